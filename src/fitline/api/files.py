@@ -26,6 +26,8 @@ def read(
     encoding: str | None = None,
     skip: int | None = None,
     date_format: str | None = None,
+    *,
+    header: bool = True,
 ) -> pl.DataFrame:
     """The table in a file, without its titles, units, notes and totals.
 
@@ -33,7 +35,14 @@ def read(
     header. A column with stray text stays text, and a model that uses it is refused.
     """
     options = ReadOptions.checked(
-        sheet=sheet, na=na, decimal=decimal, separator=separator, encoding=encoding, skip=skip, date_format=date_format
+        sheet=sheet,
+        na=na,
+        decimal=decimal,
+        separator=separator,
+        encoding=encoding,
+        skip=skip,
+        date_format=date_format,
+        header=header,
     )
     if not isinstance(path, str) and not is_file(path):
         raise OptionError(f"read takes a path or an open file, not {type(path).__name__}.")

@@ -32,6 +32,7 @@ _READ_OPTIONS = {
     "encoding": click.option("--encoding", help="The text's encoding, such as cp1250."),
     "skip": click.option("--skip", type=int, help="The number of lines above the header."),
     "date_format": click.option("--date-format", help="How dates are written, such as %d/%m/%Y."),
+    "header": click.option("--header/--no-header", default=True, help="Without one, the columns are V1, V2 and so on."),
 }
 
 

@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from fitline.data.cells.notation import Context
+from fitline.data.cells.notation import Context, Notation
 from fitline.data.cells.numbers import blank_codes
 from fitline.data.cells.reading import Cells
 from fitline.data.columns import EPOCH, MICROSECONDS_A_DAY, Column, Labels, NumberKind, Numbers, Role
@@ -26,22 +26,27 @@ def is_from(library: str, value: object, *classes: str) -> bool:
     return module is not None and isinstance(value, tuple(getattr(module, name) for name in classes))
 
 
-def to_column(name: str, values: Any, role: Role = "value", context: Context | None = None) -> Column:
-    """The column, sharing the caller's memory where it can."""
+def stored_column(name: str, values: Any, role: Role, notation: Notation) -> Column | pl.Series:
+    """The column, sharing the caller's memory where it can, or its text, which is yet to be read."""
     stored = _stored(name, values, role)
+    if isinstance(stored, pl.Series) or not notation.na:
+        return stored
+    if isinstance(stored, Numbers):
+        return Numbers(blank_codes(stored.values[:], notation), stored.kind)
+    missing = [code for code, level in enumerate(stored.levels) if level_name(level) in notation.na]
+    return replace(stored, codes=np.where(np.isin(stored.codes, missing), -1, stored.codes))
+
+
+def to_column(name: str, values: Any, role: Role = "value", context: Context | None = None) -> Column:
+    context = context or Context()
+    stored = stored_column(name, values, role, context.notation)
     if isinstance(stored, pl.Series):
-        cells = Cells(name, stored, context or Context())
+        cells = Cells(name, stored, context)
         return cells.column(cells.reading(role))
-    if context and context.notation.na:
-        if isinstance(stored, Numbers):
-            return Numbers(blank_codes(stored.values[:], context.notation), stored.kind)
-        missing = [code for code, level in enumerate(stored.levels) if level_name(level) in context.notation.na]
-        return replace(stored, codes=np.where(np.isin(stored.codes, missing), -1, stored.codes))
     return stored
 
 
 def _stored(name: str, values: Any, role: Role) -> Column | pl.Series:
-    """The column, or its text, which is yet to be read."""
     if isinstance(values, pl.Series):
         return _of_polars(name, values, role)
     if isinstance(values, np.ndarray):

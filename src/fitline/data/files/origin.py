@@ -13,7 +13,7 @@ import weakref
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import IO, Any, cast
 
@@ -33,6 +33,7 @@ class ReadOptions:
     encoding: str | None = None
     skip: int | None = None
     date_format: str | None = None
+    header: bool = True
 
     @classmethod
     def checked(cls, *, na: Any = None, separator: Any = None, **others: Any) -> ReadOptions:
@@ -40,6 +41,7 @@ class ReadOptions:
         separator = _SEPARATOR_NAMES.get(str(separator), separator)
         options = cls(na=tuple(str(mark).strip() for mark in marks), separator=separator, **others)
         check_choice("decimal", options.decimal, (None, ".", ","))
+        check_choice("header", options.header, (True, False))
         if separator is not None and not (len(str(separator).encode()) == 1 and separator not in '"\r\n'):
             raise OptionError(f"separator must be one character, such as ';', or 'tab', not {quoted(separator)}.")
         if options.skip is not None and not (isinstance(options.skip, int) and options.skip >= 0):
@@ -52,6 +54,11 @@ class ReadOptions:
         except (LookupError, TypeError):
             raise OptionError(f"There is no encoding {quoted(options.encoding)}. Try 'utf-8' or 'cp1250'.") from None
         return options
+
+    @property
+    def given(self) -> dict[str, Any]:
+        """The options that differ from their defaults."""
+        return {name: value for name, value in asdict(self).items() if value != getattr(ReadOptions(), name)}
 
     @property
     def notation(self) -> Notation:

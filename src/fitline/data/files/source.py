@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Iterator
-from dataclasses import asdict
 from functools import partial, reduce
 
 import polars as pl
@@ -39,7 +38,7 @@ class FileSource(Source):
         for name in sought:
             self._adopt(name)
         self.streamed, self.inputs = file.size > HELD_BYTES or not file.held, [file.path]
-        self.read_options = {name: value for name, value in asdict(file.options).items() if value not in (None, ())}
+        self.read_options = file.options.given
         self._readings: dict[tuple[int, Role], Reading | None] = {}
         self._held: dict[tuple[int, Role], list[Column]] = {}
         self._sizes: list[int] | None = None

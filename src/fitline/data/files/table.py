@@ -2,13 +2,15 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import polars as pl
 
 from fitline.data.account import EMPTY, Skipped
 from fitline.data.cells.notation import Notation
+from fitline.data.columns import Column, Role
 from fitline.data.files.layout import Layout, Record
+from fitline.data.series import stored_column
 from fitline.errors import listing
 
 
@@ -21,6 +23,10 @@ class Part:
     lines: Sequence[int] | None = None  # where each row stands in the file
     skipped: Sequence[Skipped] = ()
     doubts: Sequence[str] = ()
+    # For a column of text in which some cells have a type: their exact values, null in the other cells.
+    stored: Mapping[int, pl.Series] = field(default_factory=dict)
+    # Why a column may serve as labels or groups, but not as measurements.
+    unmeasured: Mapping[int, str] = field(default_factory=dict)
 
 
 class Table(ABC):
@@ -35,6 +41,10 @@ class Table(ABC):
     @abstractmethod
     def parts(self, wanted: Sequence[int], as_text: Collection[int]) -> Iterator[Part]:
         """The wanted columns, in at least one part. Text may come as numbers, unless it is wanted `as_text`."""
+
+    def stored_column(self, position: int, name: str, values: pl.Series, role: Role) -> Column | pl.Series:
+        """One of a part's columns in a role, or its text, which is yet to be read."""
+        return stored_column(name, values, role, self.notation)
 
     def place(self, line: int) -> str:
         return f"line {line} of {self.title}"
