@@ -46,6 +46,10 @@ class Table(ABC):
         """One of a part's columns in a role, or its text, which is yet to be read."""
         return stored_column(name, values, role, self.notation)
 
+    def shown_column(self, position: int, values: pl.Series, written: bool) -> pl.Series:
+        """One of a part's columns as the user should get it back, in Python or in a `written` file."""
+        return values
+
     def place(self, line: int) -> str:
         return f"line {line} of {self.title}"
 
