@@ -21,7 +21,7 @@ def source_of(data: Any, sought: Collection[str] = ()) -> Source:
     if isinstance(data, pl.DataFrame | Mapping | Source | DataFile) or is_from("pandas", data, "DataFrame"):
         return as_source(data, sought)
     if is_from("dask.dataframe", data, "DataFrame"):
-        from fitline.backends.cluster import DaskSource
+        from fitline.backends.dask_frames import DaskSource
 
         return DaskSource(data)
     if isinstance(data, str | os.PathLike) and is_file(data):
@@ -30,9 +30,9 @@ def source_of(data: Any, sought: Collection[str] = ()) -> Source:
     single = tabular or is_file(data) or isinstance(data, str | bytes | np.ndarray | pl.Series)
     if single or not isinstance(data, Iterable | pl.LazyFrame):
         return as_source(data, sought)
-    from fitline.backends import streams
+    from fitline.backends import lazy, streams
 
-    return streams.of_lazy(data) if isinstance(data, pl.LazyFrame) else streams.of_pieces(data, sought)
+    return lazy.of_lazy(data) if isinstance(data, pl.LazyFrame) else streams.of_pieces(data, sought)
 
 
 def files_at(name: str, options: ReadOptions | None = None) -> DataFile | list[DataFile]:

@@ -1,4 +1,4 @@
-"""Tables that come in pieces: several files, the batches of a LazyFrame, or frames from any iterable."""
+"""Tables that come in pieces: several files, or frames from any iterable."""
 
 from __future__ import annotations
 
@@ -7,8 +7,6 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import reduce
 from typing import Any
-
-import polars as pl
 
 from fitline.backends.pieces import chunks_of, file_account, settled_kinds
 from fitline.backends.sources import files_of
@@ -23,7 +21,6 @@ from fitline.data.source import Source, State
 from fitline.data.views import Absent
 from fitline.errors import DataError, FitlineError
 
-BATCH_ROWS = 250_000
 READ_ONCE = (
     "This needs another pass over the rows, but they came from an iterator, which can be read only once. "
     "Pass a list of the frames, their files, or an object that can be iterated again."
@@ -139,34 +136,12 @@ class _Again:
         return map(_piece, self._pieces)
 
 
-class _Batches:
-    def __init__(self, frame: pl.LazyFrame) -> None:
-        self._frame, self.empty = frame, as_source(pl.DataFrame(schema=frame.collect_schema()))
-
-    def __call__(self, names: Collection[str]) -> Iterator[Source]:
-        self.empty.require(names)
-        batches = self._frame.select(pl.nth([self.empty.names.index(name) for name in names] or [0]))
-        try:
-            yield from map(as_source, batches.collect_batches(chunk_size=BATCH_ROWS))
-        except (pl.exceptions.PolarsError, OSError) as error:
-            raise DataError(f"The LazyFrame cannot be computed: {error}") from None
-        yield self.empty
-
-
 def _piece(data: Any) -> Source:
     if isinstance(data, dict) and not all(
         hasattr(values, "__len__") and not isinstance(values, str) for values in data.values()
     ):
         raise DataError("The data are a list of rows, not of tables. Make a frame of them first.")
     return as_source(data)
-
-
-def of_lazy(frame: pl.LazyFrame) -> Source:
-    try:
-        batches = _Batches(frame)
-    except (pl.exceptions.PolarsError, OSError) as error:
-        raise DataError(f"The LazyFrame cannot be computed: {error}") from None
-    return Stream(batches, batches.empty, True)
 
 
 def of_pieces(pieces: Iterable[Any], sought: Collection[str]) -> Source:
