@@ -48,7 +48,7 @@ class DelimitedTable(Table):
         self.separator = options.separator or (declared[1] if declared else _separator(lines[above:]))
         head, starts = self._records(lines[above:], above + 1)
         self._name_the_row_names(head, starts, lines)
-        self.layout = layout = find_layout(head, names, self.title, options.skip is not None)
+        self.layout = layout = find_layout(head, names, self.title, options.skip is not None, options.header)
         self.header = layout.header
         self._first_line = starts[layout.first_row] if layout.first_row < len(starts) else len(lines) + 1
         body = head[layout.first_row :]

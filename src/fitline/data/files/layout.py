@@ -31,7 +31,7 @@ _is_unit = re.compile(
 
 @dataclass(frozen=True, slots=True)
 class Layout:
-    header_row: int
+    header_row: int  # the same as first_row in a table without a header
     first_row: int  # after any rows of units
     header: dict[int, str]
     measured: list[int]  # the columns that hold values rather than labels
@@ -52,11 +52,15 @@ def is_word(cell: str) -> bool:
     return bool(cell) and not is_value(cell) and cell.lower() not in MISSING_MARKS
 
 
-def find_layout(head: Sequence[Record], names: Collection[str], title: str, header_first: bool) -> Layout:
+def find_layout(
+    head: Sequence[Record], names: Collection[str], title: str, header_first: bool, has_header: bool = True
+) -> Layout:
     """The table that has `names`, in records whose cells are stripped. With `header_first`, nothing lies above it."""
     filled = [at for at, record in enumerate(head) if any(record)]
     if not filled:
         raise DataError(f"{title} is empty.")
+    if not has_header:
+        return _unnamed_layout(head, filled)
     wanted = {loose(name) for name in names}
     row = filled[0] if header_first else _header_row(head, filled, wanted, title)
     header = [tidy_name(cell) for cell in head[row]]
@@ -69,6 +73,13 @@ def find_layout(head: Sequence[Record], names: Collection[str], title: str, head
             break
         first = at + 1
     return Layout(row, first, {at: _cell(header, at) for at in kept}, measured, len(header), beside)
+
+
+def _unnamed_layout(head: Sequence[Record], filled: list[int]) -> Layout:
+    rows = [head[at] for at in filled]
+    width = max(map(len, rows))
+    measured = [at for at in range(width) if _is_measured(at, rows)]
+    return Layout(filled[0], filled[0], {at: f"V{at + 1}" for at in range(width)}, measured, width, [])
 
 
 def _cell(record: Record, at: int) -> str:
