@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from fitline.arrays import Indices
 
-NumberKind: TypeAlias = Literal["number", "float32", "logical", "date"]
+NumberKind: TypeAlias = Literal["number", "float32", "logical", "date", "duration", "time"]
 Kind: TypeAlias = NumberKind | Literal["text", "coded"]  # "coded" labels were numbers, dates or Booleans
 
 # How a column is wanted: as what it holds; as a factor's labels; as labels with text kept as text, even where it
@@ -25,9 +25,12 @@ HOLDS: dict[Kind, str] = {
     "float32": "numbers",
     "logical": "TRUE and FALSE",
     "date": "dates",
+    "duration": "numbers",
+    "time": "numbers",
     "text": "text",
     "coded": "categories",
 }
+IN_DAYS = ("date", "duration", "time")
 EPOCH = np.datetime64("1970-01-01T00:00:00", "us")
 MICROSECONDS_A_DAY = 86_400e6
 FEW_ROWS = 3000  # Python hashes so many texts before polars has planned its query
@@ -42,7 +45,7 @@ class Sliceable(Protocol):
 
 @dataclass(frozen=True, slots=True)
 class Numbers:
-    """Numbers of any dtype, NaN where missing. Booleans are 0 and 1, and dates count days from 1970."""
+    """Numbers of any dtype, NaN where missing. Booleans are 0 and 1. Dates, durations and times of day count days."""
 
     values: Sliceable
     kind: NumberKind = "number"
@@ -90,12 +93,23 @@ class Labels:
         """A level for each distinct value."""
         values = numbers.values[:]
         codes, levels = ranked(values)
-        if numbers.kind == "date":
-            levels = EPOCH + np.rint(levels * MICROSECONDS_A_DAY).astype("timedelta64[us]")
-        return cls(codes, levels.astype(bool) if numbers.kind == "logical" else levels, kind="coded")
+        return cls(codes, _as_levels(levels, numbers.kind), kind="coded")
 
 
 Column: TypeAlias = Numbers | Labels
+
+
+def _as_levels(values: NDArray[Any], kind: NumberKind) -> NDArray[Any]:
+    """Numbers in the type that they stand for, which gives a level its name."""
+    if kind == "logical":
+        return values.astype(bool)
+    if kind not in IN_DAYS:
+        return values
+    spans = np.rint(values * MICROSECONDS_A_DAY).astype("timedelta64[us]")
+    if kind == "duration":
+        return spans
+    moments: NDArray[Any] = EPOCH + spans
+    return moments if kind == "date" else np.array([moment.time() for moment in moments.tolist()], object)
 
 
 def _as_enum(texts: pl.Series) -> pl.Series:

@@ -45,8 +45,10 @@ def _key_values(name: str, labels: Labels) -> pl.Series:
     levels = np.asarray(labels.levels)
     if levels.dtype.kind == "M":
         return typed(name, Numbers((levels - EPOCH) / np.timedelta64(1, "D"), "date"))
+    if levels.dtype.kind == "m":
+        return pl.Series(name, levels)
     if levels.dtype.kind == "O":
-        return pl.Series(name, labels.levels)
+        return pl.Series(name, list(labels.levels))
     return typed(name, Numbers(levels, "logical" if levels.dtype == bool else "number"))
 
 

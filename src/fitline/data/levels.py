@@ -24,7 +24,17 @@ def level_name(level: Any) -> str:
         return str(int(level)) if level.is_integer() and abs(level) < 2**53 else format_number(level)
     if isinstance(level, np.datetime64):
         return str(np.datetime_as_string(level, unit="auto")).replace("T", " ")
+    if isinstance(level, np.timedelta64):
+        return _clock_name(int(level / np.timedelta64(1, "us")))
     return str(level)
+
+
+def _clock_name(microseconds: int) -> str:
+    """A duration spelled as a time of day is, with as many hours as it takes."""
+    seconds, fraction = divmod(abs(microseconds), 10**6)
+    sign = "-" if microseconds < 0 else ""
+    name = f"{sign}{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}"
+    return f"{name}.{fraction:06}" if fraction else name
 
 
 def level_order(level: Any) -> tuple[Any, ...]:

@@ -66,6 +66,11 @@ def typed(name: str, column: Column) -> pl.Series:
     if column.kind == "date":
         moments = (values * MICROSECONDS_A_DAY).round().cast(pl.Int64).cast(pl.Datetime("us"))
         return moments.dt.date() if whole else moments
+    if column.kind in ("duration", "time"):
+        microseconds = (values * MICROSECONDS_A_DAY).round().cast(pl.Int64)
+        return (
+            microseconds.cast(pl.Duration("us")) if column.kind == "duration" else (microseconds * 1000).cast(pl.Time)
+        )
     return values.cast(
         pl.Boolean if column.kind == "logical" else pl.Int64 if whole and values.count() else values.dtype
     )

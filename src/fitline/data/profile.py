@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fitline.arrays import Mask
-from fitline.data.columns import Chunk, Column, Kind, Labels, Request
+from fitline.data.columns import IN_DAYS, Chunk, Column, Kind, Labels, Request
 from fitline.data.levels import level_name
 from fitline.data.source import Source
 
@@ -55,7 +55,7 @@ class Profile:
         rest = values
         while True:
             ordinary = float(np.fmin.reduce(rest, initial=np.inf)), float(np.fmax.reduce(rest, initial=-np.inf))
-            if column.kind == "date" or not (ends := list(filter(could_be_code, set(ordinary)))):
+            if column.kind in IN_DAYS or not (ends := list(filter(could_be_code, set(ordinary)))):
                 break
             codes |= {code: Places.of(values == code, start) for code in ends}
             rest = rest[~np.isin(rest, ends)]

@@ -104,6 +104,8 @@ def _of_polars(name: str, series: pl.Series, role: Role) -> Column | pl.Series:
         return _of_numpy(name, series.dt.replace_time_zone(None).to_numpy(), role)
     if dtype in (pl.Date, pl.Duration):
         return _of_numpy(name, series.to_numpy(), role)
+    if dtype == pl.Time:
+        return Numbers(series.cast(pl.Duration("ns")).to_numpy() / np.timedelta64(1, "D"), "time")
     if dtype == pl.String:
         return series
     if dtype in (pl.Enum, pl.Categorical):
@@ -124,7 +126,7 @@ def _of_numpy(name: str, array: NDArray[Any], role: Role) -> Column | pl.Series:
     if kind == "M":
         return Numbers((array.astype("datetime64[us]") - EPOCH) / np.timedelta64(1, "us") / MICROSECONDS_A_DAY, "date")
     if kind == "m":
-        return Numbers(array / np.timedelta64(1, "D"))
+        return Numbers(array / np.timedelta64(1, "D"), "duration")
     raise _unusable(name, array.dtype)
 
 

@@ -75,8 +75,8 @@ class Scope:
         values = self.finite(node)[0]
         if meaning.yields(node, self.kinds) == "logical":
             return Labels((values != 0).astype(np.intp), [False, True], kind="coded")
-        dated = isinstance(node, Name) and self.kinds.get(node.name) == "date"
-        return Labels.of_numbers(Numbers(values, "date" if dated else "number"))
+        kind = self.kinds.get(node.name) if isinstance(node, Name) else None
+        return Labels.of_numbers(Numbers(values, kind if kind in ("date", "duration", "time") else "number"))
 
     def _value(self, node: Node) -> Any:
         match node:

@@ -32,7 +32,7 @@ def row_notes(fit: Model) -> list[str]:
 
 
 def scale_notes(fit: Model) -> list[str]:
-    """What R² and dates are measured from."""
+    """What R², dates and times are measured from."""
     notes = []
     if isinstance(fit, LinearFit) and not fit.spec.formula.intercept and not (found := fit.goodness).constant_response:
         if found.centred:
@@ -44,4 +44,8 @@ def scale_notes(fit: Model) -> list[str]:
             )
     if dates := [name for name, kind in fit.spec.kinds.items() if kind == "date"]:
         notes.append(f"Dates ({listing(dates)}) count days from 1970-01-01.")
+    if durations := [name for name, kind in fit.spec.kinds.items() if kind == "duration"]:
+        notes.append(f"Durations ({listing(durations)}) count days, so an hour is 1/24.")
+    if times := [name for name, kind in fit.spec.kinds.items() if kind == "time"]:
+        notes.append(f"Times of day ({listing(times)}) count days from midnight, so an hour is 1/24.")
     return notes
