@@ -1,6 +1,5 @@
 """A file as people save it gives the clean table's fit, or a message that names the cause."""
 
-import contextlib
 import datetime as dt
 import gzip
 import io
@@ -16,7 +15,7 @@ import xlwt
 from helpers import assert_same_fit, refused, words
 
 import fitline as fl
-from fitline.data.files import delimited, regular, workbook
+from fitline.data.files import delimited, workbook
 
 SITES = ["east", "west"] * 6
 LENGTHS = [9.7, 18.0, 49.1, 37.0, 12.5, 22.4, 43.6, 30.8, 15.2, 27.9, 28.7, 37.3]
@@ -133,16 +132,11 @@ def save(tmp_path):
 def any_size(request, monkeypatch):
     if request.param == "in blocks":
         monkeypatch.setattr(delimited, "BLOCK_BYTES", 100)
-        monkeypatch.setattr(regular, "SMALL_BYTES", 30)
     return request.param
 
 
 @pytest.mark.parametrize("kind", SAME)
 def test_reads_like_the_clean_table(kind, save, any_size):
-    if any_size == "in blocks" and kind in ("total on top", "group means"):  # these must lie within one block
-        with refused("labelled") if kind == "total on top" else contextlib.nullcontext():
-            assert "labelled 'east mean'" in words(fl.lm(FORMULA, save(SAME[kind])).summary())
-        return
     fit = fl.lm(FORMULA, save(SAME[kind]))
     assert_same_fit(fit, fl.lm(FORMULA, CLEAN))
     assert len(fit.residuals()) == len(CLEAN)

@@ -1,5 +1,6 @@
 """Which reader a file needs, by its first bytes, since extensions are often wrong."""
 
+import re
 from collections.abc import Collection
 
 from fitline.data.files.origin import DataFile
@@ -15,16 +16,21 @@ _SIGNATURES = {
     (b"<stata_dta>", *(bytes([release, order, 1]) for release in range(110, 116) for order in (1, 2))): "Stata",
     (b"\0" * 12 + b"\xc2\xea\x81\x60",): "SAS",
     (b"HEADER RECORD*******LIB",): "SAS transport",
-    (b"%PDF", b"\x89PNG", b"\xff\xd8\xff", b"<!DOCTYPE", b"<!doctype", b"<html", b"<?xml", b"{\\rtf"): "document",
+    (b"%PDF-", b"\x89PNG", b"\xff\xd8\xff", b"<!DOCTYPE", b"<!doctype", b"<html", b"<?xml", b"{\\rtf"): "document",
     (b'{"', b"[{", b"{\n", b"[\n"): "document",
 }
+# A column may be called PAR1, but these formats never go on as lines of plain cells.
+_NAME_LIKE = ("Parquet", "Arrow", "SPSS")
+_is_plain_text = re.compile(rb"(?=.*?[,;|\s])[^\0-\x08\x0e-\x1f]*").fullmatch
 
 
 def open_table(file: DataFile, names: Collection[str]) -> Table:
     """The table in the file that has these names."""
     with file.open() as stream:
-        start = stream.read(32)
+        start = stream.read(256)
     form = next((form for signatures, form in _SIGNATURES.items() if start.startswith(signatures)), "text")
+    if form in _NAME_LIKE and _is_plain_text(start):
+        form = "text"
     if form == "document":
         raise DataError(f"{file.name} is a document or a picture, not a table. Export the table as CSV or xlsx.")
     if form == "workbook":

@@ -8,25 +8,30 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import groupby
-from typing import TypeAlias
 
-from fitline.data.cells.numbers import MISSING_MARKS
 from fitline.data.cells.reading import PADDING
+from fitline.data.files.rows import (
+    Record,
+    all_words,
+    filled_cells,
+    is_sentence,
+    is_value,
+    is_word,
+    looks_like_units,
+    starts_note,
+    starts_table,
+)
 from fitline.data.files.summaries import is_label
 from fitline.errors import DataError
-
-Record: TypeAlias = Sequence[str]
 
 HEAD_ROWS = 1000  # the header must lie within so many rows of the top, or of those skipped
 SAMPLE_ROWS = 30
 UNIT_ROWS = 3
+WITHOUT_NAMES = "read the columns as V1, V2 and so on with header=False in fl.read, or --no-header"
 
-# A number, a limit, a date or a time, however well it is spelled. Python and polars both read this pattern.
-VALUE = r"^\s*[-+−–<>≤≥]?[.,]?\d[-\d.,'’/:T\s]*([eE][-+]?\d+|%|Z)?\s*$"
-is_value = re.compile(VALUE).match
-_is_unit = re.compile(
-    r"(?i)[(\[].*[)\]]|.*[%°/²³^].*|[kcdmnuµμ]?(m[23]?|g|l|s|mol|pa|v|w|j)|ha|t|h|min|ppm|ppb|days?|years?|yrs?|units?"
-).fullmatch
+
+class NoHeader(DataError):
+    """No row names the columns."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +42,9 @@ class Layout:
     measured: list[int]  # the columns that hold values rather than labels
     fields: int  # in the header's row
     beside: list[int]  # columns that belong to something else
+    next_header: int | None = None  # of another table, if one starts within the first rows
+    titles: Collection[str] = ()  # how each row above the header starts
+    units: Collection[Record] = ()  # the filled cells of each row of units
 
 
 def tidy_name(cell: str) -> str:
@@ -48,10 +56,6 @@ def loose(name: str) -> str:
     return tidy_name(name).casefold()
 
 
-def is_word(cell: str) -> bool:
-    return bool(cell) and not is_value(cell) and cell.lower() not in MISSING_MARKS
-
-
 def find_layout(
     head: Sequence[Record], names: Collection[str], title: str, header_first: bool, has_header: bool = True
 ) -> Layout:
@@ -60,26 +64,82 @@ def find_layout(
     if not filled:
         raise DataError(f"{title} is empty.")
     if not has_header:
-        return _unnamed_layout(head, filled)
+        return _unnamed_layout(head, filled, header_first)
     wanted = {loose(name) for name in names}
     row = filled[0] if header_first else _header_row(head, filled, wanted, title)
     header = [tidy_name(cell) for cell in head[row]]
-    below = [head[at] for at in filled if at > row]
+    own, next_header = _extent(head, [at for at in filled if at >= row])
+    below = [head[at] for at in own[1:]]
     kept, beside = _columns(header, below, wanted)
     measured = [at for at in kept if _is_measured(at, below[: UNIT_ROWS + SAMPLE_ROWS]) or _is_measured(at, below)]
     first = row + 1
-    for at in [at for at in filled if at > row][:UNIT_ROWS]:
+    for at in own[1:][:UNIT_ROWS]:
         if not _is_units(head[at], kept, measured, head[at + 1 :]):
             break
         first = at + 1
-    return Layout(row, first, {at: _cell(header, at) for at in kept}, measured, len(header), beside)
+    titles = {filled_cells(head[at])[0] for at in filled if at < row}
+    units = {filled_cells(head[at]) for at in range(row + 1, first)}
+    names_by_place = {at: _cell(header, at) for at in kept}
+    return Layout(row, first, names_by_place, measured, len(header), beside, next_header, titles, units)
 
 
-def _unnamed_layout(head: Sequence[Record], filled: list[int]) -> Layout:
-    rows = [head[at] for at in filled]
-    width = max(map(len, rows))
-    measured = [at for at in range(width) if _is_measured(at, rows)]
-    return Layout(filled[0], filled[0], {at: f"V{at + 1}" for at in range(width)}, measured, width, [])
+def _unnamed_layout(head: Sequence[Record], filled: list[int], header_first: bool) -> Layout:
+    """The table has as many columns as most of its rows, and starts at the first row that is no title."""
+    widths = Counter(len(head[at]) for at in filled)
+    usual = max(widths, key=lambda width: (widths[width], width))
+    first = filled[0]
+    if not header_first:
+        first = next((at for at in filled if not _is_title(head[at], usual)), first)
+    own, next_header = _extent(head, [at for at in filled if at >= first])
+    rows = [head[at] for at in own]
+    width = max(usual, len(rows[0]))
+    columns = [at for at in range(width) if any(_cell(record, at) for record in rows)]
+    measured = [at for at in columns if _is_measured(at, rows)]
+    return Layout(first, first, {at: f"V{at + 1}" for at in range(columns[-1] + 1)}, measured, width, [], next_header)
+
+
+def _is_title(record: Record, width: int) -> bool:
+    cells = filled_cells(record)
+    return is_sentence(cells) or (
+        len(cells) == 1 < width and is_word(cells[0]) and (len(record) < width or " " in cells[0])
+    )
+
+
+def _extent(head: Sequence[Record], rows: list[int]) -> tuple[list[int], int | None]:
+    """The filled rows of the table that starts with the first of `rows`, and the header of the next table."""
+    seen: set[Record] = set()
+    measured: set[int] = set()
+    gap: int | None = None  # the first of the rows after a gap, while they are captions
+    width = len(filled_cells(head[rows[0]]))
+    for index, at in enumerate(rows):
+        record, cells = head[at], filled_cells(map(str.casefold, head[at]))
+        if gap is None and measured and at > rows[index - 1] + 1:
+            gap = index
+        if gap is not None and cells not in seen and not starts_note(cells[0]):
+            following = dict(enumerate(head[at + 1])) if at + 1 < len(head) else {}
+            if starts_table(dict(enumerate(record)), following, measured, width, index > gap):
+                return rows[:gap], at
+        if index <= UNIT_ROWS and not measured:
+            seen.add(cells)
+        if len(cells) > 1 or (gap is None and width == 1) or (is_value(cells[0]) and gap is None):
+            gap = None
+            if index and len(measured) < len(record):
+                measured |= {place for place, cell in enumerate(record) if place not in measured and is_value(cell)}
+    return rows, None
+
+
+def _largest_table(head: Sequence[Record], filled: list[int]) -> list[int]:
+    """Of tables one below the other, the rows of that with most values."""
+    tables = []
+    start: int | None = filled[0]
+    while start is not None:
+        own, start = _extent(head, [at for at in filled if at >= start])
+        tables.append(own)
+    if len(tables) == 1:
+        return filled
+    # A grid with numbered columns, such as a plate's results, has no names to offer.
+    named = [rows for rows in tables if _likely_header(head, rows) is not None] or tables
+    return max(named, key=lambda rows: sum(1 for at in rows for cell in head[at] if is_value(cell)))
 
 
 def _cell(record: Record, at: int) -> str:
@@ -100,17 +160,19 @@ def _header_row(head: Sequence[Record], filled: list[int], wanted: set[str], tit
         if matches := len(wanted.intersection(map(str.casefold, cells))) or sum(
             loose(cell) in wanted for cell in cells if not cell.isascii() or "\n" in cell
         ):
+            if is_sentence(cells):
+                continue
             if matches > 1 or not any(map(is_value, cells)) or at == filled[0]:
                 scores[at] = matches
             if matches == len(wanted) > 1:
                 return at
-    likely = _likely_header(head, filled)
+    likely = _likely_header(head, _largest_table(head, filled))
     if scores and scores.get(likely or 0, 0) < max(scores.values()):
         return max(scores, key=lambda at: (scores[at], sum(map(bool, head[at]))))
     if likely is None:
-        raise DataError(
-            f"{title} has no row of column names above its numbers. Add one, or give the number of lines above it "
-            "with skip= in fl.read, or --skip."
+        raise NoHeader(
+            f"{title} has no row of column names above its numbers. Add one, give the number of lines above it "
+            f"with skip= in fl.read, or --skip, or {WITHOUT_NAMES}."
         )
     return likely
 
@@ -123,6 +185,8 @@ def _likely_header(head: Sequence[Record], filled: list[int]) -> int | None:
     measured = [at for at in used if _is_measured(at, body)]
 
     def covers(record: Record) -> bool:  # a column of row names has no name
+        if is_sentence(record):
+            return False
         return sum(1 for at in used if _cell(record, at)) >= max(len(used) - 1 - len(used) // 4, min(len(used), 2))
 
     def observes(record: Record) -> bool:
@@ -134,28 +198,19 @@ def _likely_header(head: Sequence[Record], filled: list[int]) -> int | None:
         if not measured:
             candidates = [at] if covers(head[at]) else []
         elif not observes(head[at]):
-            candidates += [at] if covers(head[at]) else []
+            if covers(head[at]):
+                candidates.append(at)
             continue
         following = [head[later] for later in filled[index : index + 3]]
-        if candidates and (not measured or not any(covers(one) and _all_words(one) for one in following)):
+        if candidates and (not measured or not any(covers(one) and all_words(one) for one in following)):
             return max(
                 candidates[-1 - UNIT_ROWS :],
-                key=lambda at: (len(set(head[at]) - {""}), not _looks_like_units(head[at]), at),
+                key=lambda at: (len(set(head[at][: max(used) + 1]) - {""}), not looks_like_units(head[at]), at),
             )
     first = next((at for at in filled if covers(head[at])), filled[0])
     values = [cell for cell in head[first] if is_value(cell)]
     named_by_years = any(map(is_word, head[first])) and all(re.fullmatch(r"(19|20)\d\d", cell) for cell in values)
-    return first if named_by_years else None
-
-
-def _all_words(record: Record) -> bool:
-    cells = [cell for cell in record if cell]
-    return all(map(is_word, cells)) and len(set(cells)) == len(cells)
-
-
-def _looks_like_units(record: Record) -> bool:
-    cells = [cell for cell in record if cell]
-    return 2 * sum(1 for cell in cells if _is_unit(cell)) >= len(cells)
+    return first if named_by_years and not is_sentence(head[first]) else None
 
 
 def _is_units(record: Record, kept: list[int], measured: list[int], below: Sequence[Record]) -> bool:

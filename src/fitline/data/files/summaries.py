@@ -1,78 +1,131 @@
-"""Rows that sum up other rows, such as Total and Mean, told from observations by their values."""
+"""What makes a row a summary of other rows: a label such as Total or Mean, and values to match."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
 import numpy as np
+import polars as pl
 
-from fitline.arrays import Mask, Vector
+from fitline.arrays import Matrix, Vector
 
 _TOTAL = "(?:sub-?|grand ?)?total(?:s|e|es|en)?|totaal|totalt|sums?|summe|gesamt|somme|soma|suma|summa|razem|итого"
 _MEAN = "means?|averages?|avg|m[eé]dia|mittel(?:wert)?|durchschnitt|moyenne|promedio|gemiddelde|medel"
-_OTHER = r"s\.?d|st\.? ?dev|std|standard (?:deviation|error)|s\.?e\.?m?|median|min(?:imum)?|max(?:imum)?|count|n|cv|var"
-SUMMARY_WORD = rf"(?i)\b(?:{_TOTAL}|{_MEAN}|s\.?d|st\.? ?dev|std|standard|median|minimum|maximum|count)\b"
-LABEL = rf"(?i)^(?:[\w().-]+ ){{0,3}}(?:{_TOTAL}|{_MEAN})\b.{{0,24}}$|^(?:{_OTHER}|variance|range)\b\W*(?:\(.*\))?$"
+_SPREAD = r"s\.?d|st\.? ?dev|std|standard (?:deviation|error)|median|min(?:imum)?|max(?:imum)?|count|var(?:iance)?"
+_COMPANION = r"s\.?e\.?m?|n|cv|range"  # too common as labels to count, except beside another summary
+SUMMARY_WORD = rf"(?i)\b(?:{_TOTAL}|{_MEAN}|{_SPREAD})\b"
+LABEL = rf"(?i)^(?:[\w().-]+ ){{0,3}}(?:{_TOTAL}|{_MEAN})\b.{{0,24}}$|^(?:{_SPREAD}|{_COMPANION})\b\W*(?:\(.*\))?$"
 is_label = re.compile(LABEL).match
-_is_total = re.compile(rf"(?i)\b(?:{_TOTAL})\b").search
-_is_mean = re.compile(rf"(?i)\b(?:{_MEAN})\b").search
+is_companion = re.compile(rf"(?i)(?:{_COMPANION})\b\W*(?:\(.*\))?").fullmatch
+is_total = re.compile(rf"(?i)\b(?:{_TOTAL})\b").search
+is_mean = re.compile(rf"(?i)\b(?:{_MEAN})\b").search
+
+# How each SUMMARY_WORD ends, in lower case and with 7F for each byte beyond ASCII. So few plain strings are sought
+# many times faster than the pattern itself.
+_FOLDED_WORD = (
+    r"(?:tota(?:l[a-z]{0,2}|al)|\bsum(?:s|m?a|me)?|gesamt|\bsom(?:me|a)|razem|mean(?:s|)|aver(?:ages?)|avg|\bmed(?:ian?|el)"
+    r"|m\x7f\x7fdia|mittel[a-z]*|durchschnitt|moyenne|promedio|gemiddelde|\bsd|\bs\.d|std|dev|deviation|error"
+    r"|\bmin(?:imum)?|\bmax(?:imum)?|\bcount|\bvar(?:iance)?)\b|\x7f{10}"
+).replace(r"\b", r"(?-u:\b)")
 
 NEAR = 0.02  # a summary that is off by less than this was probably not updated after an edit
+KEPT_CELLS = 1_000_000  # a median needs the values themselves, and is not checked against more
 Verdict = Literal["summary", "wrong", "observation"]
 
 
-@dataclass(frozen=True, slots=True)
-class Sums:
-    """What is remembered of a column's earlier rows."""
-
-    total: float = 0.0
-    count: int = 0
-
-    def plus(self, values: Vector) -> Sums:
-        present = values[~np.isnan(values)]
-        return Sums(self.total + float(present.sum()), self.count + len(present))
-
-
-@dataclass(frozen=True, slots=True)
-class Stretch:
-    """Rows that a summary may cover: some of this part's, and the sums of those in earlier parts."""
-
-    rows: Mask
-    earlier: Mapping[int, Sums] | None = None
+def has_summary_word(block: bytes) -> bool:
+    """Whether a SUMMARY_WORD stands anywhere in some UTF-8."""
+    data = np.frombuffer(block, np.uint8)
+    highest = data.max(initial=0)
+    if highest < ord("A"):
+        return False
+    folded = data | 0x20  # lower case
+    if highest > 0x7F:
+        np.minimum(folded, 0x7F, out=folded)
+    return _contains(folded.tobytes(), _FOLDED_WORD) and _contains(block, SUMMARY_WORD)
 
 
-def judge(
-    label: str, row: int, texts: Mapping[int, str], columns: Mapping[int, Vector], stretches: Sequence[Stretch]
-) -> Verdict:
-    """Whether the labelled row holds statistics of one of the stretches, to the digits that its `texts` show."""
-    shown = {at: (float(values[row]), _step(texts[at])) for at, values in columns.items() if np.isfinite(values[row])}
-    adds, averages = bool(_is_total(label)), bool(_is_mean(label))
+def _contains(text: bytes, pattern: str) -> bool:
+    return bool(pl.Series([text]).cast(pl.String).str.contains(pattern)[0])
+
+
+class Tally:
+    """The statistics of each column in some rows, which are added a few at a time."""
+
+    def __init__(self, width: int) -> None:
+        self.count, self.total, self.squares = np.zeros((3, width))  # squares about the mean
+        self.least, self.most = np.full(width, np.nan), np.full(width, np.nan)
+        self._rows: list[Matrix] = []
+        self._cells = 0
+
+    def add(self, rows: Matrix) -> None:
+        if not rows.size:
+            return
+        with np.errstate(all="ignore"):
+            count, total = np.sum(~np.isnan(rows), axis=0), np.nansum(rows, axis=0)
+            shift = np.nan_to_num(total / count - self.total / self.count)
+            self.squares += np.nansum((rows - total / count) ** 2, axis=0)
+            self.squares += shift**2 * count * self.count / np.maximum(count + self.count, 1)
+            self.count += count
+            self.total += total
+        self.least, self.most = np.fmin(self.least, np.fmin.reduce(rows)), np.fmax(self.most, np.fmax.reduce(rows))
+        self._cells += rows.size
+        if self._cells <= KEPT_CELLS:
+            self._rows.append(rows)
+        else:
+            self._rows.clear()
+
+    def statistics(self, label: str, at: int) -> list[float]:
+        """What a label other than a total's or a mean's may stand for."""
+        label, count, squares = label.lower(), self.count[at], self.squares[at]
+        if count < 3:
+            return []
+        if label.startswith("med"):
+            return [float(np.nanmedian(np.concatenate([rows[:, at] for rows in self._rows])))] if self._rows else []
+        variance = squares / (count - 1)
+        by_start = {
+            "min": [self.least[at]],
+            "max": [self.most[at]],
+            "s": [np.sqrt(variance), np.sqrt(squares / count), np.sqrt(variance / count)],
+            "var": [variance],
+            "count": [count],
+            "n": [count],
+        }
+        return next((values for start, values in by_start.items() if label.startswith(start)), [])
+
+
+def judge(label: str, values: Vector, texts: Sequence[str], tallies: Iterable[Tally]) -> Verdict:
+    """Whether a labelled row holds statistics of one of the tallies, to the digits that its `texts` show."""
+    shown = {at: (float(value), _step(texts[at])) for at, value in enumerate(values) if np.isfinite(value)}
+    adds, averages = bool(is_total(label)), bool(is_mean(label))
     if not shown:
         return "summary" if adds or averages else "observation"
     verdict: Verdict = "observation"
-    for stretch in stretches:
+    for tally in tallies:
         hits, near, beyond = [], [], []
         for at, (value, step) in shown.items():
-            values = columns[at][stretch.rows]
-            values = values[np.isfinite(values)]
-            sums = (stretch.earlier or {}).get(at, Sums()).plus(values)
-            if sums.count < 2:
+            count, total = float(tally.count[at]), float(tally.total[at])
+            if count < 2:
                 continue
-            mean = sums.total / sums.count
-            # The rows may be rounded too, while the spreadsheet summed what they were rounded from.
-            slack = step * np.sqrt(sums.count) if step < 1 else step / 2
-            targets = [(sums.total, slack), (mean, step * (0.5 + (step < 1) / 4))] if adds or averages else []
-            targets += [] if targets else [(statistic, step / 2) for statistic in _statistics(label, values)]
+            mean = total / count
+            if not (adds or averages):
+                targets = [(statistic, step / 2) for statistic in tally.statistics(label, at)]
+            elif step < 1:  # the rows may be rounded too, while the spreadsheet summed what they were rounded from
+                targets = [(total, step * count**0.5), (mean, 0.75 * step)]
+            else:
+                targets = [(total, step / 2), (mean, step / 2)]
             hits.append(any(abs(value - target) <= allowed + 1e-12 * abs(target) for target, allowed in targets))
             near.append(averages and abs(value - mean) <= NEAR * abs(mean))
-            beyond.append(adds and abs(value) > 2 * np.abs(values).max(initial=abs(mean)))
+            beyond.append(adds and abs(value) / 2 > max(-tally.least[at], tally.most[at]))
+        if not hits:
+            continue
         # Some columns, such as ratios, do not add up. A total is seldom met by chance, but a mean is.
-        if hits and (2 * sum(hits) >= len(hits) + (not adds) if adds or averages else all(hits)):
+        half, most = 2 * sum(hits) >= len(hits), 2 * sum(hits) > len(hits)
+        if all(hits) or (adds and half) or (averages and most):
             return "summary"
-        if hits and (all(near) or (averages and 2 * sum(hits) >= len(hits)) or 2 * sum(beyond) >= len(beyond)):
+        if all(near) or (averages and half) or 2 * sum(beyond) >= len(beyond):
             verdict = "wrong"
     return verdict
 
@@ -82,16 +135,3 @@ def _step(text: str) -> float:
     found = re.search(r"(?:[.,](\d+))?(?:[eE]([-+]?\d{1,2}))?$", text)
     assert found
     return float(10.0 ** (int(found[2] or 0) - len(found[1] or "")))
-
-
-def _statistics(label: str, values: Vector) -> list[float]:
-    by_start: dict[str, Callable[[], list[float]]] = {
-        "med": lambda: [float(np.median(values))],
-        "min": lambda: [values.min()],
-        "max": lambda: [values.max()],
-        "s": lambda: [values.std(ddof=1), values.std(), values.std(ddof=1) / np.sqrt(len(values))],
-        "var": lambda: [values.var(ddof=1)],
-        "count": lambda: [len(values)],
-    }
-    found = next((compute for start, compute in by_start.items() if label.lower().startswith(start)), list)
-    return found() if len(values) > 2 else []

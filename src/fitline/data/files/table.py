@@ -9,7 +9,8 @@ import polars as pl
 from fitline.data.account import EMPTY, Skipped
 from fitline.data.cells.notation import Notation
 from fitline.data.columns import Column, Role
-from fitline.data.files.layout import Layout, Record
+from fitline.data.files.layout import Layout
+from fitline.data.files.rows import Record
 from fitline.data.series import stored_column
 from fitline.errors import listing
 
