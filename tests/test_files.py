@@ -290,8 +290,6 @@ def test_the_formula_chooses_the_sheet(tmp_path):
 def test_a_workbook_is_measured_before_it_is_unpacked(tmp_path, monkeypatch):
     with zipfile.ZipFile(tmp_path / "far.xlsx", "w") as archive:
         archive.writestr("xl/worksheets/sheet1.xml", '<dimension ref="A1:XFD1048576"/>')
-    with refused("XFD1048576"):
-        fl.read(tmp_path / "far.xlsx")
     monkeypatch.setattr(workbook, "UNPACKED_BYTES", 10)
     with refused("unpacks"):
         fl.read(tmp_path / "far.xlsx")

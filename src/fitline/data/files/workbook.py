@@ -3,82 +3,161 @@
 from __future__ import annotations
 
 import io
-import re
 import warnings
 import zipfile
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
+import numpy as np
 import polars as pl
 
-from fitline.data.ahead import ahead
+from fitline.arrays import Indices
 from fitline.data.cells.numbers import readings
-from fitline.data.cells.reading import PADDING
-from fitline.data.files.layout import HEAD_ROWS, find_layout, loose
+from fitline.data.files.layout import HEAD_ROWS, find_layout, loose, tidy_name
+from fitline.data.files.merged import Span, excel_spans, is_open_document, open_document_spans
 from fitline.data.files.origin import DataFile
+from fitline.data.files.sheet import SheetColumn
 from fitline.data.files.sieve import Sieve
 from fitline.data.files.table import Part, Table, above_the_data, beside_the_data
-from fitline.errors import DataError, FitlineWarning, OptionError, listing, nearest, quoted
+from fitline.errors import DataError, FitlineWarning, OptionError, counted, listing, nearest, quoted
 
 UNPACKED_BYTES = 2_000_000_000
-SHEET_CELLS = 200_000_000  # the reader lays out every cell between the first and the last, used or not
+HEAD_CELLS = 200_000
+ERROR_CELL = "#N/A"  # how the rules of layout see any error, so that they take it for a missing value
+
+
+@dataclass(frozen=True, slots=True)
+class Sheet:
+    """The rectangle of a sheet's cells that are in use, less the lines that the user skips."""
+
+    name: str
+    title: str
+    cells: Any
+    skipped: int  # of the rectangle's rows
+    lines: range
+    spans: Sequence[Span]  # by position among the rows that are left
+
+    @classmethod
+    def load(cls, file: DataFile, content: bytes, book: Any, name: str) -> Sheet:
+        title = f"sheet {quoted(name)} of {file.name}"
+        with _reporting(title, "Save it again as xlsx or CSV, or choose another with sheet= in fl.read, or --sheet."):
+            excel = not is_open_document(content)
+            cells = book.get_sheet_by_name(name, load_merged_cells=excel)
+            spans = excel_spans(cells) if excel else open_document_spans(content, name)
+        top, left = cells.start or (0, 0)
+        first = max(top, file.options.skip or 0)
+        spans = [Span(span.column - left, span.top - first, span.bottom - first) for span in spans if span.top >= first]
+        return cls(name, title, cells, first - top, range(first + 1, top + cells.height + 1), spans)
+
+    def rows(self, count: int) -> list[list[Any]]:
+        with _reporting(self.title):
+            rows = self.cells.to_python(nrows=self.skipped + count, preserve_errors=True, empty_as_none=True)
+        return list(rows[self.skipped :])
 
 
 class SheetTable(Table):
-    def __init__(self, file: DataFile, content: bytes, sheet: str, names: Collection[str]) -> None:
-        self.title, self.notation = f"sheet {quoted(sheet)} of {file.name}", file.options.notation
-        self._content, self.sheet, self._skip = content, sheet, file.options.skip or 0
-        # Numbers come as text rounded to nine decimals, so they are also fetched as floats.
-        texts, self._floats = ahead(self._load, ["string", "float"])
-        self._texts = texts.select(pl.all().fill_null("").str.strip_chars(PADDING))
-        head = self._texts.head(min(HEAD_ROWS, max(200_000 // max(self._texts.width, 1), 50))).rows()
-        self.layout = layout = find_layout(head, names, self.title, file.options.skip is not None)
-        self.header, self._lines = layout.header, range(self._skip + 1, self._skip + len(self._texts) + 1)
-        self.skipped, self.remarks = above_the_data(layout, head, self._lines), beside_the_data(layout)
-        commas = [row[at] for row in head[layout.first_row :][:200] for at in layout.measured if "," in row[at]]
+    def __init__(self, file: DataFile, sheet: Sheet, names: Collection[str]) -> None:
+        self.sheet, self.title, self.notation = sheet, sheet.title, file.options.notation
+        rows = sheet.rows(min(HEAD_ROWS, max(HEAD_CELLS // max(sheet.cells.width, 1), 50)))
+        columns = [SheetColumn.of(cells) for cells in zip(*rows, strict=True)]
+        head = list(zip(*(column.texts(error=ERROR_CELL).to_list() for column in columns), strict=True))
+        layout = find_layout(head, names, self.title, file.options.skip is not None, has_header=file.options.header)
+        merged_names = {
+            span.column: tidy_name(head[span.top][span.column])
+            for span in sheet.spans
+            if span.top < layout.header_row <= span.bottom and layout.header.get(span.column) == ""
+        }
+        self.layout = layout = replace(layout, header=layout.header | merged_names)
+        self.header = layout.header
+        self._spans = [span for span in sheet.spans if span.top >= layout.first_row and span.column in self.header]
+        self.skipped = above_the_data(layout, head, sheet.lines)
+        self.remarks = [*beside_the_data(layout), *self._merged_remarks()]
+        below = np.arange(layout.first_row, len(head))
+        commas = [text for at in layout.measured for text in columns[at].take(below).written() if "," in text]
         if commas and readings(pl.Series(commas)).proven_mark() == ",":  # then 3.750 may be text that means thousands
             self.notation = replace(self.notation, usual_decimal=",")
-        self.form = f"the header on line {self._lines[layout.header_row]}"
+        self.form = f"the header on line {sheet.lines[layout.header_row]}" if file.options.header else "no header"
 
     def parts(self, wanted: Sequence[int], as_text: Collection[int]) -> Iterator[Part]:
-        exact = []
-        for name in map(str, self.header):
-            text, number = self._texts[name], self._floats[name]
-            rounded = (text.cast(pl.Float64, strict=False) != number).fill_null(False)
-            exact.append(number.cast(pl.String).zip_with(rounded, text) if rounded.any() else text)
-        sieve, first = Sieve(self, self.layout, wanted), self.layout.first_row
-        yield sieve.sift(pl.DataFrame(exact)[first:], self._lines[first:])
+        first, lines = self.layout.first_row, self.sheet.lines
+        sieve = Sieve(self, self.layout, wanted)
+        part = sieve.sift(self._texts[first:], lines[first:])
         sieve.finish()
+        rows = np.asarray(part.lines, np.intp) - lines.start
+        columns, stored, unmeasured = {}, {}, {}
+        for at in wanted:
+            origins = self._origins(at)[rows]
+            columns[at], exact = self._columns[at].take(origins).values()
+            if exact is not None:
+                stored[at] = exact
+            if refusal := self._merged_amount(at, origins):
+                unmeasured[at] = refusal
+        yield replace(part, columns=columns, stored=stored, unmeasured=unmeasured)
 
-    def _load(self, dtype: Any) -> pl.DataFrame:
-        import fastexcel
+    @cached_property
+    def _columns(self) -> dict[int, SheetColumn]:
+        rows = self.sheet.rows(len(self.sheet.lines))
+        return {at: SheetColumn.of([row[at] for row in rows]) for at in self.header}
 
-        with _reporting(self.title):
-            sheet = fastexcel.read_excel(self._content).load_sheet(
-                self.sheet, header_row=None, skip_rows=0, dtypes=dtype
-            )
-            frame = sheet.to_polars()[self._skip :]
-        return frame.rename({name: str(at) for at, name in enumerate(frame.columns)})
+    @cached_property
+    def _texts(self) -> pl.DataFrame:
+        """For the sieve, which reads a column with one decimal mark. So numbers are given that of the column's text."""
+        return pl.DataFrame(
+            {str(at): one.texts(one.decimal_mark(self.notation), ERROR_CELL) for at, one in self._columns.items()}
+        )
+
+    def _origins(self, position: int) -> Indices:
+        """For each row, the one that holds its value in this column."""
+        origins = np.arange(len(self.sheet.lines))
+        for span in self._spans:
+            if span.column == position:
+                origins[span.top : span.bottom + 1] = span.top
+        return origins
+
+    def _merged_amount(self, position: int, origins: Indices) -> str | None:
+        """The refusal of a column in which several observations share one number."""
+        shared = np.unique(origins[1:][origins[1:] == origins[:-1]])
+        row = next((row for row in shared if self._columns[position].holds_amount(row)), None)
+        if row is None:
+            return None
+        return (
+            f"In column {quoted(self.header[position])}, the number at {self.place(self.sheet.lines[row])} is merged "
+            f"over {counted(int(np.sum(origins == row)), 'row')}, but is one measurement. If it is a level or group, "
+            "write factor() around the name. If it holds for each row, unmerge the cell and fill it in."
+        )
+
+    def _merged_remarks(self) -> list[str]:
+        positions = sorted({span.column for span in self._spans})
+        names = listing(quoted(self.header[at] or f"column_{at + 1}") for at in positions)
+        return [f"In column {names}, a merged cell belongs to each row that it spans."] if positions else []
 
 
 def open_workbook(file: DataFile, names: Collection[str]) -> Table:
     """The sheet that was asked for, or else the one that has the names."""
-    import fastexcel
+    from python_calamine import SheetTypeEnum, load_workbook
 
     with file.open() as stream:
         content = stream.read()
     with _reporting(file.name):
         _check_size(content, file.name)
-        sheets = fastexcel.read_excel(content).sheet_names
+        book = load_workbook(io.BytesIO(content))
     if file.options.sheet is not None:
-        return SheetTable(file, content, _named_sheet(file.options.sheet, sheets), names)
+        name = _named_sheet(file.options.sheet, book.sheet_names)
+        return SheetTable(file, Sheet.load(file, content, book, name), names)
+    # One that fails to load is refused, since it may be the one that is meant.
+    sheets = [
+        Sheet.load(file, content, book, one.name) for one in book.sheets_metadata if one.typ == SheetTypeEnum.WorkSheet
+    ]
     tables: list[SheetTable] = []
     failure = DataError(f"{file.name} has no sheets.")
     for sheet in reversed(sheets):
         try:
-            tables.insert(0, SheetTable(file, content, sheet, names))
+            tables.insert(0, SheetTable(file, sheet, names))
+        except _Unreadable:
+            raise
         except DataError as error:
             failure = error
     if not tables:
@@ -86,7 +165,7 @@ def open_workbook(file: DataFile, names: Collection[str]) -> Table:
     wanted = set(map(loose, names))
     scores = [(len(wanted.intersection(map(loose, one.header.values()))), bool(one.layout.measured)) for one in tables]
     best = [table for table, score in zip(tables, scores, strict=True) if score == max(scores)]
-    choice = f"{listing(quoted(table.sheet) for table in best)}. Choose one with sheet= in fl.read, or --sheet."
+    choice = f"{listing(quoted(table.sheet.name) for table in best)}. Choose one with sheet= in fl.read, or --sheet."
     if len(best) > 1 and wanted and max(scores)[0] == len(wanted):
         raise DataError(f"Several sheets of {file.name} have these columns: {choice}")
     if len(best) > 1 and not wanted:
@@ -113,25 +192,25 @@ def _check_size(content: bytes, name: str) -> None:
             raise DataError(
                 f"{name} unpacks to {size / 1e9:.1f} GB, and the limit is {UNPACKED_BYTES / 1e9:g} GB. Save it as CSV."
             )
-        for member in archive.namelist():
-            with archive.open(member) as part:
-                extent = re.search(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,7})"', part.read(4096))
-            columns = sum((code - 64) * 26**place for place, code in enumerate(extent[1][::-1])) if extent else 0
-            if extent and columns * int(extent[2]) > SHEET_CELLS:
-                raise DataError(
-                    f"A sheet of {name} reaches to cell {(extent[1] + extent[2]).decode()}, past the limit of "
-                    f"{SHEET_CELLS:,} cells. Delete the stray cells, or save the table as CSV."
-                )
+
+
+class _Unreadable(DataError):
+    """The workbook or one of its sheets cannot be loaded."""
 
 
 @contextmanager
-def _reporting(name: str) -> Iterator[None]:
+def _reporting(name: str, advice: str = "Save it again as xlsx or CSV.") -> Iterator[None]:
     import zlib
+    from xml.etree.ElementTree import ParseError
 
-    import fastexcel
+    from python_calamine import CalamineError
 
     try:
         yield
-    except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, RuntimeError, EOFError, ValueError) as error:
-        cause = str(error).splitlines()[0]
-        raise DataError(f"{name} cannot be read as a workbook ({cause}). Save it again as xlsx or CSV.") from None
+    except DataError:
+        raise
+    except (CalamineError, zipfile.BadZipFile, zlib.error, ParseError, OSError, OverflowError, ValueError) as error:
+        cause = str(error).partition("\n")[0]
+        if "Cell limit" in cause:
+            advice = f"Delete any stray cells far from the table. {advice}"
+        raise _Unreadable(f"{name} cannot be read as a workbook ({cause}). {advice}") from None
