@@ -13,7 +13,7 @@ import numpy as np
 
 from fitline.arrays import Matrix, Vector
 from fitline.data.columns import Chunk, Column, Labels, Numbers
-from fitline.data.levels import level_name, level_order
+from fitline.data.levels import level_name, level_number, level_order
 from fitline.data.views import ChunkSource
 from fitline.design import meaning
 from fitline.design.nodes import Call, Name, column_names
@@ -116,6 +116,9 @@ class Grid:
         made: dict[str, Column] = {}
         for name, (values, picks) in columns.items():
             kind, picks = self.fit.spec.kinds[name], np.broadcast_to(picks, rows)
+            if name in self.levels:  # the model's own levels know their codes
+                own = {level: level for level in self.levels[name]}
+                values = [own.get(one, one) for one in values]
             if kind == "text" or kind == "coded":
                 made[name] = Labels(picks, values, kind=kind)
             else:
@@ -196,7 +199,11 @@ class Grid:
 def _number(level: str, kind: str) -> float:
     if kind == "date":
         return float((np.datetime64(level) - np.datetime64(0, "D")) / np.timedelta64(1, "D"))
-    return float(level == "TRUE" if kind == "logical" else level)
+    if kind in ("duration", "time"):
+        hours, minutes, seconds = map(float, level.removeprefix("-").split(":"))
+        days = (hours * 3600 + minutes * 60 + seconds) / 86_400
+        return -days if level.startswith("-") else days
+    return float(level == "TRUE") if kind == "logical" else level_number(level)
 
 
 def estimated(fit: DesignFit, labels: Sequence[str], combinations: Matrix) -> Estimates:

@@ -11,8 +11,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from fitline.arrays import Indices
+from fitline.data.value_labels import ValueLabels
 
-NumberKind: TypeAlias = Literal["number", "float32", "logical", "date", "duration", "time"]
+NumberKind: TypeAlias = Literal["number", "float32", "logical", "date", "duration", "time", "labelled"]
 Kind: TypeAlias = NumberKind | Literal["text", "coded"]  # "coded" labels were numbers, dates or Booleans
 
 # How a column is wanted: as what it holds; as a factor's labels; as labels with text kept as text, even where it
@@ -27,6 +28,7 @@ HOLDS: dict[Kind, str] = {
     "date": "dates",
     "duration": "numbers",
     "time": "numbers",
+    "labelled": "numbers",
     "text": "text",
     "coded": "categories",
 }
@@ -49,12 +51,14 @@ class Numbers:
 
     values: Sliceable
     kind: NumberKind = "number"
+    names: ValueLabels | None = None  # what the numbers are called as levels
 
     def __len__(self) -> int:
         return len(self.values)
 
     def take(self, rows: slice | Indices) -> Numbers:
-        return Numbers(self.values[rows] if isinstance(rows, slice) else self.values[:].take(rows), self.kind)
+        values = self.values[rows] if isinstance(rows, slice) else self.values[:].take(rows)
+        return Numbers(values, self.kind, self.names)
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,6 +96,8 @@ class Labels:
     def of_numbers(cls, numbers: Numbers) -> Labels:
         """A level for each distinct value."""
         values = numbers.values[:]
+        if numbers.names is not None:
+            return cls(numbers.names.positions(values), numbers.names.levels, ordered=True)
         codes, levels = ranked(values)
         return cls(codes, _as_levels(levels, numbers.kind), kind="coded")
 
@@ -105,7 +111,7 @@ def _as_levels(values: NDArray[Any], kind: NumberKind) -> NDArray[Any]:
         return values.astype(bool)
     if kind not in IN_DAYS:
         return values
-    spans = np.rint(values * MICROSECONDS_A_DAY).astype("timedelta64[us]")
+    spans: NDArray[Any] = np.rint(values * MICROSECONDS_A_DAY).astype("timedelta64[us]")
     if kind == "duration":
         return spans
     moments: NDArray[Any] = EPOCH + spans
@@ -175,7 +181,8 @@ def joined(chunks: Sequence[Chunk]) -> Chunk:
 def _joined(parts: Sequence[Column]) -> Column:
     numeric = [part for part in parts if isinstance(part, Numbers)]
     if len(numeric) == len(parts):
-        return Numbers(np.concatenate([part.values[:] for part in numeric]), numeric[0].kind)
+        names = ValueLabels.united([part.names for part in numeric])
+        return Numbers(np.concatenate([part.values[:] for part in numeric]), numeric[0].kind, names)
     labelled = [part if isinstance(part, Labels) else Labels.of_numbers(part) for part in parts]
     places: dict[Any, int] = {}
     codes = []

@@ -14,7 +14,7 @@ from fitline.data.source import Source
 from fitline.data.twins import refuse_near_twins
 from fitline.errors import DataError, listing
 
-_TYPES = {"float32": "number", "coded": "text"}
+_TYPES = {"float32": "number", "labelled": "number", "coded": "text"}
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,7 +12,7 @@ import numpy as np
 
 from fitline.arrays import Indices
 from fitline.data.account import Account
-from fitline.data.columns import Chunk, Column, Labels, Numbers, Request, Role, in_role, joined
+from fitline.data.columns import Chunk, Column, Labels, Request, Role, in_role, joined
 from fitline.data.output import Frames
 from fitline.data.source import MemorySource, Source, State
 from fitline.errors import DataError
@@ -135,7 +135,7 @@ class Without(_View):
             else:
                 values = np.array(column.values[:], float)
                 values[rows] = np.nan
-                column = Numbers(values, column.kind)
+                column = replace(column, values=values)
             return step(Chunk({**chunk.columns, name: column}, chunk.rows, chunk.start))
 
         return self._source.fold(request, blanked if name in request else step, merge)

@@ -25,7 +25,7 @@ LEARNING = ("mean", "center", "scale", "poly")
 
 # Every function's first parameter is x, and only that one is required.
 PARAMETERS: dict[str, tuple[str, ...]] = {
-    **dict.fromkeys([*ELEMENTWISE, "I", "offset", "mean", "center", "tolower"], ("x",)),
+    **dict.fromkeys([*ELEMENTWISE, "I", "offset", "mean", "center", "tolower", "as.numeric", "as.character"], ("x",)),
     "log": ("x", "base"),
     "scale": ("x", "center", "scale"),
     "poly": ("x", "degree", "raw"),

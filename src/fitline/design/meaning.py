@@ -13,6 +13,7 @@ Yield: TypeAlias = Literal["number", "logical", "labels", "columns", "string"]
 
 PI = "pi"  # a constant, unless the data have such a column
 _YIELDS: dict[Kind, Yield] = {"text": "labels", "coded": "labels", "logical": "logical"}
+_CONVERSIONS: dict[str, Role] = {"factor": "labels", "tolower": "text", "as.character": "text", "as.numeric": "value"}
 _PRECEDENCE: list[Role] = ["presence", "labels", "text", "value"]
 
 
@@ -33,9 +34,26 @@ def roles(used: Iterable[Node], removed: Iterable[Node] = ()) -> dict[str, Role]
     return found
 
 
+def bare_names(nodes: Iterable[Node]) -> list[str]:
+    """The columns that are used other than through a function that says how to take them."""
+    names = []
+    for node in nodes:
+        if isinstance(node, Name):
+            names.append(node.name)
+        elif not (isinstance(node, Call) and node.function in _CONVERSIONS):
+            names += bare_names(node.children())
+    return list(dict.fromkeys(names))
+
+
+def coded_names(nodes: Iterable[Node]) -> set[str]:
+    """The columns whose codes as.numeric() asks for."""
+    calls = [part for node in nodes for part in node.walk() if isinstance(part, Call) and part.function == "as.numeric"]
+    return {inner.name for call in calls if isinstance(inner := call.arguments["x"], Name)}
+
+
 def _role_within(node: Node) -> Role:
-    if isinstance(node, Call) and node.function in ("factor", "tolower"):
-        return "labels" if node.function == "factor" else "text"
+    if isinstance(node, Call) and node.function in _CONVERSIONS:
+        return _CONVERSIONS[node.function]
     return "text" if isinstance(node, Chain) and any(map(_is_string, node.operands)) else "value"
 
 
@@ -49,18 +67,20 @@ def yields(node: Node, kinds: Mapping[str, Kind]) -> Yield:
         case Name():
             return _YIELDS.get(kinds.get(node.name, "number"), "number")
         case Constant():
-            return "string" if _is_string(node) else "logical" if isinstance(node.value, bool) else "number"
+            if isinstance(node.value, str):
+                return "string"
+            return "logical" if isinstance(node.value, bool) else "number"
         case Prefixed(operator="("):
             return yields(node.operand, kinds)
         case Call(function="cbind"):
             raise FormulaError(f"{node.text} can only be the response of glm(family='binomial').")
         case Call(function="I"):
             return yields(node.arguments["x"], kinds)
-        case Call(function="factor" | "tolower"):
+        case Call() if node.function in _CONVERSIONS:
             if yields(node.arguments["x"], kinds) in ("columns", "string"):
                 raise FormulaError(f"{node.text} needs one column.")
             reference(node)
-            return "labels"
+            return "number" if node.function == "as.numeric" else "labels"
         case Chain(operators=("==" | "!=",)) if {yields(side, kinds) for side in node.operands} == {"labels", "string"}:
             return "logical"
         case Chain() if unknown := set(node.operators) - OPERATORS.keys() - COMPARISONS.keys():

@@ -74,7 +74,8 @@ class Reader:
             np.concatenate(parts, out=numbers[1:].reshape(-1))
         labelled = {name: labels.take(window) for name in self.labelled if isinstance(labels := columns[name], Labels)}
         positions = range(chunk.start + window.start, chunk.start + window.stop)
-        return Scope(numbers, self.slots, labelled, self.kinds, learnt, positions)
+        named = {name: one.names for name in self.numeric if isinstance(one := columns[name], Numbers) and one.names}
+        return Scope(numbers, self.slots, labelled, self.kinds, learnt, positions, named)
 
     def usable(self, chunk: Chunk, window: slice, learnt: Mapping[str, Moments], among: Mask | None = None) -> Rows:
         scope = self.every_row(chunk, window, learnt)

@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from fitline.arrays import Indices, Mask, Matrix, Vector
 from fitline.data.columns import Kind, Labels, Numbers
-from fitline.data.levels import level_name
+from fitline.data.levels import level_name, level_number
+from fitline.data.value_labels import ValueLabels
 from fitline.design import meaning
 from fitline.design.functions import COMPARISONS, DOMAINS, ELEMENTWISE, OPERATORS
 from fitline.design.moments import Moments
 from fitline.design.nodes import Call, Chain, Constant, Name, Node, Prefixed, column, column_names
-from fitline.errors import DataError
+from fitline.errors import DataError, quoted
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +29,7 @@ class Scope:
     kinds: Mapping[str, Kind]
     learnt: Mapping[str, Moments]
     positions: range | Indices  # in the data as given, from 0
+    value_labels: Mapping[str, ValueLabels] = field(default_factory=dict)  # of the numeric columns that have some
 
     @property
     def indices(self) -> Indices:
@@ -40,7 +42,9 @@ class Scope:
         positions = rows + self.positions.start if isinstance(self.positions, range) else self.positions[rows]
         labelled = {name: labels.take(rows) for name, labels in self.labelled.items()}
         learnt = {text: moments.take(rows) for text, moments in self.learnt.items()}
-        return Scope(self.numbers.take(rows, axis=1), self.slots, labelled, self.kinds, learnt, positions)
+        return Scope(
+            self.numbers.take(rows, axis=1), self.slots, labelled, self.kinds, learnt, positions, self.value_labels
+        )
 
     def vector(self, node: Node) -> Vector:
         """One value for each row, finite or not."""
@@ -72,11 +76,17 @@ class Scope:
             case Call(function="tolower"):
                 inner = self.labels(node.arguments["x"])
                 return Labels(inner.codes, [level_name(level).lower() for level in inner.levels], inner.ordered)
+            case Call(function="as.character"):
+                inner = self.labels(node.arguments["x"])
+                return Labels(inner.codes, [str(level_name(level)) for level in inner.levels])
         values = self.finite(node)[0]
         if meaning.yields(node, self.kinds) == "logical":
             return Labels((values != 0).astype(np.intp), [False, True], kind="coded")
-        kind = self.kinds.get(node.name) if isinstance(node, Name) else None
-        return Labels.of_numbers(Numbers(values, kind if kind in ("date", "duration", "time") else "number"))
+        if not isinstance(node, Name):
+            return Labels.of_numbers(Numbers(values))
+        kind = self.kinds.get(node.name)
+        names = self.value_labels.get(node.name)
+        return Labels.of_numbers(Numbers(values, kind if kind in ("date", "duration", "time") else "number", names))
 
     def _value(self, node: Node) -> Any:
         match node:
@@ -86,7 +96,11 @@ class Scope:
                 return np.float64(node.value)
             case Prefixed(operator=operator):
                 operand = self._value(node.operand)
-                return _compared("==", operand, 0.0) if operator == "!" else -operand if operator == "-" else operand
+                if operator == "!":
+                    return _compared("==", operand, 0.0)
+                return -operand if operator == "-" else operand
+            case Call(function="as.numeric") if meaning.yields(node.arguments["x"], self.kinds) == "labels":
+                return self._as_numbers(node)
             case Chain(
                 operators=(operator,),
                 operands=(Constant(value=str() as text), other) | (other, Constant(value=str() as text)),
@@ -107,8 +121,20 @@ class Scope:
         assert isinstance(node, Call)
         return self._called(node, self._value(node.arguments["x"]))
 
+    def _as_numbers(self, call: Call) -> Vector:
+        """Each row's code, or the number that its level spells."""
+        labels = self.labels(call.arguments["x"])
+        numbers: Vector = np.array([*map(level_number, labels.levels), np.nan])[labels.codes]
+        if (worded := np.isnan(numbers) & (labels.codes >= 0)).any():
+            at = int(worded.argmax())
+            raise DataError(
+                f"{call.text} needs numbers or labelled codes, but row {self.positions[at] + 1} is "
+                f"{quoted(level_name(labels.levels[labels.codes[at]]))}. Give the numbers, or leave out as.numeric()."
+            )
+        return numbers
+
     def _called(self, call: Call, x: Any) -> Any:
-        if call.function in ("I", "offset"):
+        if call.function in ("I", "offset", "as.numeric"):
             return x
         if call.function in ELEMENTWISE:
             value = ELEMENTWISE[call.function](x)

@@ -9,7 +9,8 @@ import numpy as np
 
 from fitline.arrays import Indices, Matrix, Vector
 from fitline.data.columns import Kind, Request, Role
-from fitline.data.levels import level_name
+from fitline.data.levels import CodeLabel, level_name
+from fitline.design import meaning
 from fitline.design.coding import CodedTerm, code_terms
 from fitline.design.formula import Formula
 from fitline.design.moments import Moments
@@ -44,6 +45,10 @@ class DesignSpec:
         self.size = len(self.names)
         self.width = self.size + (1 if formula.intercept else 2)
         self._codes = {text: {name: code for code, name in enumerate(names)} for text, names in levels.items()}
+        self._by_stored_code = {
+            text: {level_name(name.code): at for at, name in enumerate(names) if isinstance(name, CodeLabel)}
+            for text, names in levels.items()
+        }
         self._positions = [term.positions() for term in self.terms]
         dense = [positions.ravel() for positions in self._positions if positions.shape[1] <= DENSE_CELLS]
         self.dense_positions = np.sort(np.concatenate([*dense, np.arange(self.size, self.width)]))
@@ -69,8 +74,10 @@ class DesignSpec:
     @cached_property
     def predictors(self) -> Request:
         """The columns that new rows need. Text stays text, so that labels such as 01 find their level."""
-        needed = column_names(*self.formula.variables, *self.formula.offsets)
-        return {name: _ROLES.get(self.kinds[name], "value") for name in needed if name in self.kinds}
+        nodes = [*self.formula.variables, *self.formula.offsets]
+        roles = {name: _ROLES.get(self.kinds[name], "value") for name in column_names(*nodes) if name in self.kinds}
+        coded = meaning.coded_names(nodes)
+        return {name: "value" if name in coded else role for name, role in roles.items()}
 
     def offset(self, scope: Scope) -> Vector | float:
         return sum((scope.finite(node)[0] for node in self.formula.offsets), 0.0)
@@ -113,7 +120,7 @@ class DesignSpec:
             names = [level_name(labels.levels[code]) for code in present]
         else:
             codes, names = labels.codes, [level_name(level) for level in labels.levels]
-        found: Indices = np.array([known.get(name, -1) for name in names], np.intp).take(codes)
+        found: Indices = np.array(self._places(node, names), np.intp).take(codes)
         if found.min(initial=0) < 0:
             at = int(found.argmin())
             name = names[codes[at]]
@@ -122,6 +129,18 @@ class DesignSpec:
                 f"have. {nearest(name, known, 'levels')}"
             )
         return found
+
+    def _places(self, node: Node, names: Sequence[str]) -> list[int]:
+        """Among the levels, or -1. A labelled variable's level may be given by its label or by its code."""
+        by_name, by_code = self._codes[node.text], self._by_stored_code[node.text]
+        if not by_code:
+            return [by_name.get(name, -1) for name in names]
+        if all(self.kinds.get(name) not in _ROLES for name in column_names(node)):  # numbers are always codes
+            return [by_code.get(level_name(name.code) if isinstance(name, CodeLabel) else name, -1) for name in names]
+        # Where one level's label is another's code, only labels can be trusted.
+        clash = any(by_name.get(code, at) != at for code, at in by_code.items())
+        known = by_name if clash else by_code | by_name
+        return [known.get(name, -1) for name in names]
 
 
 def _cells(term: CodedTerm, values: Mapping[str, Indices | Matrix], count: int) -> Indices | None:

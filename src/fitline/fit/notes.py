@@ -1,6 +1,7 @@
 """What a reader of a fit's tables should also know."""
 
-from fitline.design.nodes import column_names
+from fitline.design import meaning
+from fitline.design.nodes import column_names, spelled
 from fitline.design.reader import Tally
 from fitline.errors import counted, listing
 from fitline.fit.linear import LinearFit
@@ -32,7 +33,7 @@ def row_notes(fit: Model) -> list[str]:
 
 
 def scale_notes(fit: Model) -> list[str]:
-    """What R², dates and times are measured from."""
+    """What R², dates, times and labelled codes are measured from."""
     notes = []
     if isinstance(fit, LinearFit) and not fit.spec.formula.intercept and not (found := fit.goodness).constant_response:
         if found.centred:
@@ -44,6 +45,13 @@ def scale_notes(fit: Model) -> list[str]:
             )
     if dates := [name for name, kind in fit.spec.kinds.items() if kind == "date"]:
         notes.append(f"Dates ({listing(dates)}) count days from 1970-01-01.")
+    formula = fit.spec.formula
+    used = meaning.bare_names([formula.response, *formula.variables])
+    if labelled := [spelled(name) for name in used if fit.spec.kinds.get(name) == "labelled"]:
+        notes.append(
+            f"Variables with value labels ({listing(labelled)}) count as their codes. "
+            f"For a level for each label, write factor({labelled[0]})."
+        )
     if durations := [name for name, kind in fit.spec.kinds.items() if kind == "duration"]:
         notes.append(f"Durations ({listing(durations)}) count days, so an hour is 1/24.")
     if times := [name for name, kind in fit.spec.kinds.items() if kind == "time"]:

@@ -204,6 +204,8 @@ def require_same_kinds(fitted: Mapping[str, Kind], new: Mapping[str, Kind]) -> N
 def _beyond_range(fit: Model, scope: Scope) -> Mask:
     beyond = np.zeros(len(scope.positions), bool)
     for name, slot in scope.slots.items():
+        if name not in fit.spec.reader.slots:  # codes that stand for the fit's labels
+            continue
         at, values = fit.spec.reader.slots[name] - 1, scope.numbers[slot]
         if fit.spec.kinds[name] == "float32":  # 0.1 must not lie outside a range that ends at float32's 0.1
             values = values.astype(np.float32)

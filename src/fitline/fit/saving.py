@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from fitline.data.levels import CodeLabel
 from fitline.data.output import Frames
 from fitline.data.views import Absent
 from fitline.data.writing import checked_path, write_bytes
@@ -50,9 +51,27 @@ def save(fit: Model, path: str | os.PathLike[str]) -> None:
         "fit": {field.name: getattr(fit, field.name) for field in fields(fit) if field.name not in _NOT_SAVED},
         "from_rows": _from_rows(fit),
     }
+    if codes := _label_codes(spec):
+        model["codes"] = codes
     body = _plain(model)
     whole = {"format": FORMAT, "version": VERSION, "sha256": _digest(body), "model": body}
     write_bytes(path, json.dumps(whole, allow_nan=False).encode() + b"\n", fit.source.inputs)
+
+
+def _label_codes(spec: DesignSpec) -> dict[str, dict[str, float | str]]:
+    """For each factor that comes from a labelled variable, the code of each level."""
+    found = {
+        text: {str(name): name.code for name in names if isinstance(name, CodeLabel)}
+        for text, names in spec.levels.items()
+    }
+    return {text: codes for text, codes in found.items() if codes}
+
+
+def _levels(saved: dict[str, Any]) -> dict[str, list[str]]:
+    levels = dict(saved["levels"])
+    for text, codes in saved.get("codes", {}).items():
+        levels[text] = [CodeLabel(name, codes[name]) if name in codes else name for name in levels[text]]
+    return levels
 
 
 def _from_rows(fit: Model) -> dict[str, Any]:
@@ -127,7 +146,7 @@ def _model(saved: dict[str, Any], path: Path) -> Model:
         formula, weights = as_share(formula, weights, own["success"])
     reader = Reader(request, {column["name"]: column["kind"] for column in saved["columns"]}, weights)
     learnt = {text: _record(Moments, moments) for text, moments in saved["learnt"].items()}
-    spec = DesignSpec(formula, reader, learnt, saved["levels"])
+    spec = DesignSpec(formula, reader, learnt, _levels(saved))
     fit: Model = _record(kind, own, spec=spec, source=source, fingerprints=None)
     if isinstance(fit, DesignFit) and fit.solution.shifted_directions.shape != (spec.width, fit.rank):
         raise ValueError
