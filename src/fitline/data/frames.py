@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from fitline.data.arrow import column_of
 from fitline.data.columns import Column, Role
 from fitline.data.examples import EXAMPLE_PREFIX, dataset
 from fitline.data.files.origin import DataFile
@@ -30,7 +31,9 @@ class FrameSource(MemorySource):
         self._keys = dict(zip(self.names, keys, strict=True))
 
     def _column(self, name: str, role: Role) -> Column:
-        return to_column(name, self.frame[self._keys[name]], role)
+        key = self._keys[name]
+        is_arrow = is_from("pyarrow", self.frame, "Table", "RecordBatch")
+        return to_column(name, column_of(self.frame, key) if is_arrow else self.frame[key], role)
 
     def whole(self) -> Any:
         if isinstance(self.frame, pl.DataFrame) or self.frames.index is not None:
@@ -71,7 +74,7 @@ def is_file(data: Any) -> bool:
     return not data.startswith(EXAMPLE_PREFIX) if isinstance(data, str) else isinstance(data, os.PathLike | io.IOBase)
 
 
-def with_sequence(source: Source, name: str, values: Any) -> Source:
+def with_sequence(source: Source, name: str, values: Any, role: Role = "value") -> Source:
     """The source with `values`, one for each row, as a further column."""
     index = source.frames.index
     if index is not None and is_from("pandas", values, "Series") and not values.index.equals(index):
@@ -81,5 +84,5 @@ def with_sequence(source: Source, name: str, values: Any) -> Source:
         )
     if not source.rereadable:
         raise DataError(f"With data that can be read only once, {name.strip('()')} must be one of their columns.")
-    column = to_column(name, values)
+    column = to_column(name, values, role)
     return Extended(source, name, column.take(np.arange(len(column))))  # a copy, which the caller cannot change

@@ -42,13 +42,15 @@ class Grouping:
 def _key_values(name: str, labels: Labels) -> pl.Series:
     if labels.kind == "text":
         return pl.Series(name, labels.levels, pl.Enum(labels.levels) if labels.ordered else pl.String)
+    if isinstance(labels.levels, list) and labels.levels and all(type(level) is int for level in labels.levels):
+        return pl.Series(name, labels.levels, pl.Int64 if max(map(abs, labels.levels)) < 2**63 else pl.Int128)
     levels = np.asarray(labels.levels)
     if levels.dtype.kind == "M":
         return typed(name, Numbers((levels - EPOCH) / np.timedelta64(1, "D"), "date"))
     if levels.dtype.kind == "m":
         return pl.Series(name, levels)
     if levels.dtype.kind == "O":
-        return pl.Series(name, list(labels.levels))
+        return pl.Series(name, list(labels.levels), strict=False)
     return typed(name, Numbers(levels, "logical" if levels.dtype == bool else "number"))
 
 

@@ -1,11 +1,12 @@
 """One column of pandas, polars, pyarrow or NumPy, or a plain sequence, as numbers or labels."""
 
 import datetime as dt
+import math
 import sys
 from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass, replace
 from decimal import Decimal
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -13,11 +14,15 @@ import polars as pl
 from numpy.typing import NDArray
 
 from fitline.data.cells.notation import Context, Notation
-from fitline.data.cells.numbers import blank_codes
+from fitline.data.cells.numbers import blank_codes, readings
 from fitline.data.cells.reading import Cells
-from fitline.data.columns import EPOCH, MICROSECONDS_A_DAY, Column, Labels, NumberKind, Numbers, Role
+from fitline.data.columns import EPOCH, IN_DAYS, MICROSECONDS_A_DAY, Column, Labels, NumberKind, Numbers, Role, in_role
 from fitline.data.levels import level_name
 from fitline.errors import DataError, quoted
+
+EXACT_INTEGERS = 2**53
+_NAMING = ("labels", "text")  # the roles in which a value is a name, and must keep every digit
+_WIDE_INTEGERS = (pl.Int128, pl.UInt128)
 
 
 def is_from(library: str, value: object, *classes: str) -> bool:
@@ -31,10 +36,32 @@ def stored_column(name: str, values: Any, role: Role, notation: Notation) -> Col
     stored = _stored(name, values, role)
     if isinstance(stored, pl.Series) or not notation.na:
         return stored
-    if isinstance(stored, Numbers):
-        return Numbers(blank_codes(stored.values[:], notation), stored.kind)
-    missing = [code for code, level in enumerate(stored.levels) if level_name(level) in notation.na]
-    return replace(stored, codes=np.where(np.isin(stored.codes, missing), -1, stored.codes))
+    return without_listed(in_role(stored, role) if role in _NAMING else stored, notation)
+
+
+def without_listed(column: Column, notation: Notation) -> Column:
+    """The column with the user's marks for missing made missing."""
+    if isinstance(column, Numbers):
+        if column.kind in IN_DAYS:  # a code such as 0 does not mean midnight
+            return column
+        return replace(column, values=blank_codes(column.values[:], notation))
+    missing = np.array([level_name(level) in notation.na for level in column.levels], bool)
+    if column.kind == "coded" and (levels := np.asarray(column.levels)).dtype.kind in "fiu":
+        missing |= np.isnan(blank_codes(levels, notation)) & (np.abs(levels) < EXACT_INTEGERS)
+    return replace(column, codes=np.where(np.append(missing, True)[column.codes], -1, column.codes))
+
+
+def categories(name: str, codes: NDArray[Any], levels: Any, ordered: bool) -> Labels:
+    """A column given as positions among `levels`, or -1. The levels may be of any type, repeat or be missing."""
+    stored = _stored(name, levels, "labels")
+    named = Labels.of_texts(stored) if isinstance(stored, pl.Series) else in_role(stored, "labels")
+    assert isinstance(named, Labels)
+    declared = np.array([code for code in dict.fromkeys(named.codes.tolist()) if code >= 0], np.intp)
+    if len(declared) < len(named.codes):
+        places = np.full(len(named.levels) + 1, -1)
+        places[declared] = np.arange(len(declared))
+        codes = np.append(places[named.codes], -1)[codes]
+    return Labels(codes, [named.levels[code] for code in declared], ordered, named.kind)
 
 
 def to_column(name: str, values: Any, role: Role = "value", context: Context | None = None) -> Column:
@@ -87,22 +114,23 @@ class _PandasSlices:
 
 def _of_polars(name: str, series: pl.Series, role: Role) -> Column | pl.Series:
     dtype = series.dtype
+    if isinstance(dtype, pl.Decimal) or dtype in _WIDE_INTEGERS:
+        if role in _NAMING:
+            return _exact_labels(series.to_list())
+    elif dtype.is_integer() and role in _NAMING and series.has_nulls():  # long IDs would merge as floats
+        present = Labels.of_numbers(Numbers(series.drop_nulls().to_numpy()))
+        codes = np.full(len(series), -1)
+        codes[series.is_not_null().to_numpy()] = present.codes
+        return Labels(codes, present.levels, kind="coded")
     if dtype in (pl.Float64, pl.Float32, pl.Int64, pl.UInt64, pl.Int32):
         kind: NumberKind = "float32" if dtype == pl.Float32 else "number"
-        if role in ("labels", "text") and dtype.is_integer() and series.has_nulls():  # long IDs would merge as floats
-            present = Labels.of_numbers(Numbers(series.drop_nulls().to_numpy()))
-            codes = np.full(len(series), -1)
-            codes[series.is_not_null().to_numpy()] = present.codes
-            return Labels(codes, present.levels, kind="coded")
         shared = series.n_chunks() == 1 and not series.has_nulls()
         return Numbers(series.to_numpy() if shared else _PolarsSlices(series), kind)
     if dtype.is_numeric() or dtype == pl.Null:
         return _of_polars(name, series.cast(pl.Float64), role)
     if dtype == pl.Boolean:
         return Numbers(_PolarsSlices(series.cast(pl.UInt8)), "logical")
-    if isinstance(dtype, pl.Datetime):
-        return _of_numpy(name, series.dt.replace_time_zone(None).to_numpy(), role)
-    if dtype in (pl.Date, pl.Duration):
+    if dtype in (pl.Datetime, pl.Date, pl.Duration):  # NumPy gets instants in UTC
         return _of_numpy(name, series.to_numpy(), role)
     if dtype == pl.Time:
         return Numbers(series.cast(pl.Duration("ns")).to_numpy() / np.timedelta64(1, "D"), "time")
@@ -121,8 +149,10 @@ def _of_numpy(name: str, array: NDArray[Any], role: Role) -> Column | pl.Series:
     kind = array.dtype.kind
     if kind in "OUT" or isinstance(array, np.ma.MaskedArray):
         return _of_objects(name, array.tolist(), role)
-    if kind in "fiub":
-        return Numbers(array, "logical" if kind == "b" else "float32" if array.dtype == np.float32 else "number")
+    if kind == "b":
+        return Numbers(array, "logical")
+    if kind in "fiu":
+        return Numbers(array, "float32" if array.dtype == np.float32 else "number")
     if kind == "M":
         return Numbers((array.astype("datetime64[us]") - EPOCH) / np.timedelta64(1, "us") / MICROSECONDS_A_DAY, "date")
     if kind == "m":
@@ -138,15 +168,14 @@ def _of_pandas(name: str, series: Any, role: Role) -> Column | pl.Series:
         return _of_numpy(name, series.to_numpy(), role)
     array = getattr(series, "array", series)
     if isinstance(dtype, pd.CategoricalDtype):
-        levels = _of_pandas(name, array.categories, "text") if array.categories.dtype.kind in "fiubM" else None
-        if not isinstance(levels, Numbers):
-            return Labels(array.codes, [level_name(level) for level in array.categories], ordered=True)
-        coded = Labels.of_numbers(levels)
-        return Labels(array.codes, [coded.levels[code] for code in coded.codes], ordered=True, kind="coded")
+        levels = array.categories
+        if isinstance(levels, pd.IntervalIndex | pd.PeriodIndex) or levels.inferred_type.startswith("mixed"):
+            levels = [level_name(level) for level in levels]
+        return categories(name, array.codes, levels, ordered=True)
     if isinstance(array, pd.arrays.ArrowExtensionArray):
         return _of_arrow(name, array.__arrow_array__(), role)
     if isinstance(dtype, pd.DatetimeTZDtype):
-        return _of_numpy(name, array.tz_localize(None).to_numpy(), role)
+        return _of_numpy(name, array.tz_convert(None).to_numpy(), role)
     if dtype.kind in "fb" or (dtype.kind in "iu" and role == "value"):
         single = getattr(dtype, "numpy_dtype", None) == np.float32
         if single:
@@ -163,17 +192,12 @@ def _of_arrow(name: str, array: Any, role: Role) -> Column | pl.Series:
     if isinstance(array, pa.ChunkedArray):
         array = array.unify_dictionaries().combine_chunks()
     codes = array.indices.cast(pa.int32()).fill_null(-1).to_numpy()
-    kind: Any = (
-        "text"
-        if pa.types.is_string(array.type.value_type) or pa.types.is_large_string(array.type.value_type)
-        else "coded"
-    )
-    return Labels(codes, array.dictionary.to_pylist(), ordered=True, kind=kind)
+    return categories(name, codes, array.dictionary, array.type.ordered)
 
 
 def _of_objects(name: str, values: list[Any], role: Role) -> Column | pl.Series:
     types = set(map(type, values))
-    if types <= {float, int} and (role == "value" or float in types):
+    if types <= {float, int} and (role == "value" or int not in types):
         return Numbers(_floats(name, values))
     if types != {str}:
         values = [None if _is_missing(value) else value for value in values]
@@ -184,24 +208,62 @@ def _of_objects(name: str, values: list[Any], role: Role) -> Column | pl.Series:
 
     if types and all_are(bool, np.bool_):
         return Numbers(_floats(name, values), "logical")
-    if types == {int} and role != "value" and all(value is None or abs(value) < 2**63 for value in values):
-        return _of_polars(name, pl.Series(values, dtype=pl.Int64), role)
-    if all_are(Real, Decimal, np.bool_):
-        return Numbers(_floats(name, values))
-    if all_are(dt.date, np.datetime64):
-        local = [value.replace(tzinfo=None) if isinstance(value, dt.datetime) else value for value in values]
-        return _of_numpy(name, np.array(local, "datetime64[us]"), role)
-    if all_are(dt.timedelta):
+    if types and all_are(dt.timedelta, np.timedelta64):
         return _of_numpy(name, np.array(values, "timedelta64[us]"), role)
+    if all_are(Real, Decimal, np.bool_):
+        return _exact_labels(values) if types and role in _NAMING else Numbers(_floats(name, values))
+    if all_are(dt.date, np.datetime64):
+        return _of_numpy(name, np.array(_in_utc(name, values), "datetime64[us]"), role)
+    if all_are(dt.time):
+        if any(value and value.tzinfo for value in values):
+            raise DataError(f"Column {quoted(name)} has times of day with a zone. Add their dates, or remove the zone.")
+        return _of_polars(name, pl.Series(values, dtype=pl.Time), role)
     if not all_are(str):
         if odd := [kind for kind in types if issubclass(kind, Iterable | complex) and not issubclass(kind, str)]:
             raise _unusable(name, odd[0].__name__)
-        values = [None if value is None else _as_text(value) for value in values]
+        values = _as_texts(values, role)
     return _of_polars(name, pl.Series(values, dtype=pl.String), role)
 
 
-def _as_text(value: object) -> str:
-    return repr(float(value)) if isinstance(value, float) and value % 1 else level_name(value)
+def _exact_labels(numbers: list[Any]) -> Labels:
+    """A level for each distinct number. Whole ones do not pass through floats, in which long IDs would merge."""
+    distinct = {number: _plain_number(number) for number in set(numbers) if number is not None}
+    levels = sorted(set(distinct.values()))
+    places = {level: code for code, level in enumerate(levels)}
+    codes = {number: places[level] for number, level in distinct.items()} | {None: -1}
+    return Labels(np.array([codes[number] for number in numbers], np.intp), levels, kind="coded")
+
+
+def _plain_number(number: Any) -> int | float:
+    if isinstance(number, np.float32):
+        number = float(str(number))  # 0.1, not 0.100000001490116
+    whole = isinstance(number, Integral) or (math.isfinite(number) and number == int(number))
+    return int(number) if whole else float(number)
+
+
+def _in_utc(name: str, moments: list[Any]) -> list[Any]:
+    zoned = [getattr(moment, "tzinfo", None) is not None for moment in moments if moment is not None]
+    if not any(zoned):
+        return moments
+    if not all(zoned):
+        raise DataError(f"Column {quoted(name)} has times with a time zone and times without. Give all of them one.")
+    return [moment and moment.astimezone(dt.UTC).replace(tzinfo=None) for moment in moments]
+
+
+def _as_texts(values: list[Any], role: Role) -> list[str | None]:
+    """Beside texts that may have a decimal comma, a number is spelled without a point, which could mean thousands."""
+    found = readings(pl.Series([value for value in values if isinstance(value, str)], dtype=pl.String))
+    pointless = role == "value" and bool(np.any(np.isfinite(found.comma) & (found.comma != found.point)))
+    return [None if value is None else _as_text(value, pointless) for value in values]
+
+
+def _as_text(value: object, pointless: bool) -> str:
+    if not isinstance(value, float | np.floating | Decimal) or not math.isfinite(value) or value == int(value):
+        return level_name(value)
+    if not pointless:
+        return str(value)
+    sign, digits, exponent = Decimal(str(value)).as_tuple()
+    return f"{'-' if sign else ''}{''.join(map(str, digits))}e{exponent}"
 
 
 def _floats(name: str, values: list[Any]) -> NDArray[np.float64]:
@@ -214,7 +276,7 @@ def _floats(name: str, values: list[Any]) -> NDArray[np.float64]:
 def _is_missing(value: object) -> bool:
     if type(value).__name__ in ("NAType", "NaTType", "NoneType"):
         return True
-    return isinstance(value, float | np.floating | Decimal | np.datetime64) and bool(value != value)
+    return isinstance(value, float | np.floating | Decimal | np.datetime64 | np.timedelta64) and bool(value != value)
 
 
 def _unusable(name: str, dtype: object) -> DataError:

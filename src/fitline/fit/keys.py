@@ -15,6 +15,7 @@ from fitline.arrays import Indices, Matrix, Vector
 from fitline.data.columns import Chunk, Column, Numbers
 from fitline.data.frames import with_sequence
 from fitline.data.groups import Grouping, united
+from fitline.data.levels import level_number
 from fitline.design.reader import Rows
 from fitline.errors import DataError, quoted
 from fitline.fit.model import Model, join_rows
@@ -31,7 +32,8 @@ def with_key(fit: Fitted, what: str, given: Any) -> tuple[Fitted, str]:
         if fit.source.rereadable:
             fit.source.require([given])
         return fit, given
-    return fit.on(with_sequence(fit.source, GIVEN[what], given)), GIVEN[what]
+    source = with_sequence(fit.source, GIVEN[what], given, "labels" if what == "groups" else "value")
+    return fit.on(source), GIVEN[what]
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,8 +109,8 @@ def _times(name: str, column: Column) -> Vector:
         return np.asarray(column.values[:], float)
     if column.kind == "text" and not column.ordered:
         raise DataError(f"Column {quoted(name)} holds text, which has no order. Use numbers or dates.")
-    ranks = np.arange(len(column.levels)) if column.kind == "text" else np.asarray(column.levels)
-    return np.asarray(np.append(ranks.astype(float), np.nan)[column.codes])
+    ranks = np.arange(len(column.levels)) if column.kind == "text" else list(map(level_number, column.levels))
+    return np.asarray(np.append(ranks, np.nan)[column.codes])
 
 
 def _require_present(name: str, rows: Rows, missing: NDArray[np.bool_]) -> None:
