@@ -131,7 +131,10 @@ class FileSource(Source):
             values = values.cast(pl.String)
         if values.dtype != pl.String:
             if self._readings.setdefault(key, NUMBER) in (NUMBER, None):
-                return in_role(to_column(name, values, role, context), role)
+                stored = self.table.stored_column(position, name, values, role)
+                return in_role(
+                    to_column(name, stored, role, context) if isinstance(stored, pl.Series) else stored, role
+                )
             values = values.cast(pl.String).str.strip_suffix(".0")
         cells = Cells(name, values, context)
         if key not in self._readings:
