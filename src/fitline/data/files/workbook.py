@@ -72,6 +72,7 @@ class SheetTable(Table):
         }
         self.layout = layout = replace(layout, header=layout.header | merged_names)
         self.header = layout.header
+        self._sifted: Part | None = None
         self._spans = [span for span in sheet.spans if span.top >= layout.first_row and span.column in self.header]
         self.skipped = above_the_data(layout, head, sheet.lines)
         self.remarks = [*beside_the_data(layout), *self._merged_remarks()]
@@ -82,11 +83,8 @@ class SheetTable(Table):
         self.form = f"the header on line {sheet.lines[layout.header_row]}" if file.options.header else "no header"
 
     def parts(self, wanted: Sequence[int], as_text: Collection[int]) -> Iterator[Part]:
-        first, lines = self.layout.first_row, self.sheet.lines
-        sieve = Sieve(self, self.layout, wanted)
-        part = sieve.sift(self._texts[first:], lines[first:])
-        sieve.finish()
-        rows = np.asarray(part.lines, np.intp) - lines.start
+        part = self._observations(wanted)
+        rows = self._rows_of(part)
         columns, stored, unmeasured = {}, {}, {}
         for at in wanted:
             origins = self._origins(at)[rows]
@@ -96,6 +94,20 @@ class SheetTable(Table):
             if refusal := self._merged_amount(at, origins):
                 unmeasured[at] = refusal
         yield replace(part, columns=columns, stored=stored, unmeasured=unmeasured)
+
+    def _observations(self, wanted: Sequence[int]) -> Part:
+        """Sifting looks at every column, so a wide sheet that is read column by column is sifted only once."""
+        sieve, first = Sieve(self, self.layout, wanted), self.layout.first_row
+        if self._sifted is None or len(wanted) > 1:
+            self._sifted = sieve.sift(self._texts[first:], self.sheet.lines[first:])
+        else:
+            rows = self._rows_of(self._sifted)
+            sieve.accept({at: self._texts[str(at)].gather(rows) for at in sieve.watched}, self._sifted.lines or [])
+        sieve.finish()
+        return self._sifted
+
+    def _rows_of(self, part: Part) -> Indices:
+        return np.asarray(part.lines, np.intp) - self.sheet.lines.start
 
     @cached_property
     def _columns(self) -> dict[int, SheetColumn]:
