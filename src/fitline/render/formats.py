@@ -3,7 +3,6 @@
 import html
 import io
 import re
-import unicodedata
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
@@ -17,23 +16,6 @@ FONT_POINTS = (5, 11)
 LETTER_WIDTH = 0.68  # as a share of the font's size, in the widest font that LibreOffice substitutes
 WRAPPED_LETTERS = 24  # longer words and sentences may take further lines, which a number must not
 _NUMBER = re.compile(r"[-<(\[ ]*[\d.][-\d.,e+*)\] ]*")
-_LATEX = {
-    **{char: f"\\{char}" for char in "&%$#_{}"},
-    **{char: f"{{{char}}}" for char in "[]*"},  # after a line break, these would be read as its options
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "|": r"\textbar{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "`": r"\textasciigrave{}",
-    '"': r"\textquotesingle{}" * 2,
-    "−": "$-$",
-    "≤": r"$\leq$",
-    "≥": r"$\geq$",
-    "\t": " ",
-}
-_GREEK_CAPITALS = {"Gamma", "Delta", "Theta", "Lambda", "Xi", "Pi", "Sigma", "Upsilon", "Phi", "Psi", "Omega"}
 
 
 def format_of(path: str | Path) -> str:
@@ -45,7 +27,8 @@ def format_of(path: str | Path) -> str:
 def as_bytes(document: Document, format: str) -> bytes:
     if format == "word":
         return as_word(document)
-    return ('<meta charset="utf-8">\n' * (format == "html") + TEXT_FORMATS[format](document) + "\n").encode()
+    start = '<meta charset="utf-8">\n' if format == "html" else ""
+    return f"{start}{TEXT_FORMATS[format](document)}\n".encode()
 
 
 def _blocks(document: Document) -> Iterator[Table | list[str]]:
@@ -55,8 +38,10 @@ def _blocks(document: Document) -> Iterator[Table | list[str]]:
             yield [visible(str(part)).strip() for part in parts]
             continue
         for part in parts:
-            if not isinstance(part, str):
-                yield part if isinstance(part, Table) else ["Note: " * isinstance(part, Note) + visible(part.text)]
+            if isinstance(part, Table):
+                yield part
+            elif not isinstance(part, str):
+                yield [visible(f"Note: {part.text}" if isinstance(part, Note) else part.text)]
 
 
 def _rows(table: Table) -> list[list[str]]:
@@ -84,7 +69,8 @@ def as_html(document: Document) -> str:
     def table(value: Table) -> str:
         lines = []
         for at, row in enumerate(_rows(value)):
-            tag, rule = "td" if at else "th", ";border-top:1px solid #888" * (at - 1 in value.rules)
+            tag = "td" if at else "th"
+            rule = ";border-top:1px solid #888" if at - 1 in value.rules else ""
             cells = zip(row, ("left" if side == "<" else "right" for side in value.align), strict=True)
             lines.append(
                 "<tr>"
@@ -102,26 +88,19 @@ def as_html(document: Document) -> str:
 
 
 def latex_text(text: str) -> str:
-    def escaped(char: str) -> str:
-        greek = re.fullmatch(r"GREEK (SMALL|CAPITAL) LETTER (\w+)", unicodedata.name(char, ""))
-        if greek is None:
-            return _LATEX.get(char, char)
-        name = greek[2].lower().replace("lamda", "lambda")
-        if greek[1] == "SMALL":
-            return "o" if name == "omicron" else f"$\\{name}$"
-        return f"$\\{name.title()}$" if name.title() in _GREEK_CAPITALS else char
+    from fitline.render.latex import escaped
 
-    text = re.sub(r"(?<![e\d])-", "−", text) if _NUMBER.fullmatch(text) else text
-    return "".join(map(escaped, visible(text))).replace("--", "-{}-")
+    return escaped(re.sub(r"(?<![e\d])-", "−", text) if _NUMBER.fullmatch(text) else text)
 
 
 def as_latex(document: Document) -> str:
     def table(value: Table) -> str:
         lines = [r"\noindent\begin{tabular}{" + value.align.replace("<", "l").replace(">", "r") + "}", r"\toprule"]
         for at, row in enumerate(_rows(value)):
-            lines += [r"\midrule"] * (at - 1 in (0, *value.rules)) + [
-                "{}" * row[0].startswith("(") + " & ".join(map(latex_text, row)) + r" \\"
-            ]
+            if at - 1 in (0, *value.rules):
+                lines.append(r"\midrule")
+            start = "{}" if row[0].startswith("(") else ""  # or the rule above would take it for its option
+            lines.append(start + " & ".join(map(latex_text, row)) + r" \\")
         return "\n".join([*lines, r"\bottomrule", r"\end{tabular}"])
 
     parts = (
@@ -161,7 +140,9 @@ def as_word(document: Document) -> bytes:
         for column, width in zip(columns, widths, strict=True):
             column.width = Pt(width)
         for at, (row, texts) in enumerate(zip(table.rows, rows, strict=True)):
-            edges = ["top"] * (at in (0, 1) or at - 1 in block.rules) + ["bottom"] * (at == len(rows) - 1)
+            edges = ["top"] if at in (0, 1) or at - 1 in block.rules else []
+            if at == len(rows) - 1:
+                edges.append("bottom")
             for cell, text, side, column in zip(row.cells, texts, block.align, columns, strict=True):
                 paragraph, cell.width = cell.paragraphs[0], column.width
                 paragraph.paragraph_format.space_before = paragraph.paragraph_format.space_after = Pt(1)

@@ -1,5 +1,6 @@
 """What every printed result is made of: lines of text, tables and notes."""
 
+import re
 import textwrap
 import unicodedata
 from collections.abc import Sequence
@@ -57,11 +58,15 @@ def as_text(document: Document) -> str:
     return "\n".join(line.rstrip() for line in lines)
 
 
+# Control characters but the tab, and the others that XML, and so Word and SVG, cannot hold.
+_UNSHOWABLE = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+
+
 def visible(text: str) -> str:
     """The text with control characters spelled out, so that a label cannot steer the terminal."""
     if text.isprintable():
         return text
-    return "".join(repr(char)[1:-1] if unicodedata.category(char) == "Cc" and char != "\t" else char for char in text)
+    return _UNSHOWABLE.sub(lambda match: repr(match[0])[1:-1], text)
 
 
 def _table_lines(table: Table) -> list[str]:
