@@ -18,7 +18,10 @@ TALL = 20_000
 LANES = 8  # fixed, so that sums are grouped alike, and so round alike, on any number of cores
 
 _lock = threading.Lock()
-_holders: list[Any] = []
+_holders: list[Any] = []  # one for each, of which the first can restore the shared pools
+_own_pools = threading.Lock()
+if hasattr(os, "register_at_fork"):  # a child must not inherit a lock that another thread holds
+    os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
 
 
 def windows(start: int, stop: int, width: int) -> list[slice]:
@@ -57,21 +60,49 @@ def quiet_blas(rows: int, width: int = 1) -> AbstractContextManager[None]:
 @contextmanager
 def _single_threaded_blas() -> Iterator[None]:
     """Keep BLAS's own threads, which spin while they wait, from competing with ours."""
-    with _lock:  # the setting is the process's, so the last holder restores what the first one found
-        _holders.append(None if _holders else _blas().limit(limits=1, user_api="blas"))
+    with _shared_pools_limited(), _other_pools_limited():
+        yield
+
+
+@contextmanager
+def _shared_pools_limited() -> Iterator[None]:
+    """The setting is the process's, so the last holder restores what the first one found."""
+    from threadpoolctl import OpenBLASController
+
+    with _lock:
+        _holders.append(None if _holders else _pools()[0].limit(limits=1))
+        OpenBLASController.clear_controlling_thread()  # or no other thread could restore them
     try:
         yield
     finally:
         with _lock:
             if first := _holders.pop():
                 first.restore_original_limits()
+                OpenBLASController.clear_controlling_thread()
+
+
+@contextmanager
+def _other_pools_limited() -> Iterator[None]:
+    """The setting may be the thread's or the process's, so one thread at a time changes it, and changes it back."""
+    if not _own_pools.acquire(blocking=False):
+        yield
+        return
+    try:
+        with _pools()[1].limit(limits=1):
+            yield
+    finally:
+        _own_pools.release()
 
 
 @cache
-def _blas() -> Any:
+def _pools() -> tuple[Any, Any]:
+    """The BLAS libraries with one pool of threads for the whole process, and the others."""
     from threadpoolctl import ThreadpoolController
 
-    return ThreadpoolController()
+    blas = ThreadpoolController().select(user_api="blas")
+    shared = blas.select(internal_api="openblas").select(threading_layer="pthreads")
+    others = [one.filepath for one in blas.lib_controllers if one not in shared.lib_controllers]
+    return shared, blas.select(filepath=others)
 
 
 def _cores() -> int:
