@@ -11,6 +11,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from fitline.arrays import Indices
+from fitline.data.forks import require_threads
 from fitline.data.value_labels import ValueLabels
 
 NumberKind: TypeAlias = Literal["number", "float32", "logical", "date", "duration", "time", "labelled"]
@@ -122,6 +123,7 @@ def _as_enum(texts: pl.Series) -> pl.Series:
     """A sample usually has every level, which saves one of the two passes that hash the texts."""
 
     def cast(levels: pl.Series) -> pl.Series:
+        require_threads()
         query = texts.to_frame().lazy().select(pl.first().cast(pl.Enum(levels.drop_nulls()), strict=False))
         return query.collect(engine="streaming").to_series()
 

@@ -10,6 +10,7 @@ import polars as pl
 
 from fitline.arrays import Indices
 from fitline.data.columns import EPOCH, Column, Labels, Numbers, in_role, ranked
+from fitline.data.forks import require_threads
 from fitline.data.output import typed
 
 
@@ -71,6 +72,7 @@ def united(first: pl.DataFrame, second: pl.DataFrame) -> tuple[pl.DataFrame, Ind
 
 def key_order(keys: pl.DataFrame) -> Indices:
     """The order that sorts the keys: numbers by value, categories as declared, and text ignoring case."""
+    require_threads()
     ranks, descending = [], []
     for column in keys:
         text = column.dtype == pl.String

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from fitline.arrays import Indices
 from fitline.data.columns import MICROSECONDS_A_DAY, Chunk, Column, Labels
+from fitline.data.forks import require_threads
 from fitline.data.levels import level_name
 
 Values: TypeAlias = NDArray[Any] | Sequence[Any] | pl.Series  # missing values are NaN in arrays and None in lists
@@ -41,6 +42,7 @@ class Frames:
         """A frame of this library with further columns, which replace any of the same name."""
         if self.pandas:
             return frame.assign(**{name: _pandas_values(values) for name, values in columns.items()})
+        require_threads()
         return frame.with_columns(self.table(columns).get_columns())
 
     def taking(self, positions: Indices) -> "Frames":

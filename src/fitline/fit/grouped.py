@@ -14,6 +14,7 @@ import polars as pl
 from fitline.arrays import Indices, Matrix
 from fitline.data.columns import Chunk
 from fitline.data.digest import CHANGED
+from fitline.data.forks import require_threads
 from fitline.data.groups import Grouping, key_order, places_among
 from fitline.data.output import as_counts
 from fitline.data.source import Source
@@ -198,6 +199,7 @@ def _ranges(batch: Batch, names: Sequence[str]) -> Matrix:
 
 
 def fit_grouped(formula: str, source: Source, by: Any, weights: Any = None) -> GroupedFit:
+    require_threads()
     names = [by] if isinstance(by, str) else by
     if not (isinstance(names, list | tuple) and names and all(isinstance(name, str) for name in names)):
         raise OptionError("by must name the column that holds each row's group, or several in a list.")

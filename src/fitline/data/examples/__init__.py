@@ -5,6 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
+from fitline.data.forks import require_threads
 from fitline.errors import DataError, nearest, quoted
 
 EXAMPLE_PREFIX = "example:"
@@ -61,5 +62,6 @@ def dataset(name: str) -> pl.DataFrame:
     """A shipped data set, as a polars frame. `fitline examples` lists them with their credits."""
     if str(name) not in EXAMPLES:
         raise DataError(f"There is no example {quoted(name)}. {nearest(str(name), EXAMPLES, 'examples')}")
+    require_threads()
     table = Path(__file__).with_name(f"{name}.csv").read_bytes()
     return pl.read_csv(table, null_values="NA", infer_schema_length=None)
