@@ -27,7 +27,9 @@ for _module in models, rows, pictures, tables:
 
 
 def main() -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # a label must not crash a console that lacks its letters
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):
+            # A label must not crash a console that lacks its letters. A file or a pipe can take them all.
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
     gc.freeze()  # the imported libraries need not be searched for garbage, now or at exit
-    command(prog_name="fitline")
+    command(prog_name="fitline", windows_expand_args=False)  # a pattern is one argument, which we expand

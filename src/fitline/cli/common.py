@@ -6,7 +6,7 @@ import sys
 import threading
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import wraps
 from typing import Any
 
@@ -85,15 +85,22 @@ def prints(work: Callable[..., object]) -> Callable[..., None]:
             with warnings.catch_warnings(record=True) as notes, _progress():
                 warnings.simplefilter("always", FitlineWarning)
                 result = work(**arguments)
+            if result is not None:
+                click.echo(json.dumps(_plain(result), indent=2) if isinstance(result, dict | list) else result)
+            sys.stdout.flush()
         except FitlineError as error:
             raise Refusal("\n".join(map(visible, str(error).splitlines()))) from None
+        except BrokenPipeError:
+            raise  # the reader has seen enough, and click ends quietly
+        except OSError as error:
+            with suppress(OSError):
+                sys.stdout.close()  # or Python would try again to write the rest, at exit
+            raise Refusal(f"Cannot write the output: {error.strerror or error}.") from None
         except MemoryError:
             raise Refusal("There is not enough memory for these data.") from None
         except KeyboardInterrupt:
             click.echo("Interrupted.", err=True)
             raise SystemExit(INTERRUPTED) from None
-        if result is not None:
-            click.echo(json.dumps(_plain(result), indent=2) if isinstance(result, dict | list) else result)
         for note in notes:
             click.echo(f"Note: {visible(str(note.message))}", err=True)
         if status := click.get_current_context().meta.get("status"):

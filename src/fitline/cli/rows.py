@@ -5,7 +5,6 @@ import io
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import click
@@ -18,6 +17,7 @@ from fitline.cli.options import Fitter, assignments, model_options
 from fitline.data.columns import Request
 from fitline.data.files.origin import DataFile, ReadOptions
 from fitline.data.output import Columns, Frames, as_frame
+from fitline.data.paths import Input
 from fitline.data.source import Source
 from fitline.data.views import ChunkSource
 from fitline.design.nodes import column_names
@@ -38,7 +38,7 @@ def _beside(source: Source, request: Request, columns: Callable[[Source], Column
         yield Frames().beside(frame.rename({name: f"{name}_given" for name in new if name in frame}), new)
 
 
-def _deliver(frames: Iterable[pl.DataFrame], output: str | None, inputs: Sequence[Path], as_json: bool) -> object:
+def _deliver(frames: Iterable[pl.DataFrame], output: str | None, inputs: Sequence[Input], as_json: bool) -> object:
     from fitline.data.writing import for_spreadsheets, table_writer
 
     if output:

@@ -36,7 +36,8 @@ class Account:
         skipped = list(self.skipped)
         for one in other.skipped:
             room[one.reason] -= 1
-            skipped += [one] * (room[one.reason] >= 0)
+            if room[one.reason] >= 0:
+                skipped.append(one)
         counts = Counter(self.counts) + Counter(other.counts)
         doubts = [*self.doubts, *other.doubts][:KEPT_LINES]
         return Account(self.origin, skipped, counts, [*self.remarks, *other.remarks], doubts)

@@ -5,7 +5,6 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from operator import add
-from pathlib import Path
 from typing import Any, TypeVar
 
 import polars as pl
@@ -14,6 +13,7 @@ from fitline.arrays import Indices
 from fitline.data.account import Account
 from fitline.data.columns import Chunk, Column, Kind, Request, Role, in_role
 from fitline.data.output import Frames, as_frame
+from fitline.data.paths import Input
 from fitline.errors import DataError, FormulaError, nearest, quoted
 
 State = TypeVar("State")
@@ -31,7 +31,7 @@ class Source(ABC):
     remote = False  # whether steps run on other machines, so that their results must be small
     example: str | None = None  # its name, if this is one of the data sets that ship with fitline
     read_options: Mapping[str, Any] = {}  # those of `read` that the caller set
-    inputs: Sequence[Path] = ()  # the files that the rows come from, which no output may replace
+    inputs: Sequence[Input] = ()  # the files that the rows come from, which no output may replace
 
     @abstractmethod
     def fold(self, request: Request, step: Callable[[Chunk], State], merge: Callable[[State, State], State]) -> State:

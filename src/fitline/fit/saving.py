@@ -123,7 +123,7 @@ def load(path: str | os.PathLike[str]) -> Model:
     if whole.get("version") != VERSION or whole.get("sha256") != _digest(whole.get("model")):
         raise damaged
     try:
-        return _model(whole["model"], Path(path).expanduser().absolute())
+        return _model(whole["model"], checked_path(path).absolute())
     except (FitlineError, LookupError, TypeError, ValueError, AttributeError):
         raise damaged from None
 

@@ -18,6 +18,8 @@ from pathlib import Path
 from typing import IO, Any, cast
 
 from fitline.data.cells.notation import Mark, Notation
+from fitline.data.forks import require_threads
+from fitline.data.paths import Input, Unnamed, checksum, expanded
 from fitline.errors import DataError, OptionError, check_choice, nearest, quoted
 
 KEPT_BYTES = 1 << 24  # a file up to this size is held in memory, so that nothing done to it later can matter
@@ -69,12 +71,16 @@ class DataFile:
     """A path, standard input or an open file. What can be read only once is copied, so that all can be read again."""
 
     def __init__(self, origin: Any, options: ReadOptions | None = None, held: bool = True) -> None:
+        require_threads()
         self.options, self.held = options or ReadOptions(), held  # one file among many is not held in memory
         self.content: bytes | None = None
         named = isinstance(origin, str | os.PathLike) and origin != "-"
-        self.name = os.fspath(origin) if named else "standard input" if origin == "-" else "the file"
+        self.name = "standard input" if origin == "-" else "the file"
+        self.path = Path()
+        if named:
+            self.name, self.path = os.fspath(origin), expanded(origin).absolute()
+        self.inputs: list[Input] = [self.path]
         with self._reporting():
-            self.path = Path(self.name).expanduser().absolute() if named else Path()
             if not named:
                 self._copy(sys.stdin.buffer if origin == "-" else origin)
             elif not self.path.is_file():
@@ -96,6 +102,7 @@ class DataFile:
         self.require_unchanged()
 
     def require_unchanged(self) -> None:
+        require_threads()  # every pass starts here, also that of a fit from before a fork
         if self.content is None and (not self.path.exists() or self._current_stamp() != self._stamp):
             raise DataError(f"{self.name} has changed since it was first read. Fit the model again.")
 
@@ -117,6 +124,8 @@ class DataFile:
                 weakref.finalize(self, self.path.unlink, missing_ok=True)
                 copy.write(start)
                 shutil.copyfileobj(stream, copy)
+        with self.path.open("rb") if self.content is None else io.BytesIO(self.content) as copied:
+            self.inputs = [Unnamed(_status(stream), checksum=checksum(copied), size=copied.tell())]
 
     @contextmanager
     def _reporting(self) -> Iterator[None]:
@@ -125,7 +134,17 @@ class DataFile:
         except FileNotFoundError:
             beside = [path.name for path in self.path.parent.glob("*.*")]
             hint = nearest(self.path.name, beside, "files")
-            hint = "fitline reads local files: download it first." if "://" in self.name else hint
-            raise DataError(f"There is no file {self.name}. {hint * (not hint.startswith('The'))}".strip()) from None
+            if "://" in self.name:
+                hint = "fitline reads local files: download it first."
+            elif not hint.startswith("Did you mean"):
+                hint = ""
+            raise DataError(f"There is no file {self.name}. {hint}".strip()) from None
         except (OSError, EOFError, ValueError, zlib.error) as error:
             raise DataError(f"Cannot read {self.name}: {getattr(error, 'strerror', None) or error}.") from None
+
+
+def _status(stream: Any) -> os.stat_result | None:
+    try:
+        return os.fstat(stream.fileno())
+    except (AttributeError, OSError):  # a buffer in memory, or a member of an archive
+        return None

@@ -37,7 +37,7 @@ class FileSource(Source):
         self._sought = set(sought)
         for name in sought:
             self._adopt(name)
-        self.streamed, self.inputs = file.size > HELD_BYTES or not file.held, [file.path]
+        self.streamed, self.inputs = file.size > HELD_BYTES or not file.held, file.inputs
         self.read_options = file.options.given
         self._readings: dict[tuple[int, Role], Reading | None] = {}
         self._held: dict[tuple[int, Role], list[Column]] = {}

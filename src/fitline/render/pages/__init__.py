@@ -8,6 +8,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
+from fitline.data.paths import Input
 from fitline.data.writing import write_bytes
 
 
@@ -20,10 +21,11 @@ def page(template: str, **values: Any) -> bytes:
 
     options: Any = {"autoescape": True, "undefined": jinja2.StrictUndefined, "trim_blocks": True, "lstrip_blocks": True}
     environment = jinja2.Environment(loader=jinja2.FunctionLoader(read), **options)
-    return environment.get_template(template).render(asset=lambda name: Markup(read(name)), **values).encode()
+    text = environment.get_template(template).render(asset=lambda name: Markup(read(name)), **values)
+    return text.encode(errors="backslashreplace")  # a file's name need not be valid Unicode
 
 
-def publish(content: bytes, path: str | os.PathLike[str] | None, inputs: Iterable[Path] = ()) -> str:
+def publish(content: bytes, path: str | os.PathLike[str] | None, inputs: Iterable[Input] = ()) -> str:
     """Write the page. Without a path, it goes to a private temporary folder, and opens in the browser."""
     target = Path(tempfile.mkdtemp(prefix="fitline-"), "page.html") if path is None else path
     write_bytes(target, content, inputs)
