@@ -11,9 +11,12 @@ import polars as pl
 
 from fitline.data.files.origin import DataFile, ReadOptions
 from fitline.data.frames import as_source, is_file
+from fitline.data.paths import expanded
 from fitline.data.series import is_from
 from fitline.data.source import Source
 from fitline.errors import DataError
+
+LOCK_PREFIXES = ("~$", ".~lock.")  # of the files that Excel and LibreOffice put beside an open workbook
 
 
 def source_of(data: Any, sought: Collection[str] = ()) -> Source:
@@ -32,21 +35,26 @@ def source_of(data: Any, sought: Collection[str] = ()) -> Source:
         return as_source(data, sought)
     from fitline.backends import lazy, streams
 
-    return lazy.of_lazy(data) if isinstance(data, pl.LazyFrame) else streams.of_pieces(data, sought)
+    return lazy.LazySource(data) if isinstance(data, pl.LazyFrame) else streams.of_pieces(data, sought)
 
 
 def files_at(name: str, options: ReadOptions | None = None) -> DataFile | list[DataFile]:
     """The file of this name or, if there is none, those that it matches as a pattern, in sorted order."""
-    path = Path(name).expanduser()
+    path = expanded(name)
     if name == "-" or "://" in name or not glob.has_magic(name) or os.path.exists(path):  # noqa: PTH110
         return DataFile(name, options)
-    if not (matches := sorted(filter(os.path.isfile, glob.glob(str(path), recursive=True)))):  # noqa: PTH207
+    found = glob.glob(str(path), recursive=True)  # noqa: PTH207
+    if not (matches := sorted(one for one in found if _is_data(Path(one)))):
         raise DataError(f"No file matches {name}.")
     return files_of(matches, options)
+
+
+def _is_data(path: Path) -> bool:
+    return path.is_file() and not path.name.startswith(LOCK_PREFIXES)
 
 
 def files_of(names: list[Any], options: ReadOptions | None = None) -> list[DataFile]:
     from fitline.data.files.source import HELD_BYTES
 
-    held = sum(Path(name).stat().st_size for name in names if Path(name).is_file()) <= HELD_BYTES // 4
+    held = sum(path.stat().st_size for path in map(expanded, names) if path.is_file()) <= HELD_BYTES // 4
     return [DataFile(name, options, held) for name in names]
