@@ -2,6 +2,7 @@
 
 import json
 from importlib.metadata import version
+from pathlib import Path
 
 from fitline.data.examples import EXAMPLES
 from fitline.design.formula import rewritten
@@ -18,16 +19,19 @@ _R_FAMILIES = {"gamma": "Gamma"}
 def methods(fit: Model, level: float, checked: list[str]) -> str:
     tally = fit.tally
     text = f"We fitted the model {fit.formula} to {counted(tally.used, 'observation')} by {method(fit)}."
-    text += f" We left out {counted(tally.incomplete, 'observation')} with missing values." * bool(tally.incomplete)
-    text += f" Intervals are {100 * level:g}% confidence intervals, and tests are two-sided." * fit.has_errors
-    text += f" We examined the fit for {listing(checked)}." * bool(checked)
+    if tally.incomplete:
+        text += f" We left out {counted(tally.incomplete, 'observation')} with missing values."
+    if fit.has_errors:
+        text += f" Intervals are {100 * level:g}% confidence intervals, and tests are two-sided."
+    if checked:
+        text += f" We examined the fit for {listing(checked)}."
     return f"{text} The analysis used fitline {version('fitline')}."
 
 
 def _file_name(fit: Model) -> str | None:
     """Without its folder, which a reader does not have."""
-    names = [path.name for path in fit.source.inputs if path.name not in ("", "-")]
-    return names[0] if len(names) == 1 else None
+    inputs = fit.source.inputs
+    return inputs[0].name if len(inputs) == 1 and isinstance(inputs[0], Path) else None
 
 
 def python_lines(fit: Model) -> str:
@@ -42,16 +46,13 @@ def python_lines(fit: Model) -> str:
 
 
 def r_lines(fit: Model) -> str:
-    name, options, formula = _file_name(fit), fit.options(), _r_formula(fit)
-    reading = (
-        f"read.csv({json.dumps(name)}, check.names = FALSE)" if name and name.endswith(".csv") else "...  # your table"
-    )
-    lines = [f"data <- {reading}"] + ["# The file needs cleaning first: see the data audit."] * bool(
-        fit.source.account().skipped
-    )
-    weights = options.get("weights") or ""
-    weights = "weights" if weights == GIVEN["weights"] else spelled(weights) if weights in fit.spec.kinds else weights
-    common = f"{formula}, data = data" + f", weights = {weights}" * bool(weights)
+    options, formula = fit.options(), _r_formula(fit)
+    lines = [f"data <- {_r_reading(fit)}"]
+    if fit.source.account().skipped:
+        lines.append("# The file needs cleaning first: see the data audit.")
+    common = f"{formula}, data = data"
+    if weights := options.get("weights"):
+        common += f", weights = {_r_weights(fit, weights)}"
     start = ", ".join(
         f"{spelled(term)} = {value:.6g}"
         for term, value in zip(fit.estimates().terms, fit.estimates().estimate, strict=True)
@@ -76,6 +77,25 @@ def r_lines(fit: Model) -> str:
     if isinstance(fit, LinearFit) and fit.errors:
         lines.append(f"lmtest::coeftest(fit, vcov. = sandwich::{_r_errors(dict(fit.errors.options))}, df = {fit.df})")
     return "\n".join(lines)
+
+
+def _r_reading(fit: Model) -> str:
+    name, given = _file_name(fit), fit.source.read_options
+    if not (name and name.endswith(".csv")):
+        return "...  # your table"
+    arguments = [json.dumps(name), "check.names = FALSE"]
+    if not given.get("header", True):
+        arguments.append("header = FALSE")
+    if texts := given.get("as_text"):
+        classes = ", ".join(f'{json.dumps(column)} = "character"' for column in texts)
+        arguments.append(f"colClasses = c({classes})")
+    return f"read.csv({', '.join(arguments)})"
+
+
+def _r_weights(fit: Model, weights: str) -> str:
+    if weights == GIVEN["weights"]:
+        return "weights"
+    return spelled(weights) if weights in fit.spec.kinds else weights
 
 
 def _r_formula(fit: Model) -> str:

@@ -1,9 +1,8 @@
 """The report: the values of `analysis.dossier`, laid out as one page."""
 
-import html
-import io
 import json
 import re
+import threading
 import warnings
 from collections.abc import Iterable
 from dataclasses import replace
@@ -11,7 +10,6 @@ from typing import Any
 
 import numpy as np
 from markupsafe import Markup
-from matplotlib import rc_context
 
 from fitline.analysis.dossier import Dossier
 from fitline.analysis.plots.marks import Panel, Points, Sheet
@@ -22,7 +20,9 @@ from fitline.render.figures import figure
 from fitline.render.formats import as_html
 from fitline.render.marks import dotted
 from fitline.render.pages import page
-from fitline.render.table import Document, Table, notes
+from fitline.render.pages.privacy import Privacy
+from fitline.render.svg import as_svg
+from fitline.render.table import Document, Note, Table, notes
 
 INCHES, WIDE_INCHES = (4.3, 3.3), (5.4, 3.8)
 HEADINGS = {
@@ -40,6 +40,7 @@ HEADINGS = {
     "response_low": "From",
     "response_high": "To",
 }
+_drawing = threading.Lock()  # the filters for warnings belong to the process
 
 
 def report(found: Dossier) -> bytes:
@@ -49,16 +50,21 @@ def report(found: Dossier) -> bytes:
         results.anova(found.anova) if isinstance(found.anova, AnovaTable) else results.deviance(found.anova)
     )
     coefficients = fit.estimates().columns(found.level)
+    privacy, account = Privacy(fit), found.audit.account
+    closing = [
+        Note(privacy.sentence(part.text)) if isinstance(part, Note) and part.text in account.doubts else part
+        for part in summaries.closing(fit)
+    ]
     tables = {
         "coefficients": results.frame(coefficients if fit.has_errors else dict(list(coefficients.items())[:2]), 4)
-        + summaries.closing(fit),
+        + closing,
         "ratios": found.ratios and results.frame(found.ratios, 4),
         "anova": anova,
         "sensitivity": found.sensitivity and findings.sensitivity(found.sensitivity),
         "unusual": found.unusual and results.frame(found.unusual, 4),
-        "audit": data.audit(found.audit),
+        "audit": data.audit(replace(found.audit, account=privacy.account(account))),
     }
-    content = page(
+    return page(
         "report.html",
         fit=fit,
         found=found,
@@ -75,11 +81,6 @@ def report(found: Dossier) -> bytes:
         python=reproduce.python_lines(fit),
         r=reproduce.r_lines(fit),
     )
-    for path in fit.source.inputs:  # a reader needs a file's name, and must not learn its folder
-        content = (
-            content.replace(html.escape(str(path)).encode(), html.escape(path.name).encode()) if path.name else content
-        )
-    return content
 
 
 def _html(document: Document) -> Markup:
@@ -90,18 +91,17 @@ def _html(document: Document) -> Markup:
 
 
 def _pictures(panels: Iterable[Panel | None], inches: tuple[float, float]) -> list[dict[str, Any]]:
-    with warnings.catch_warnings():
+    with _drawing, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")  # the browser draws the text, with its own fonts
         return [_picture(panel, inches) for panel in panels if panel]
 
 
 def _picture(panel: Panel, inches: tuple[float, float]) -> dict[str, Any]:
     """The panel as SVG, and where in it each row's point lies."""
-    made, content = figure(Sheet([panel]), inches=inches), io.StringIO()
+    made = figure(Sheet([panel]), inches=inches)
     made.get_layout_engine().execute(made)
-    made.set_layout_engine(None)  # or saving would draw everything twice
-    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "fitline"}):
-        made.savefig(content, format="svg", dpi=130, metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
+    made.set_layout_engine(None)  # or drawing would lay it out again
+    svg = re.sub(r"\n\s+", " ", as_svg(made))
     spots = []
     for mark in panel.marks:
         if isinstance(mark, Points) and mark.rows is not None:
@@ -111,7 +111,6 @@ def _picture(panel: Panel, inches: tuple[float, float]) -> dict[str, Any]:
                 [round(1000 * x), round(1000 * (1 - y)), int(mark.rows[i]), rough(mark.y[i], 4)]
                 for (x, y), i in zip(places.tolist(), at, strict=True)
             ]
-    svg = re.sub(r"\n\s+", " ", content.getvalue()[content.getvalue().index("<svg") :])
     label = panel.title or f"{panel.y_label} against {panel.x_label}"
     return {
         "svg": Markup(svg),
