@@ -69,8 +69,10 @@ def calibrate(
         ),
         (unreached, "The curve never reaches {}."),
     ):
-        notes += [listing(map(rough, wanted[rows][:10]), int(rows.sum())).join(what.rsplit("{}", 1))] * bool(rows.any())
-    notes += ["The fit has no scatter, so there is no interval."] * bool(no_band)
+        if rows.any():
+            notes.append(listing(map(rough, wanted[rows][:10]), int(rows.sum())).join(what.rsplit("{}", 1)))
+    if no_band:
+        notes.append("The fit has no scatter, so there is no interval.")
     columns = {"measured": wanted, "estimate": estimate, "conf_low": first, "conf_high": last, "extrapolated": beyond}
     return Calibration(fit, name, level, columns, notes)
 

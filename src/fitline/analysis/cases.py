@@ -39,7 +39,7 @@ class Cases:
 
     @property
     def plot_note(self) -> str:
-        return f"Drawn from {self.sample_note}." * self.sampled
+        return f"Drawn from {self.sample_note}." if self.sampled else ""
 
     def column(self, name: str) -> Vector:
         values: Vector = self.scope.numbers[self.scope.slots[name]]

@@ -50,11 +50,14 @@ def compare(fits: Sequence[Model]) -> Comparison:
     }
     response = scales[0].base.text
     notes = ["A lower AIC and a lower leave-one-out error are better. R-squared is measured about the mean."]
-    notes += [f"All numbers are on the scale of {response}: fits are transformed back, and AIC has the Jacobian."] * (
-        not as_fitted
-    )
-    notes += ["The weights differ, so R-squared and the errors are unweighted."] * (not common)
-    notes += ["A curve's leave-one-out error is approximate."] * any(fit.kind == "nls" for fit in fits)
+    if not as_fitted:
+        notes.append(
+            f"All numbers are on the scale of {response}: fits are transformed back, and AIC has the Jacobian."
+        )
+    if not common:
+        notes.append("The weights differ, so R-squared and the errors are unweighted.")
+    if any(fit.kind == "nls" for fit in fits):
+        notes.append("A curve's leave-one-out error is approximate.")
     if not np.isfinite([columns["aic"], columns["loo_rmse"]]).all():
         notes.append(
             "A number is missing where a fit is exact, rests on a single row, or reaches the edge of its "

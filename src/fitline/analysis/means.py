@@ -45,8 +45,10 @@ class Marginal:
 
     def columns(self) -> dict[str, Any]:
         found = self.estimates.columns(self.level)
-        for name in ["term"] * bool(self.keys) + ["statistic", "p_value"] * (not self.is_slope):
-            del found[name]
+        if self.keys:
+            del found["term"]
+        if not self.is_slope:
+            del found["statistic"], found["p_value"]
         if not self.is_slope and (self.fit.kind == "glm" or self.fit.transform.steps):
             with np.errstate(all="ignore"):
                 back = [
@@ -62,7 +64,7 @@ class Marginal:
 
     def notes(self) -> list[str]:
         lost = ["Some values are missing, since the fitted rows do not determine them."]
-        return self.remarks + lost * bool(np.isnan(self.estimates.estimate).any())
+        return self.remarks + lost if np.isnan(self.estimates.estimate).any() else list(self.remarks)
 
     def pairs(self) -> Pairs:
         size, cells, inner = prod(len(self.keys[name]) for name in self.compared), self.cells, len(self.compared)
@@ -91,7 +93,9 @@ class Marginal:
         }
         columns |= {"p_value": tukey.p_values(found.statistic, size, found.df)}
         columns |= {"conf_low": found.estimate - margin, "conf_high": found.estimate + margin}
-        notes = self.notes() + [f"P-values and intervals have Tukey's adjustment for {size} estimates."] * (size > 2)
+        notes = self.notes()
+        if size > 2:
+            notes.append(f"P-values and intervals have Tukey's adjustment for {size} estimates.")
         return Pairs(self, _keyed(list(self.keys)[:-inner], [cells[a][:-inner] for a in first], columns), notes)
 
 
@@ -103,7 +107,8 @@ class Pairs:
 
 
 def _keyed(names: Sequence[str], cells: Sequence[tuple[Any, ...]], columns: dict[str, Any]) -> dict[str, Any]:
-    return {name + "_key" * (name in columns): [cell[at] for cell in cells] for at, name in enumerate(names)} | columns
+    titles = [f"{name}_key" if name in columns else name for name in names]
+    return {title: [cell[at] for cell in cells] for at, title in enumerate(titles)} | columns
 
 
 def means(grid: Grid, factors: Any, by: Any, at: Any, level: float) -> Marginal:
@@ -119,7 +124,7 @@ def means(grid: Grid, factors: Any, by: Any, at: Any, level: float) -> Marginal:
 def slopes(grid: Grid, variable: str, by: Any, at: Any, level: float) -> Marginal:
     fit, fixed, name = grid.fit, grid.settings(at), grid.column(variable)
     assert isinstance(fit, DesignFit)
-    compared, keys = _keys(grid, by, [name] * (len(fixed.get(name, ())) > 1), fixed, level)
+    compared, keys = _keys(grid, by, [name] if len(fixed.get(name, ())) > 1 else [], fixed, level)
     found = grid.gradient(variable, keys, fixed)
     return Marginal(
         fit, f"slope of {variable}", keys, compared or list(keys), found, level, _remarks(grid, keys, fixed), True
@@ -130,9 +135,9 @@ def _keys(
     grid: Grid, compared: Any, within: Any, fixed: Mapping[str, list[Any]], level: float
 ) -> tuple[list[str], dict[str, list[Any]]]:
     def named(given: Any) -> list[str]:
-        return [
-            grid.column(name) for name in (given if isinstance(given, list | tuple) else [given] * (given is not None))
-        ]
+        if given is None:
+            return []
+        return [grid.column(name) for name in (given if isinstance(given, list | tuple) else [given])]
 
     check_level(level)
     inner = list(dict.fromkeys(named(compared)))
@@ -155,8 +160,9 @@ def _remarks(grid: Grid, keys: Mapping[str, Any], fixed: Mapping[str, list[Any]]
         f"{name} = {one[0] if name in grid.levels else rough(one[0], 4)}" for name, one in rest.items() if len(one) == 1
     ]
     over = [name for name, values in rest.items() if len(values) > 1]
-    notes = [f"Taken at {listing(held)}."] * bool(held)
-    notes += [f"Averaged with equal weight over the levels of {listing(over)}."] * bool(over)
+    notes = [f"Taken at {listing(held)}."] if held else []
+    if over:
+        notes.append(f"Averaged with equal weight over the levels of {listing(over)}.")
     if fit.kind == "glm" or fit.transform.steps:
         scale = f"the {fit.link} link" if hasattr(fit, "link") else fit.spec.formula.response.text
         notes.append(f"Estimates are on the scale of {scale}.")

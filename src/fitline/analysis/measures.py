@@ -20,7 +20,9 @@ def influence_of(fit: Model, found: Linearised) -> Influence:
 
 def augmented(fit: Model) -> dict[str, Vector]:
     """Broom's columns, as far as they apply to the kind."""
-    names = [".fitted", ".resid"] + [".weight"] * isinstance(fit, RobustFit)
+    names = [".fitted", ".resid"]
+    if isinstance(fit, RobustFit):
+        names.append(".weight")
     measures = {".hat": "hat", ".sigma": "sigma_without", ".cooksd": "cooks_distance", ".std_resid": "standardized"}
     if fit.kind != "lm":
         del measures[".sigma"]

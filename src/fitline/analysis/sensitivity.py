@@ -111,7 +111,8 @@ def _conclusion(term: str, at: int, tables: dict[str, dict[str, Any]], level: fl
         )
     if not flipped and not changed:
         return True, f"The conclusion holds: {term} is {sign} and significant {mark} throughout."
-    changes = [f"the sign changes ({'; '.join(flipped)})"] * bool(flipped)
-    changes += [f"significance is {'lost' if clear[AS_FITTED] else 'gained'} ({'; '.join(changed)})"] * bool(changed)
+    changes = [f"the sign changes ({'; '.join(flipped)})"] if flipped else []
+    if changed:
+        changes.append(f"significance is {'lost' if clear[AS_FITTED] else 'gained'} ({'; '.join(changed)})")
     fitted = f"{sign} and {'' if clear[AS_FITTED] else 'not '}significant {mark} as fitted"
     return False, f"The conclusion does not hold throughout: {term} is {fitted}, but {' and '.join(changes)}."

@@ -39,16 +39,16 @@ def finding(grid: Grid, level: float) -> list[str]:
         if len(sentences) > MOST_SENTENCES:
             sentences, cut = sentences[:MOST_SENTENCES], True
             break
-    closing = ["Each comparison holds the other predictors fixed."] * (len(names) > 1) + [
-        "The tables give the rest."
-    ] * cut
-    return sentences + [" ".join(closing)] * bool(closing)
+    closing = ["Each comparison holds the other predictors fixed."] if len(names) > 1 else []
+    if cut:
+        closing.append("The tables give the rest.")
+    return [*sentences, " ".join(closing)] if closing else sentences
 
 
 def _of_parameters(fit: Model, level: float) -> Iterator[str]:
     found = fit.estimates()
     for name, estimate, low, high in zip(found.terms, found.estimate, *found.interval(level), strict=True):
-        interval = f", {100 * level:g}% CI {rough(low)} to {rough(high)}" * bool(np.isfinite(low))
+        interval = f", {100 * level:g}% CI {rough(low)} to {rough(high)}" if np.isfinite(low) else ""
         yield f"The estimate of {name} is {rough(estimate)}{interval}."
 
 
@@ -117,7 +117,7 @@ class _Words:
                     sentence = self.sentence(
                         context | {name: value}, f"a further {unit} of {name}", slopes[:, at : at + 1]
                     )
-                    yield f"The relation with {name} is curved. " * (not at and not context) + sentence
+                    yield sentence if at or context else f"The relation with {name} is curved. {sentence}"
 
     def of_factor(self, name: str) -> Iterator[str]:
         grid = self.grid
@@ -153,7 +153,7 @@ class _Words:
                 if link == "logit":
                     success = getattr(fit, "success", None)
                     response, more, less = (
-                        f"odds of {response}" + f" being {success}" * (success is not None),
+                        f"odds of {response}" if success is None else f"odds of {response} being {success}",
                         "higher",
                         "lower",
                     )

@@ -67,8 +67,12 @@ class Fitter:
                 "kind": given.get("errors") or next(one for name, one in _ERROR_OWNERS.items() if name in given),
                 **errors,
             }
-        strays = [name for name in own if _OWNERS[name] != kind] + ["errors"] * (bool(errors) and kind != "lm")
-        if strays := strays + ["weights"] * ("weights" in given and kind in ("gls", "sma", "deming")):
+        strays = [name for name in own if _OWNERS[name] != kind]
+        if errors and kind != "lm":
+            strays.append("errors")
+        if "weights" in given and kind in ("gls", "sma", "deming"):
+            strays.append("weights")
+        if strays:
             raise OptionError(f"--{strays[0].replace('_', '-')} does not apply to {kind}.")
         if "start" in own:
             own["start"] = {

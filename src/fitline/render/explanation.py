@@ -114,9 +114,8 @@ def _tests(fit: LinearFit, sums: LineSums | None) -> list[tuple[str, list[str]]]
             "The standard errors follow from s.",
             [f"SE(slope) = s / sqrt(Sxx) = {s} / sqrt({_number(sums.xx)}) = {_number(found.std_error[-1])}"],
         )
-        errors += [
-            f"SE(intercept) = s * sqrt(1/n + (mean x)^2 / Sxx) = {_number(found.std_error[0])}"
-        ] * fit.spec.formula.intercept
+        if fit.spec.formula.intercept:
+            errors.append(f"SE(intercept) = s * sqrt(1/n + (mean x)^2 / Sxx) = {_number(found.std_error[0])}")
     each = zip(found.terms, found.estimate, found.std_error, found.statistic, found.p_value, strict=True)
     ts = [f"{name}: t = {_number(b)} / {_number(se)} = {_number(t)}, {p_clause(p)}" for name, b, se, t, p in each][
         :MOST_TERMS
@@ -129,11 +128,8 @@ def _tests(fit: LinearFit, sums: LineSums | None) -> list[tuple[str, list[str]]]
     if overall.df and not fit.errors:
         f = f"F = ({_number(fit.goodness.explained)} / {overall.df}) / ({_number(fit.solution.rss)} / {df:,})"
         f += f" = {_number(overall.statistic)}"
-        steps.append(
-            (
-                "F compares the explained and the residual squares, each per degree of freedom."
-                + " With one predictor it is the slope's t squared." * bool(sums),
-                [f"{f}, {p_clause(overall.p_value)}"],
-            )
-        )
+        meaning = "F compares the explained and the residual squares, each per degree of freedom."
+        if sums:
+            meaning += " With one predictor it is the slope's t squared."
+        steps.append((meaning, [f"{f}, {p_clause(overall.p_value)}"]))
     return steps

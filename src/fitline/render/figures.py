@@ -91,9 +91,8 @@ def figure(sheet: Sheet, ax: Any = None, inches: tuple[float, float] | None = No
 def _blank(sheet: Sheet, inches: tuple[float, float] | None) -> tuple[Plot, list[Axes]]:
     count, named = len(sheet.panels), [panel.y_ticks for panel in sheet.panels if panel and panel.y_ticks]
     columns = math.isqrt(count) if sheet.matrix else min(count, 2 if count == 4 or named else 3)
-    width, height = inches or (
-        MATRIX_INCHES if sheet.matrix else SINGLE_INCHES if count == 1 or named else PANEL_INCHES
-    )
+    usual = SINGLE_INCHES if count == 1 or named else PANEL_INCHES
+    width, height = inches or (MATRIX_INCHES if sheet.matrix else usual)
     if named:
         height = 1.3 + 0.33 * min(max(map(len, named)), MOST_TICKS)
     rows = -(-count // columns)
@@ -127,7 +126,7 @@ def _panel(ax: Axes, panel: Panel, with_legend: bool, size: float) -> None:
     hint = _wrapped(panel.hint, (width - 0.7) * 1.12)
     if hint:
         ax.annotate(hint, (0, 1), (0, 4), "axes fraction", "offset points", va="bottom", size=size - 0.5, color=MUTED)
-    pad = 6 + (size + 2) * (hint.count("\n") + 1) * bool(hint)
+    pad = 6 + (size + 2) * (hint.count("\n") + 1) if hint else 6
     ax.set_title(
         _wrapped(panel.title, (width - 0.7) * 0.85), loc="left", pad=pad, size=size + 1.5, weight="bold", color=INK
     )

@@ -22,7 +22,8 @@ def outcome(remedy: Remedy) -> str:
 def overall(check: Check) -> str:
     if not check.concerns:
         return "No concern was found."
-    return f"In doubt: {listing(map(spoken, check.concerns))}." + " Start with the first." * (len(check.concerns) > 1)
+    doubts = f"In doubt: {listing(map(spoken, check.concerns))}."
+    return f"{doubts} Start with the first." if len(check.concerns) > 1 else doubts
 
 
 def check(value: Check) -> Document:

@@ -41,7 +41,8 @@ def side_by_side(fits: Sequence[Model], names: Sequence[str], digits: int, level
         stars, (low, high) = numbers.stars(found.p_value), found.interval(level or 0.95)
         for at, term in enumerate(found.terms):
             limits = f"[{rough(low[at], digits)}, {rough(high[at], digits)}]"
-            below = "" if np.isnan(low[at]) else limits if level else f"({rough(found.std_error[at], digits)})"
+            spread = limits if level else f"({rough(found.std_error[at], digits)})"
+            below = "" if np.isnan(low[at]) else spread
             cells[term] = rough(found.estimate[at], digits) + stars[at].strip("."), below
         body = [cell for term in terms for cell in cells.get(term, ("", ""))]
         columns.append(
@@ -56,7 +57,8 @@ def side_by_side(fits: Sequence[Model], names: Sequence[str], digits: int, level
     )
     remarks = [legend + " * p < 0.05, ** p < 0.01, *** p < 0.001."]
     for name, fit in zip(names, fits, strict=True):
-        remarks += [f"{name}: {method(fit)}."] * (method(fit) != "least squares")
+        if method(fit) != "least squares":
+            remarks.append(f"{name}: {method(fit)}.")
     if len({(fit.spec.formula.response.text, fit.tally.used, fit.kind == "gls") for fit in fits}) > 1:
         remarks.append("R² and AIC do not compare across different responses, rows or kinds of likelihood.")
     return [Table(["", *names], columns, "<" + ">" * len(fits), (1, 1 + 2 * len(terms))), "", Prose(" ".join(remarks))]
@@ -65,7 +67,9 @@ def side_by_side(fits: Sequence[Model], names: Sequence[str], digits: int, level
 def _measure(name: str, value: float, digits: int) -> str:
     if not np.isfinite(value):
         return ""
-    return f"{value:,}" if name == "nobs" else f"{value:,.1f}" if name == "aic" else rough(value, digits)
+    if name == "nobs":
+        return f"{value:,}"
+    return f"{value:,.1f}" if name == "aic" else rough(value, digits)
 
 
 def method(fit: Model) -> str:
@@ -80,7 +84,7 @@ def method(fit: Model) -> str:
         else ""
     )
     label = fit.errors.label if isinstance(fit, DesignFit) and fit.errors else ""
-    return words + f", with standard errors that are {label}" * bool(label)
+    return f"{words}, with standard errors that are {label}" if label else words
 
 
 def equation(fit: Model, format: str, digits: int) -> str:
@@ -93,7 +97,9 @@ def equation(fit: Model, format: str, digits: int) -> str:
 
     def number(value: float) -> str:
         mantissa, _, power = rough(value, digits).replace(",", "").partition("e")
-        return mantissa if not power else rf"{mantissa} \times 10^{{{int(power)}}}" if latex else f"{mantissa}e{power}"
+        if not power:
+            return mantissa
+        return rf"{mantissa} \times 10^{{{int(power)}}}" if latex else f"{mantissa}e{power}"
 
     if fit.kind == "nls":
         values = [f"{name(term)} = {number(value)}" for term, value in zip(found.terms, found.estimate, strict=True)]
@@ -106,4 +112,5 @@ def equation(fit: Model, format: str, digits: int) -> str:
         if not np.isnan(value)
     ]
     right = " ".join(parts + [f"+ {name(offset.children()[0].text)}" for offset in formula.offsets])
-    return f"{name(left)} = {right[2:] if right.startswith('+') else '-' + right[2:] if right else 0}"
+    sign = "-" if right.startswith("-") else ""
+    return f"{name(left)} = {sign}{right[2:] or 0}"

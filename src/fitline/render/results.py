@@ -32,7 +32,7 @@ def named_values(names: Sequence[str], values: Iterable[float], digits: int, gap
     count = max(WIDTH // (width + 1 + gap), 1)
     tables: Document = []
     for start in range(0, len(names), count):
-        header = [name.rjust(width + gap * (at > 0)) for at, name in enumerate(names[start : start + count])]
+        header = [name.rjust(width + gap if at else width) for at, name in enumerate(names[start : start + count])]
         tables.append(Table(header, [[cell] for cell in cells[start : start + count]], ">" * len(header)))
     return tables
 
@@ -90,7 +90,8 @@ def deviance(table: Any) -> Document:
     columns = [format_numbers(found["df"].astype(float).filled(np.nan), 15, ""), _squares(found["deviance"])]
     columns += [list(map(str, found["df_residual"])), format_numbers(found["residual_deviance"], ANOVA_DIGITS)]
     header += ["F", "Pr(>F)"] if fit.estimates_dispersion else ["Pr(>Chi)"]
-    columns += [_f_values(found["statistic"])] * fit.estimates_dispersion
+    if fit.estimates_dispersion:
+        columns.append(_f_values(found["statistic"]))
     about = [f"Model: {fit.family}, link: {fit.link}", f"Response: {fit.spec.formula.response.text}"]
     body = _tested(table.terms, header, columns, found["p_value"], ANOVA_DIGITS - 1, "")
     return ["Analysis of Deviance Table", "", *about, "Terms added sequentially (first to last)", "", *body]

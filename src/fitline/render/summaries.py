@@ -19,10 +19,12 @@ def summary(fit: Model) -> Document:
     if isinstance(fit, LinearFit):
         document += _residuals(fit)
     estimates = fit.estimates()
-    aliased = f" ({np.isnan(estimates.estimate).sum()} not defined because of singularities)"
-    document.append(
-        "Parameters:" if fit.kind == "nls" else "Coefficients:" + aliased * bool(np.isnan(estimates.estimate).any())
-    )
+    if fit.kind == "nls":
+        document.append("Parameters:")
+    elif aliased := np.isnan(estimates.estimate).sum():
+        document.append(f"Coefficients: ({aliased} not defined because of singularities)")
+    else:
+        document.append("Coefficients:")
     if fit.has_errors:
         document += estimates_table(estimates)
     else:
@@ -54,7 +56,8 @@ def _short(value: float) -> str:
 
 def _missing(fit: Model) -> Document:
     count = fit.tally.incomplete
-    return [f"  ({count} observation{'s' * (count > 1)} deleted due to missingness)"] if count else []
+    noun = "observations" if count > 1 else "observation"
+    return [f"  ({count} {noun} deleted due to missingness)"] if count else []
 
 
 def _scatter(fit: Model) -> Document:
@@ -104,7 +107,9 @@ def _robust(fit: Any) -> Document:
 def _shrunk(fit: Any) -> Document:
     found = fit.glance()
     lines = [f"R-squared: {_short(found['r_squared'])},  effective degrees of freedom: {_short(found['effective_df'])}"]
-    return [*lines, *[f"Leave-one-out error: {_short(fit.cv_rmse)}"] * (fit.cv_rmse >= 0), *_missing(fit)]
+    if fit.cv_rmse >= 0:
+        lines.append(f"Leave-one-out error: {_short(fit.cv_rmse)}")
+    return [*lines, *_missing(fit)]
 
 
 def _serial(fit: Any) -> Document:

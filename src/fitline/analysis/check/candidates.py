@@ -77,7 +77,9 @@ class Candidates:
 
     def _scales(self, node: Node) -> dict[str, str]:
         low = self._range(node)[0]
-        forms = _SCALES if low > 0 else {"square root": "sqrt({})", "log": "log1p({})"} if low == 0 else {}
+        if not low >= 0:
+            return {}
+        forms = _SCALES if low > 0 else {"square root": "sqrt({})", "log": "log1p({})"}
         return {name: form.format(node.text) for name, form in forms.items()}
 
     def _responses(self) -> Iterator[Candidate]:
@@ -93,9 +95,9 @@ class Candidates:
 
     def _suspects(self, finding: Finding) -> list[Node]:
         variables = [node for node in self.fit.spec.formula.variables if node.text in self.cases.variables]
-        return [node for node in variables if node.text == finding.term] or variables * (
-            len(variables) <= FEW_VARIABLES
-        )
+        if named := [node for node in variables if node.text == finding.term]:
+            return named
+        return variables if len(variables) <= FEW_VARIABLES else []
 
     def _predictors(self, finding: Finding) -> Iterator[Candidate]:
         for node in self._suspects(finding):
@@ -116,7 +118,7 @@ class Candidates:
                 yield Candidate(f"a {word} term in {inner.text}", self._with(renamed=same))
         if finding.term == FITTED or self.cases.factors:
             present = {frozenset(term) for term in formula.terms}
-            for pair in combinations(formula.variables * (len(formula.variables) <= FEW_VARIABLES), 2):
+            for pair in combinations(formula.variables if len(formula.variables) <= FEW_VARIABLES else (), 2):
                 if frozenset(pair) not in present and column_names(pair[0]) != column_names(pair[1]):
                     yield Candidate(f"the interaction {term_label(pair)}", self._with(added=(term_label(pair),)))
 
@@ -162,8 +164,9 @@ class Candidates:
             yield from self._method("glm", "a logistic model", family="binomial")
         elif self._range(self.fit.spec.formula.response)[0] >= 0 and not (observed % 1).any():
             doubtful = bool(observed.min() > 0)  # measurements are often whole numbers too
+            proviso = ", if these are counts" if doubtful else ""
             for family, name in ("poisson", "Poisson"), ("quasipoisson", "quasi-Poisson"):
-                for found in self._method("glm", f"a {name} model" + ", if these are counts" * doubtful, family=family):
+                for found in self._method("glm", f"a {name} model{proviso}", family=family):
                     yield found._replace(doubtful=doubtful)
 
     def _dependent(self) -> Iterator[Candidate]:

@@ -61,7 +61,10 @@ def _bends(cases: Cases, start: Projection, weigh: Callable[[Matrix], Matrix]) -
         along[FITTED] = cases.found.predictor
     forced = not fit.spec.formula.intercept and not (isinstance(fit, LinearFit) and fit.goodness.centred)
     top = int(np.clip(start.kept.sum() // ROWS_A_DEGREE, 3, max(DEGREES)))
-    for name, values in [*along.items(), *[(ORIGIN, np.zeros(0))] * forced]:
+    probes = list(along.items())
+    if forced:
+        probes.append((ORIGIN, np.zeros(0)))
+    for name, values in probes:
         if name == ORIGIN:
             directions, degrees = start.beyond(weigh(np.ones((1, len(start.kept)))))
         else:

@@ -63,7 +63,9 @@ class Examination:
 
     @property
     def _cause(self) -> str:
-        return CURVE if self._curve else FUNNEL if self.findings["constant_variance"].concern else ""
+        if self._curve:
+            return CURVE
+        return FUNNEL if self.findings["constant_variance"].concern else ""
 
     def _take_out_curve_and_outliers(self) -> None:
         cases, clean = self.cases, self.start
@@ -130,11 +132,13 @@ class Examination:
         cases, shape, pulling = self.cases, self.findings["normality"], self.pulling
         far, pull = unusual.outliers(cases, self.outlying, self.t), unusual.influence(cases, pulling)
         self.findings |= {"outliers": far, "influence": pull}
-        if not (cause := self._cause or TAIL * (shape.concern and self.fit.kind != "glm")):
+        tail = TAIL if shape.concern and self.fit.kind != "glm" else ""
+        if not (cause := self._cause or tail):
             return
         local = np.maximum(self.funnel.local[self.outlying], 1) if self.funnel else 1
         farthest = (self.standing_out / local).max(initial=0)
-        excused = BEYOND_A_TAIL if shape.concern else BEYOND_A_CAUSE if shape.deferred or self.fit.kind == "glm" else 0
+        beyond_the_cause = BEYOND_A_CAUSE if shape.deferred or self.fit.kind == "glm" else 0
+        excused = BEYOND_A_TAIL if shape.concern else beyond_the_cause
         likely = self.fit.tally.used * two_sided_p(farthest, self.clean.df) >= LEVEL
         if far.concern and (farthest < excused or likely or len(self.outlying) >= unusual.MOST_OUTLIERS // 2):
             self._defer("outliers", far.seen, cause)

@@ -60,8 +60,8 @@ class Remedy:
 
 
 def caveat(rows: int, what: str) -> str:
-    return f" With only {rows} rows, little could have been seen: only {what} would show." * (rows < FEW_ROWS)
+    return f" With only {rows} rows, little could have been seen: only {what} would show." if rows < FEW_ROWS else ""
 
 
 def named_rows(numbers: Sequence[int]) -> str:
-    return f"row{'s' * (len(numbers) > 1)} {listing(numbers)}"
+    return f"rows {listing(numbers)}" if len(numbers) > 1 else f"row {listing(numbers)}"

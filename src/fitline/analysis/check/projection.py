@@ -60,7 +60,8 @@ class Projection:
             probe -= (probes[:at] @ probe) @ probes[:at]
             adds = (left := probe @ probe) > NEW * squares[at]
             probe *= 1 / np.sqrt(left) if adds else 0
-            adding += [at] * bool(adds)
+            if adds:
+                adding.append(at)
         return probes[adding], np.array(adding, np.intp)
 
     def including(self, directions: Matrix) -> Projection:

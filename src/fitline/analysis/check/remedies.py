@@ -47,8 +47,10 @@ class Check:
         return f"Nothing that was tried cleared this: {listing(tried)}."
 
     def notes(self) -> list[str]:
-        notes = [f"These checks are approximate: they use {self.cases.sample_note}."] * self.cases.sampled
-        return notes + ["The residuals examined are those of least squares."] * (self.cases.fit.kind != self.fit.kind)
+        notes = [f"These checks are approximate: they use {self.cases.sample_note}."] if self.cases.sampled else []
+        if self.cases.fit.kind != self.fit.kind:
+            notes.append("The residuals examined are those of least squares.")
+        return notes
 
     def columns(self) -> dict[str, Any]:
         each = list(self.findings.values())

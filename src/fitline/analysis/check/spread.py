@@ -58,9 +58,8 @@ def _trends(name: str, values: Vector, sizes: Vector, kept: Mask, tests: int) ->
     place = ((np.cumsum(counts) - counts / 2) / len(values) - 0.5)[codes]
     own, df = sizes[kept], int(kept.sum()) - 2
     shapes = [(place, 0.8, "at high values of {} as at low ones", FALLING)]
-    shapes += [(np.abs(place), 0.2, "at the ends of {} as in the middle", "in the middle of {} as at the ends")] * (
-        len(counts) > 2
-    )
+    if len(counts) > 2:
+        shapes.append((np.abs(place), 0.2, "at the ends of {} as in the middle", "in the middle of {} as at the ends"))
     for probe, share, rising, falling in shapes:
         probe = probe - probe[kept].mean()
         if (squares := float(probe[kept] @ probe[kept])) < 1e-9:

@@ -132,7 +132,7 @@ def influence(cases: Cases, rows: Indices) -> Finding:
         moved = np.abs(directions @ cases.found.basis[:, at]) / np.maximum(np.linalg.norm(directions, axis=1), 1e-300)
         first = int(fit.spec.formula.intercept)
         term = f"the coefficient of {fit.spec.names[first + int(moved[first:].argmax())]}"
-    also = f" The same goes for {named_rows(numbers[1:])}." * (len(rows) > 1)
+    also = f" The same goes for {named_rows(numbers[1:])}." if len(rows) > 1 else ""
     if found.hat[at] >= SOLE_SUPPORT:
         seen = f"Row {number} alone decides {term}: no other row is near it (leverage {found.hat[at]:.2f})."
         return finding.saying("concern", f"{seen}{also} Check that record, and collect more data near it.")

@@ -69,7 +69,7 @@ def _collinearity(fit: Model) -> Finding:
         )
     terms = [term for term, factor in zip(table["term"], factors, strict=True) if factor > LARGE_VIF]
     used = [name for term in fit.spec.formula.terms for name in column_names(*term)]
-    advice = " Powers and products of uncentred columns do this." * (len(set(used)) < len(used))
+    advice = " Powers and products of uncentred columns do this." if len(set(used)) < len(used) else ""
     return found.saying(
         "concern",
         f"{listing(terms)} {'are' if len(terms) > 1 else 'is'} nearly explained by the other terms (variance inflation "
@@ -83,7 +83,8 @@ def _allowing_for(fit: Model, cases: Cases, found: Finding) -> Finding:
     name = found.assumption
     errors = fit.errors.options if isinstance(fit, LinearFit) and fit.errors else {"kind": None}
     unassumed = {"glm": ["normality"], "rlm": ["normality"], "gls": ["influence"]}.get(fit.kind, [])
-    unassumed += ["outliers"] * (isinstance(fit, GeneralizedFit) and fit.totals.binary)
+    if isinstance(fit, GeneralizedFit) and fit.totals.binary:
+        unassumed.append("outliers")
     if name in unassumed:
         reason = "does not assume normal residuals" if name == "normality" else f"has no sound test of {name} here"
         return Finding(name, "not_checked", f"{fit.title[0].upper()}{fit.title[1:]} {reason}.")

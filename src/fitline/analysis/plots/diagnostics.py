@@ -52,7 +52,9 @@ class Diagnostics:
                 "The fit is exact, or has no residual degrees of freedom, so there are no residuals to plot."
             )
         every = [name for name in (*USUAL, *ON_REQUEST) if self.applies(name)]
-        names = [name for name in every if name in USUAL] if which is None else every if which == "all" else which
+        names = every if which == "all" else which
+        if names is None:
+            names = [name for name in every if name in USUAL]
         panels = []
         for name in [names] if isinstance(names, str) else names or [""]:
             check_choice("which", name, (*USUAL, *ON_REQUEST))
@@ -80,14 +82,9 @@ class Diagnostics:
 
     @property
     def _residual(self) -> str:
-        fit = self.cases.fit
-        return (
-            "Deviance residual"
-            if fit.kind == "glm"
-            else "Residual"
-            if self.cases.found.weights is None
-            else "Weighted residual"
-        )
+        if self.cases.fit.kind == "glm":
+            return "Deviance residual"
+        return "Residual" if self.cases.found.weights is None else "Weighted residual"
 
     @property
     def _fitted(self) -> str:

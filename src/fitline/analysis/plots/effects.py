@@ -61,7 +61,7 @@ class Effects:
             names = [self.grid.column(name) for name in ([x] if isinstance(x, str) else x)]
         if not names or not set(names) <= {*self.numeric, *self.codes}:
             raise ModelError("There is no predictor to plot against. plot_diagnostics shows the residuals.")
-        notes = [self.cases.plot_note] * self.cases.sampled
+        notes = [self.cases.plot_note] if self.cases.sampled else []
         if len(names) > MOST_PANELS and x is None:
             names, notes = (
                 names[:MOST_PANELS],
@@ -73,7 +73,7 @@ class Effects:
         colour = None if self.colour == name else self.colour
         held = self.held(name, colour)
         x, points, fitted = self._points(name, colour, held)
-        marks: list[Mark] = [Stems(x, fitted, points.y)] * self.residuals + [points]
+        marks: list[Mark] = [Stems(x, fitted, points.y), points] if self.residuals else [points]
         for group, label in enumerate(self.grid.levels[colour] if colour else [""]):
             own = self.codes[colour] == group if colour else np.ones(len(x), bool)
             setting = held | ({colour: ([label], 0)} if colour else {})
@@ -82,10 +82,8 @@ class Effects:
         shown = [
             f"{other} = {value if other in self.grid.levels else rough(value)}" for other, ([value], _) in held.items()
         ]
-        hint = (
-            f"Partial residuals, at {listing(shown) if len(shown) < 4 else 'fixed values of the other predictors'}."
-            * bool(held)
-        )
+        settings = listing(shown) if len(shown) < 4 else "fixed values of the other predictors"
+        hint = f"Partial residuals, at {settings}." if held else ""
         dates, ticks = self.grid.fit.spec.kinds[name] == "date" and name not in self.codes, self.grid.levels.get(name)
         return Panel(name, self.y_label, marks, hint=hint, x_ticks=ticks, dates=dates, legend=colour or "")
 
@@ -136,10 +134,10 @@ class Effects:
         marks: list[Mark] = [Line(xs, fitted, group=group, label=label)]
         named = self.prediction and not label
         if self._confidence:
-            marks.append(Band(xs, low, high, group, label=f"{100 * self.level:g}% confidence" * named))
+            marks.append(Band(xs, low, high, group, label=f"{100 * self.level:g}% confidence" if named else ""))
         if self.prediction:
             low, high = self.line(name, setting, values, "prediction")[1][1:]
-            marks.append(Band(xs, low, high, group, True, f"{100 * self.level:g}% prediction" * named))
+            marks.append(Band(xs, low, high, group, True, f"{100 * self.level:g}% prediction" if named else ""))
         return marks
 
     def _means(self, name: str, setting: dict[str, Any], own: Any, group: int, label: str) -> list[Mark]:
@@ -168,7 +166,7 @@ def overlaid(each: Sequence[Effects], labels: Sequence[str]) -> Sheet:
             along = name if name in one.numeric else None
             xs, found = one.line(name, one.held(name), x, None) if along else (x, one.grid.predicted(Chunk({}, len(x))))
             marks.append(Line(xs, found[0], group=group, label=label))
-        hint = "Other predictors are at their mean or first level." * any(one.held(name) for one in each)
+        hint = "Other predictors are at their mean or first level." if any(one.held(name) for one in each) else ""
         panels.append(Panel(name, first.y_label, marks, hint=hint, dates=owner.grid.fit.spec.kinds[name] == "date"))
     if not panels:
         raise ModelError("The fits share no numeric predictor, so their lines cannot be overlaid. Plot each by itself.")

@@ -23,7 +23,8 @@ def _forest(
 ) -> Panel:
     estimate, low, high = (np.asarray(columns[name])[rows] for name in ("estimate", "conf_low", "conf_high"))
     marks: list[Mark] = [Intervals(np.arange(len(estimate), dtype=float), estimate, low, high, sideways=True)]
-    return Panel(label, "", marks + [Level(0, upright=True)] * zero, title, y_ticks=np.array(names)[rows].tolist())
+    guides = [Level(0, upright=True)] if zero else []
+    return Panel(label, "", [*marks, *guides], title, y_ticks=np.array(names)[rows].tolist())
 
 
 def _with_interval(quantity: str, level: float) -> str:

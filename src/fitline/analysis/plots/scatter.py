@@ -29,7 +29,7 @@ def scatter_matrix(source: Source, columns: Sequence[str] | None) -> Sheet:
     panels: list[Panel | None] = []
     for i, y in enumerate(values):
         for j, x in enumerate(values):
-            labels = names[j] * (i == len(names) - 1), names[i] * (j == 0 < i)
+            labels = names[j] if i == len(names) - 1 else "", names[i] if j == 0 < i else ""
             if i == j:
                 heights, edges = np.histogram(x[np.isfinite(x)], 15)
                 panels.append(Panel(*labels, [Bars(edges, heights.astype(float))], names[i], y_ticks=[]))
