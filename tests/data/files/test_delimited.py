@@ -145,9 +145,13 @@ def test_the_quick_search_finds_every_word():
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_separators_are_counted_on_each_line(seed):
-    block = bytes(np.random.default_rng(seed).choice(list(b"ab1,,\n"), 300_000 + seed).tolist())
-    assert regular._separators_by_line(block, ",").tolist() == [line.count(b",") for line in block.splitlines()]
+def test_a_separator_on_the_wrong_line_is_noticed(seed):
+    rng = np.random.default_rng(seed)
+    lines = [b",".join(b"1" * size for size in sizes) for sizes in rng.integers(0, 9**seed % 50 + 1, (9000, 3))]
+    assert regular._alike_on_each_line(*regular._places(b"\n".join(lines), ","), 2)
+    at = int(rng.integers(1, len(lines)))
+    lines[at - 1], lines[at] = lines[at - 1] + b",", lines[at].replace(b",", b"", 1)
+    assert not regular._alike_on_each_line(*regular._places(b"\n".join(lines), ","), 2)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16"])

@@ -121,7 +121,7 @@ def _extent(head: Sequence[Record], rows: list[int]) -> tuple[list[int], int | N
                 return rows[:gap], at
         if index <= UNIT_ROWS and not measured:
             seen.add(cells)
-        if len(cells) > 1 or (gap is None and width == 1) or (is_value(cells[0]) and gap is None):
+        if len(cells) > 1 or gap is None:
             gap = None
             if index and len(measured) < len(record):
                 measured |= {place for place, cell in enumerate(record) if place not in measured and is_value(cell)}

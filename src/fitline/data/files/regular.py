@@ -10,17 +10,20 @@ import re
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from fitline.data.cells.notation import Mark, Notation
 from fitline.data.cells.reading import PADDING
 from fitline.data.files.layout import SAMPLE_ROWS, Layout
 from fitline.data.files.rows import VALUE, Record
 from fitline.data.files.sieve import Sieve
+from fitline.data.files.summaries import CACHED_BYTES
 
-CACHED_BYTES = 1 << 18  # so many bytes at a time stay in the processor's cache
+Bits: TypeAlias = NDArray[np.uint64]
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,19 +56,19 @@ def parse(
     if shape is None or not block:
         return None
     needed, each_row = sorted({*wanted, *shape.spare}), len(shape.schema) - 1
-    separators, quoted = _separators_by_line(block, shape.separator), b'"' in block
-    even = bool((separators == each_row).all())
+    separators, ends = _places(block, shape.separator)
+    even, quoted = _alike_on_each_line(separators, ends, each_row), b'"' in block
     if not (even or quoted) or _has_lone_return(block):
         return None
     if shape.separator == " " and _is_padded(block):
         return None
     # Separators in quotes upset the count. polars notices a row with too many fields if it reads every column.
     frame = _parsed(block, shape, needed if even else None, set(needed) - set(as_text))
-    if frame is None or len(frame) != len(separators):
+    if frame is None or len(frame) != np.bitwise_count(ends).sum():
         return None
     if not even:
-        counts = [column.str.count_matches(shape.separator, literal=True) for column in frame.select(pl.col(pl.String))]
-        if np.any(separators - sum(count.fill_null(0).to_numpy() for count in counts) != each_row):
+        in_cells = frame.select(pl.col(pl.String).str.count_matches(shape.separator, literal=True).sum())
+        if np.bitwise_count(separators).sum() != len(frame) * each_row + sum(map(pl.Series.item, in_cells)):
             return None
     columns = {at: frame.get_column(str(at)) for at in needed}
     if any(columns[at].str.len_bytes().sum() for at in shape.spare):
@@ -100,24 +103,30 @@ def all_observations(block: bytes, shape: Shape | None, sieve: Sieve, columns: M
     )
 
 
-def _separators_by_line(block: bytes, separator: str) -> np.ndarray:
-    """Counted on one bit for each byte, which is several times quicker than listing the separators."""
+def _places(block: bytes, separator: str) -> tuple[Bits, Bits]:
+    """Where the separators stand and where the lines end, with one bit for each byte."""
     data = np.frombuffer(block, np.uint8)
-    words = np.zeros(len(data) // 64 + 1, "<u8")
-    bits, ends = words.view(np.uint8), []
+    separators, ends = np.zeros((2, len(data) // 64 + 1), "<u8")
     for start in range(0, len(data), CACHED_BYTES):
-        piece = data[start : start + CACHED_BYTES]
-        packed = np.packbits(piece == ord(separator), bitorder="little")
-        bits[start // 8 : start // 8 + len(packed)] = packed
-        ends.append(np.flatnonzero(piece == ord("\n")) + start)
+        for bits, character in (separators, separator), (ends, "\n"):
+            packed = np.packbits(data[start : start + CACHED_BYTES] == ord(character), bitorder="little")
+            bits.view(np.uint8)[start // 8 : start // 8 + len(packed)] = packed
     if not block.endswith(b"\n"):
-        ends.append(np.array([len(data)]))
-    places = np.concatenate(ends)
-    word = places >> 6
-    later_in_word = np.bitwise_count(words[word] >> (places & 63).view(np.uint64))
-    up_to_end = np.cumsum(np.bitwise_count(words), dtype=np.int32)[word] - later_in_word
-    counts: np.ndarray = np.diff(up_to_end, prepend=0)
-    return counts
+        ends[-1] |= np.uint64(1 << len(data) % 64)
+    return separators, ends
+
+
+def _alike_on_each_line(separators: Bits, ends: Bits, each_line: int) -> bool:
+    """Whether each line has so many separators. Counting bits is several times quicker than listing the places."""
+    surplus = np.bitwise_count(separators).astype(np.int32) - each_line * np.bitwise_count(ends).astype(np.int32)
+    due = surplus - np.cumsum(surplus, dtype=np.int32)  # in each word, to make up for the words before it
+    while ends.any():  # each round takes the first line end that is left in each word
+        due += each_line
+        up_to_end = ends ^ (ends - 1)
+        if np.any((np.bitwise_count(separators & up_to_end) != due) & (ends != 0)):
+            return False
+        ends = ends & ~up_to_end
+    return True
 
 
 def _is_padded(block: bytes) -> bool:

@@ -22,13 +22,18 @@ is_companion = re.compile(rf"(?i)(?:{_COMPANION})\b\W*(?:\(.*\))?").fullmatch
 is_total = re.compile(rf"(?i)\b(?:{_TOTAL})\b").search
 is_mean = re.compile(rf"(?i)\b(?:{_MEAN})\b").search
 
-# How each SUMMARY_WORD ends, in lower case and with 7F for each byte beyond ASCII. So few plain strings are sought
-# many times faster than the pattern itself.
-_FOLDED_WORD = (
-    r"(?:tota(?:l[a-z]{0,2}|al)|\bsum(?:s|m?a|me)?|gesamt|\bsom(?:me|a)|razem|mean(?:s|)|aver(?:ages?)|avg|\bmed(?:ian?|el)"
-    r"|m\x7f\x7fdia|mittel[a-z]*|durchschnitt|moyenne|promedio|gemiddelde|\bsd|\bs\.d|std|dev|deviation|error"
-    r"|\bmin(?:imum)?|\bmax(?:imum)?|\bcount|\bvar(?:iance)?)\b|\x7f{10}"
-).replace(r"\b", r"(?-u:\b)")
+# Each SUMMARY_WORD in lower case, with 7F for each byte beyond ASCII, under a letter that it cannot do without.
+# The fewer of them are sought, the quicker the search, and a letter's absence is quicker still to prove.
+_WORDS_BY_LETTER = {
+    b"l": "tota(?:l[a-z]{0,2}|al)",
+    b"m": r"sum(?:s|m?a|me)?|gesamt|som(?:me|a)|razem|means?|med(?:ian?|el)|m\x7f\x7fdia|mittel[a-z]*|moyenne|promedio"
+    "|gemiddelde|min(?:imum)?|max(?:imum)?",
+    b"v": "averages?|avg|var(?:iance)?",
+    b"d": r"durchschnitt|s\.?d|std|dev|standard",
+    b"c": "count",
+    b"\x7f": r"\x7f{10}",
+}
+CACHED_BYTES = 1 << 18  # so many bytes at a time stay in the processor's cache
 
 NEAR = 0.02  # a summary that is off by less than this was probably not updated after an edit
 KEPT_CELLS = 1_000_000  # a median needs the values themselves, and is not checked against more
@@ -41,14 +46,24 @@ def has_summary_word(block: bytes) -> bool:
     highest = data.max(initial=0)
     if highest < ord("A"):
         return False
-    folded = data | 0x20  # lower case
-    if highest > 0x7F:
-        np.minimum(folded, 0x7F, out=folded)
-    return _contains(folded.tobytes(), _FOLDED_WORD) and _contains(block, SUMMARY_WORD)
+    pieces, letters = [], set()
+    start = 0
+    while start < len(block):
+        stop = block.find(b"\n", start + CACHED_BYTES) + 1 or len(block)
+        folded = data[start:stop] | 0x20  # lower case
+        piece = (np.minimum(folded, 0x7F) if highest > 0x7F else folded).tobytes()
+        if present := {letter for letter in _WORDS_BY_LETTER if letter in piece}:
+            letters |= present
+            pieces.append(pl.Series([piece]))
+        start = stop
+    if not pieces:
+        return False
+    words = "|".join(_WORDS_BY_LETTER[letter] for letter in sorted(letters))
+    return _contains(pl.concat(pieces), rf"(?:{words})(?:[^a-z]|$)") and _contains(pl.Series([block]), SUMMARY_WORD)
 
 
-def _contains(text: bytes, pattern: str) -> bool:
-    return bool(pl.Series([text]).cast(pl.String).str.contains(pattern)[0])
+def _contains(texts: pl.Series, pattern: str) -> bool:
+    return texts.cast(pl.String).str.contains(pattern).any()
 
 
 class Tally:
