@@ -69,6 +69,8 @@ SAME = {
     "commented header and units": "#g x y\n# - (cm) (kg)\n" + rows("{g} {x} {y}"),
     "commented header with commas": "# Made on 3 May, by hand\n# g,x,y\n" + rows(),
     "comments that name the columns": "# x, y, and z are defined below\n# g,y,x\n" * 150 + TEXT,
+    "a row commented out": "x,y\n" + rows("{x},{y}", TOP) + "# 9,9\n" + rows("{x},{y}", BOTTOM),
+    "a comment with numbers": "x y\n" + rows("{x} {y}", TOP) + "# 12 30 lunch\n" + rows("{x} {y}", BOTTOM),
     "a column called #": "#,x,y\n" + rows(),
     "labels with #": HEADER + rows("#{g},{x},{y}"),
     "a sentence above": "Values that are missing in the table are shown as dashes.\ng x y\n" + rows("{g} {x} {y}"),

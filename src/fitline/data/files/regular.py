@@ -25,6 +25,8 @@ from fitline.data.files.summaries import CACHED_BYTES
 
 Bits: TypeAlias = NDArray[np.uint64]
 
+_COMMENT = re.compile(rb'\n[ "]*#(?![A-Z])')  # unlike #N/A
+
 
 @dataclass(frozen=True, slots=True)
 class Shape:
@@ -83,6 +85,8 @@ def all_observations(block: bytes, shape: Shape | None, sieve: Sieve, columns: M
     """Whether the sieve would keep every row. Only those without a value need a look."""
     watched = [columns[at] for at in sieve.watched or columns]
     if shape is None or not sieve.expects_observations(len(watched[0])):
+        return False
+    if 0 in sieve.layout.measured and b"#" in block and _COMMENT.search(b"\n" + block):
         return False
     if any(column.dtype != pl.String and not column.has_nulls() and column.is_finite().all() for column in watched):
         return True

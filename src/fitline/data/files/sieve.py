@@ -88,7 +88,10 @@ class Sieve:
             return dict(zip(self.layout.header, frame.row(row), strict=True)) if row < len(frame) else following
 
         valued = [pl.col(str(at)).str.contains(VALUE) for at in self.layout.measured]
-        waiting = (~frame.with_columns(valued=pl.any_horizontal(False, *valued))["valued"]).arg_true().to_list()
+        odd = ~pl.any_horizontal(False, *valued)
+        if 0 in self.layout.measured:
+            odd |= pl.col("0").str.starts_with("#")
+        waiting = frame.with_columns(odd=odd)["odd"].arg_true().to_list()
         next_header = -1 if self.layout.next_header is None else self.layout.next_header - start
         heappush(waiting, 0)
         if next_header > 0:
@@ -158,6 +161,8 @@ class Sieve:
         filled = {at: cell for at, cell in cells.items() if cell}
         if not filled:
             return EMPTY
+        if 0 in measured and cells[0].partition(" ")[0] == "#":
+            return NOTE  # a comment, even if it holds numbers
         valued = any(is_value(filled.get(at, "")) for at in measured)
         if not valued and self._repeats(cells):
             return REPEAT
