@@ -59,4 +59,4 @@ def describe(data: Any) -> Result:
     """Each column's type, range and gaps, and anything that would make a model refuse it."""
     source = source_of(data)
     found = describing.describe(source)
-    return Result(description(found), found.columns(), source)
+    return Result(description(found, source), found.columns(), source)

@@ -146,7 +146,7 @@ class Model(Generic[Inner]):
         from fitline.render import data
 
         found = audit(self._fit)
-        return Result(data.audit(found), found.columns(), self._fit.source)
+        return Result(data.audit(found, self._fit.source), found.columns(), self._fit.source)
 
     def check(self, order: Any = None, groups: Any = None) -> Check:
         """A verdict on each assumption, with the remedies that were fitted and seen to work.

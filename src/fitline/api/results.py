@@ -10,7 +10,7 @@ from fitline.arrays import Matrix
 from fitline.data.output import Columns, Frames
 from fitline.data.source import Source
 from fitline.errors import OptionError, nearest, quoted
-from fitline.render.table import Document, as_text
+from fitline.render.table import Document, as_text, for_others
 
 
 class Result:
@@ -24,7 +24,9 @@ class Result:
         return as_text(self._document)
 
     def _repr_html_(self) -> str:
-        return self.to_html()
+        from fitline.render.formats import as_html
+
+        return as_html(self._document)
 
     def tidy(self) -> Any:
         """The numbers as a frame of the library that the data came in."""
@@ -55,7 +57,7 @@ class Result:
     def _written(self, format: str) -> str:
         from fitline.render.formats import TEXT_FORMATS
 
-        return TEXT_FORMATS[format](self._document)
+        return TEXT_FORMATS[format](self._document if format == "text" else for_others(self._document))
 
 
 def _copied(values: Any) -> Any:

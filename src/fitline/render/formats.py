@@ -8,7 +8,7 @@ from itertools import groupby
 from pathlib import Path
 
 from fitline.errors import OptionError
-from fitline.render.table import Document, Note, Table, as_text, visible
+from fitline.render.table import Document, Note, Table, as_text, for_others, visible
 
 SUFFIXES = {".txt": "text", ".md": "markdown", ".html": "html", ".tex": "latex", ".docx": "word"}
 PAGE_POINTS, CELL_PADDING = 432, 12
@@ -25,6 +25,7 @@ def format_of(path: str | Path) -> str:
 
 
 def as_bytes(document: Document, format: str) -> bytes:
+    document = for_others(document)
     if format == "word":
         return as_word(document)
     start = '<meta charset="utf-8">\n' if format == "html" else ""

@@ -10,6 +10,7 @@ from fitline.fit.linear import LinearFit
 from fitline.fit.model import Model
 from fitline.fit.summary import call_text, summary_notes
 from fitline.render import numbers
+from fitline.render.privacy import Privacy
 from fitline.render.results import SUMMARY_DIGITS, estimates_table, named_values, p_clause
 from fitline.render.table import Document, Prose, Table, notes
 
@@ -36,7 +37,11 @@ def summary(fit: Model) -> Document:
 
 def closing(fit: Model) -> Document:
     """What follows the coefficients."""
-    return ["", *_CLOSINGS[fit.kind](fit), *notes(summary_notes(fit))]
+    found = summary_notes(fit)
+    if doubts := fit.source.account().doubts:
+        privacy = Privacy(fit.source, fit.spec.reader.request)
+        found = [privacy.doubt(note) if note in doubts else note for note in found]
+    return ["", *_CLOSINGS[fit.kind](fit), *notes(found)]
 
 
 def _residuals(fit: LinearFit) -> Document:

@@ -4,7 +4,7 @@ import re
 import textwrap
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 WIDTH = 80
@@ -32,11 +32,34 @@ class Note(Prose):
     __slots__ = ()
 
 
+class Confidential(str):
+    """Text for its user's screen, with another that takes its place, unless empty, in what others may read."""
+
+    shared: str
+
+
 Document: TypeAlias = list[str | Table | Prose]
 
 
 def notes(texts: Sequence[str]) -> Document:
     return ["", *map(Note, texts)] if texts else []
+
+
+def confidential(text: str, shared: str) -> str:
+    marked = Confidential(text)
+    marked.shared = shared
+    return marked
+
+
+def for_others(document: Document) -> Document:
+    shown: Document = []
+    for part in document:
+        text = part.text if isinstance(part, Prose) else part
+        if not isinstance(text, Confidential):
+            shown.append(part)
+        elif text.shared:
+            shown.append(replace(part, text=text.shared) if isinstance(part, Prose) else text.shared)
+    return shown
 
 
 def as_text(document: Document) -> str:

@@ -8,7 +8,7 @@ import fitline as fl
 
 
 @pytest.mark.parametrize("name", ["secret & trial/a.csv", "./secret & trial/*.csv", "{}/secret & trial/a.csv"])
-def test_the_report_names_lines_by_number_and_files_by_name(tmp_path, monkeypatch, name):
+def test_output_for_others_names_lines_by_number_and_files_by_name(tmp_path, monkeypatch, name):
     monkeypatch.chdir(tmp_path)
     lines = ["name,x,y", *(f"P{i},{i},{2 * i + i % 3}" for i in range(30))]
     lines[10:10] = ["Participant Quinn,,", "Total Zed's,3,4"]
@@ -17,9 +17,12 @@ def test_the_report_names_lines_by_number_and_files_by_name(tmp_path, monkeypatc
         Path("secret & trial", file).write_text("\n".join(["Study of Yara", *lines]))
     fit = fl.lm("y ~ x", name.format(tmp_path))
     fit.report("r.html")
-    page = Path("r.html").read_text("utf-8")
-    assert [word for word in ("Quinn", "Zed", "Yara", "secret", tmp_path.name) if word in page] == []
-    assert "line 13 of a.csv" in page
+    fit.summary().save("summary.txt")
+    fit.audit().save("audit.md")
+    saved = [Path(file).read_text("utf-8") for file in ("r.html", "summary.txt", "audit.md")]
+    for text in (*saved, fit.summary().to_latex()):
+        assert [word for word in ("Quinn", "Zed", "Yara", "secret", tmp_path.name) if word in text] == []
+        assert "line 13 of a.csv" in " ".join(text.split())
     assert "Zed" in str(fit.audit())
 
 

@@ -20,9 +20,8 @@ from fitline.render.figures import figure
 from fitline.render.formats import as_html
 from fitline.render.marks import dotted
 from fitline.render.pages import page
-from fitline.render.pages.privacy import Privacy
 from fitline.render.svg import as_svg
-from fitline.render.table import Document, Note, Table, notes
+from fitline.render.table import Document, Table, for_others, notes
 
 INCHES, WIDE_INCHES = (4.3, 3.3), (5.4, 3.8)
 HEADINGS = {
@@ -50,19 +49,14 @@ def report(found: Dossier) -> bytes:
         results.anova(found.anova) if isinstance(found.anova, AnovaTable) else results.deviance(found.anova)
     )
     coefficients = fit.estimates().columns(found.level)
-    privacy, account = Privacy(fit), found.audit.account
-    closing = [
-        Note(privacy.sentence(part.text)) if isinstance(part, Note) and part.text in account.doubts else part
-        for part in summaries.closing(fit)
-    ]
     tables = {
         "coefficients": results.frame(coefficients if fit.has_errors else dict(list(coefficients.items())[:2]), 4)
-        + closing,
+        + summaries.closing(fit),
         "ratios": found.ratios and results.frame(found.ratios, 4),
         "anova": anova,
         "sensitivity": found.sensitivity and findings.sensitivity(found.sensitivity),
         "unusual": found.unusual and results.frame(found.unusual, 4),
-        "audit": data.audit(replace(found.audit, account=privacy.account(account))),
+        "audit": data.audit(found.audit, fit.source),
     }
     return page(
         "report.html",
@@ -87,7 +81,7 @@ def _html(document: Document) -> Markup:
     def headed(table: Table) -> Table:
         return replace(table, header=[HEADINGS.get(name, name) for name in table.header])
 
-    return Markup(as_html([headed(part) if isinstance(part, Table) else part for part in document]))
+    return Markup(as_html([headed(part) if isinstance(part, Table) else part for part in for_others(document)]))
 
 
 def _pictures(panels: Iterable[Panel | None], inches: tuple[float, float]) -> list[dict[str, Any]]:

@@ -1,44 +1,40 @@
-"""What a page for other readers may say of the input: files by name, lines by number, and no unused cell."""
+"""What output for other readers may say of the input: files by name, lines by number, and no unused cell."""
 
 import re
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
-from fitline.data.account import Account
 from fitline.data.files.layout import loose
 from fitline.data.paths import Input
+from fitline.data.source import Source
 from fitline.errors import quoted
-from fitline.fit.model import Model
+from fitline.render.table import confidential
 
 _QUOTATION = re.compile(r"""(?<!\w)(sheet )?('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")""")
 LEFT_OUT = "[not shown]"
 
 
 class Privacy:
-    def __init__(self, fit: Model) -> None:
-        used = fit.spec.reader.request
+    """Gives each sentence on the reading a version for others."""
+
+    def __init__(self, source: Source, used: Collection[str]) -> None:
         self._used = {loose(quoted(name)[1:-1]) for name in used}
-        self._unused = [name for name in fit.source.names if name not in used]
-        self._folder = _folder_pattern(fit.source.inputs)
+        self._unused = [name for name in source.names if name not in used]
+        self._folder = _folder_pattern(source.inputs)
 
-    def account(self, account: Account) -> Account:
-        remarks = [self.sentence(remark) for remark in account.remarks if not self._is_about_unused(remark)]
-        return replace(
-            account,
-            origin=self._folder.sub("", account.origin),
-            skipped=[replace(one, text="") for one in account.skipped],
-            remarks=remarks,
-            doubts=[self.sentence(doubt) for doubt in account.doubts],
-        )
+    def origin(self, text: str) -> str:
+        return confidential(text, self._folder.sub("", text))
 
-    def sentence(self, text: str) -> str:
-        """Without folders, and quoting only the names of sheets and of the model's columns."""
+    def remark(self, text: str) -> str:
+        return confidential(text, "") if self._is_about_unused(text) else self.doubt(text)
+
+    def doubt(self, text: str) -> str:
+        """Others see no folder, and no quotation but the names of sheets and of the model's columns."""
 
         def shown(match: re.Match[str]) -> str:
             return match[0] if match[1] or loose(match[2][1:-1]) in self._used else LEFT_OUT
 
-        return _QUOTATION.sub(shown, self._folder.sub("", text))
+        return confidential(text, _QUOTATION.sub(shown, self._folder.sub("", text)))
 
     def _is_about_unused(self, remark: str) -> bool:
         return any(name in remark and re.search(rf"(?<!\w){re.escape(name)}(?!\w)", remark) for name in self._unused)
