@@ -342,6 +342,7 @@ def test_thousands_points_beside_decimal_commas_in_a_workbook_are_not_taken_for_
     for row in ["x", "y", "z"], ["1,5", "3.000", 0.25], ["2,5", "5.000", 1.125], ["3,5", "7.000", 2.5]:
         book.active.append(row)
     book.save(path := tmp_path / "text.xlsx")
+    assert fl.read(path)["y"].to_list() == [3000, 5000, 7000]
     with refused("3.000", "decimal="):
         fl.lm("y ~ x", path)
     assert fl.read(path, decimal=",").row(1) == (2.5, 5000, 1.125)

@@ -11,9 +11,11 @@ from fitline.api.results import Result
 from fitline.backends.sources import source_of
 from fitline.data import describe as describing
 from fitline.data.account import LOWER_TABLE, SUMMARY
+from fitline.data.cells.evidence import AMBIGUOUS_NUMBERS
 from fitline.data.files.origin import DataFile, ReadOptions
+from fitline.data.files.source import FileSource
 from fitline.data.frames import as_source, is_file
-from fitline.errors import FitlineWarning, OptionError, listing
+from fitline.errors import FitlineWarning, OptionError, listing, quoted
 from fitline.render.data import description
 
 
@@ -28,11 +30,14 @@ def read(
     date_format: str | None = None,
     *,
     header: bool = True,
+    as_text: str | Sequence[str] = (),
+    as_number: str | Sequence[str] = (),
 ) -> pl.DataFrame:
     """The table in a file, without its titles, units, notes and totals.
 
     `sheet` is a name or a number from 1, `na` lists further marks for missing, and `skip` counts the lines above the
-    header. A column with stray text stays text, and a model that uses it is refused.
+    header. A column with stray text stays text, and a model that uses it is refused. So does one that would lose
+    something as numbers, such as 02133; `as_text` and `as_number` name columns to be read one way or the other.
     """
     options = ReadOptions.checked(
         sheet=sheet,
@@ -43,14 +48,22 @@ def read(
         skip=skip,
         date_format=date_format,
         header=header,
+        as_text=as_text,
+        as_number=as_number,
     )
     if not isinstance(path, str) and not is_file(path):
         raise OptionError(f"read takes a path or an open file, not {type(path).__name__}.")
     source = as_source(DataFile(path, options) if is_file(path) else path)
     frame: pl.DataFrame = source.whole()
     account = source.account()
-    left_out = [f"{one.line} ({one.reason})" for one in account.skipped if one.reason in (SUMMARY, LOWER_TABLE)]
-    for note in [f"Skipped line {listing(left_out)} of the file."] * bool(left_out) + list(account.doubts):
+    notes = list(account.doubts)
+    if left_out := [f"{one.line} ({one.reason})" for one in account.skipped if one.reason in (SUMMARY, LOWER_TABLE)]:
+        notes.insert(0, f"Skipped line {listing(left_out)} of the file.")
+    for name, doubt in source.left_as_text().items() if isinstance(source, FileSource) else ():
+        if doubt == AMBIGUOUS_NUMBERS:  # once in a frame, the text would be read without what its file shows
+            source.kinds({name: "value"})
+        notes.append(f"Column {quoted(name)} stays text: {doubt}. For numbers, give as_number={name!r}.")
+    for note in notes:
         warnings.warn(note, FitlineWarning, stacklevel=2)
     return frame
 

@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import reduce
 from itertools import accumulate, chain, repeat
 from typing import Any
 
-from fitline.backends.pieces import chunks_of
 from fitline.data.account import Account
-from fitline.data.columns import Chunk, Kind, Request
+from fitline.data.agreement import KindChanged, PartedSource, naming
+from fitline.data.columns import Chunk, Request
 from fitline.data.digest import Watch
 from fitline.data.files.source import FileSource
 from fitline.data.frames import as_source
 from fitline.data.source import Source, State
+from fitline.data.stored import StoredChunk
 from fitline.data.views import Absent
 from fitline.errors import DataError, FitlineError
 
@@ -23,10 +24,11 @@ FAN_IN = 8
 STAYS_BEHIND = "Data on a cluster do not travel with a copy of their fit, and this needs the rows. Fit the model again."
 
 
-class Distributed(Source):
+class Distributed(PartedSource):
     streamed = remote = True
 
     def __init__(self) -> None:
+        super().__init__()
         self._sizes: list[int] | None = None
         self._accounts: list[tuple[str, Account]] = []
         self._watch = Watch()
@@ -46,25 +48,40 @@ class Distributed(Source):
     def fold(self, request: Request, step: Callable[[Chunk], State], merge: Callable[[State, State], State]) -> State:
         if self._sizes is None:
             self._sizes = self._count(request)
-        return self._watch.fold(self._fold, request, step, merge)
+        return self._watch.fold(super().fold, request, step, merge)
 
     def fold_anywhere(
         self, request: Request, step: Callable[[Chunk], State], merge: Callable[[State, State], State]
     ) -> State:
         if self._sizes is None:
             try:
-                return self._watch.fold(self._fold, request, step, merge)
+                return self._watch.fold(super().fold, request, step, merge)
+            except KindChanged:
+                raise
             except DataError:
                 pass  # only now is it worth a pass to count the rows, so that the message names the right one
         return self.fold(request, step, merge)
 
-    def _fold(self, request: Request, step: Callable[[Chunk], Any], merge: Callable[[Any, Any], Any]) -> Any:
+    def _on_first(self, request: Request, step: Callable[[StoredChunk], State]) -> State:
         import dask
 
-        kinds = {name: kind for name, kind in self.kinds(request).items() if request[name] != "shown"}
-        work = dask.delayed(_Work(request, kinds, step, merge), traverse=False)  # sent once, not with every task
+        found: State = _result(
+            dask.delayed(_attempt)(_on_first_chunk, self._partitions(request)[0], request, step).compute()
+        )
+        return found
+
+    def _fold_stored(
+        self,
+        request: Request | None,
+        as_text: Collection[str],
+        step: Callable[[StoredChunk], Any],
+        merge: Callable[[Any, Any], Any],
+    ) -> Any:
+        import dask
+
+        work = dask.delayed(_Work(request, set(as_text), step, merge), traverse=False)  # sent once, not with every task
         starts = repeat(0) if self._sizes is None else accumulate(self._sizes, initial=0)
-        parts = zip(self._partitions(request), starts, strict=False)
+        parts = zip(self._partitions(request or {}), starts, strict=False)
         tasks = [dask.delayed(_Work.of_partition)(work, part, start) for part, start in parts]
         while len(tasks) > 1:
             tasks = [dask.delayed(_Work.merged)(work, *tasks[at : at + FAN_IN]) for at in range(0, len(tasks), FAN_IN)]
@@ -77,25 +94,28 @@ class _Work:
 
     def __init__(
         self,
-        request: Request,
-        kinds: Mapping[str, Kind],
-        step: Callable[[Chunk], Any],
+        request: Request | None,
+        as_text: Collection[str],
+        step: Callable[[StoredChunk], Any],
         merge: Callable[[Any, Any], Any],
     ) -> None:
-        self.request, self.kinds, self.step, self.merge = request, kinds, step, merge
+        self.request, self.as_text, self.step, self.merge = request, as_text, step, merge
 
     def of_partition(self, piece: Any, start: int) -> Any:
-        where, states, rows = f"the partition that starts at row {start + 1}", list[Any](), 0
-        try:
-            source = piece() if callable(piece) else as_source(piece)
-            where = source.table.title if isinstance(source, FileSource) else where
-            for chunk in chunks_of(source, self.request, self.kinds):
-                if isinstance(state := _attempt(self.step, replace(chunk, start=start + chunk.start)), FitlineError):
+        return _attempt(self._of_partition, piece, start)
+
+    def _of_partition(self, piece: Any, start: int) -> Any:
+        source, states, rows = _opened(piece), list[Any](), 0
+        where = (
+            source.table.title if isinstance(source, FileSource) else f"the partition that starts at row {start + 1}"
+        )
+        with naming(where):
+            for stored in source.stored(self.request, self.as_text):
+                state = _attempt(self.step, replace(stored, start=start + stored.start, where=where))
+                if isinstance(state, FitlineError):
                     return state
-                states, rows = [reduce(self.merge, [*states, state])], rows + chunk.rows
-        except FitlineError as error:
-            return type(error)(str(error) if where in str(error) else f"In {where}: {error}")
-        return states[0], [rows], [(where, source.account())] * isinstance(source, FileSource)
+                states, rows = [reduce(self.merge, [*states, state])], rows + stored.rows
+        return states[0], [rows], [(where, source.account())] if isinstance(source, FileSource) else []
 
     def merged(self, *results: Any) -> Any:
         def merge() -> Any:
@@ -103,6 +123,15 @@ class _Work:
             return reduce(self.merge, states), list(chain(*sizes)), list(chain(*accounts))
 
         return _attempt(merge)
+
+
+def _opened(piece: Any) -> Source:
+    source: Source = piece() if callable(piece) else as_source(piece)
+    return source
+
+
+def _on_first_chunk(piece: Any, request: Request, step: Callable[[StoredChunk], State]) -> State:
+    return step(next(_opened(piece).stored(request, ())))
 
 
 def _attempt(work: Callable[..., Any], *arguments: Any) -> Any:

@@ -8,11 +8,12 @@ from functools import cached_property
 from typing import Any
 
 from fitline.arrays import Indices
-from fitline.backends.cluster import Distributed, _attempt, _result
-from fitline.backends.pieces import is_empty
-from fitline.data.columns import Kind, Request, Role
+from fitline.backends.cluster import Distributed
+from fitline.data.columns import Request
 from fitline.data.frames import as_source
 from fitline.data.output import Frames
+from fitline.data.source import State
+from fitline.data.stored import StoredChunk
 
 # Steps that order rows as they arrive, or cut partitions by the bytes of the selected columns.
 _UNSTEADY_STEP = re.compile("Shuffle|P2P|RepartitionSize")
@@ -24,7 +25,6 @@ class DaskSource(Distributed):
         self._frame, self.frames = _steady(frame), _IndexedFrames(self._index)
         self._keys = {str(key): key for key in frame.columns}
         self.names = [str(key) for key in frame.columns]
-        self._kinds: dict[tuple[str, Role], Kind] = {}
 
     def _count(self, request: Request) -> list[int]:
         import dask
@@ -41,27 +41,12 @@ class DaskSource(Distributed):
     def _index(self) -> Any:
         return _gathered([part.iloc[:, :0] for part in self._partitions({})]).index
 
-    def kinds(self, request: Request) -> dict[str, Kind]:
-        import dask
-
-        if lacking := {name: role for name, role in request.items() if (name, role) not in self._kinds}:
-            self.require(lacking)
-            # Only text needs a look at the rows: it may hold numbers.
-            declared = as_source(self._frame._meta).kinds(lacking)
-            found = {
-                name: kind for name, kind in declared.items() if self._frame.dtypes[self._keys[name]].kind not in "OU"
-            }
-            for part in self._partitions(lacking) if len(found) < len(lacking) else []:
-                found = _result(dask.delayed(_attempt)(_kinds_in, part, lacking).compute()) | found
-                if len(found) == len(lacking):
-                    break
-            self._kinds |= {(name, role): found.get(name, declared[name]) for name, role in lacking.items()}
-        return {name: self._kinds[name, role] for name, role in request.items()}
-
-
-def _kinds_in(frame: Any, request: Request) -> dict[str, Kind]:
-    [chunk] = as_source(frame).chunks(request)
-    return {name: column.kind for name, column in chunk.columns.items() if not is_empty(column)}
+    def _on_first(self, request: Request, step: Callable[[StoredChunk], State]) -> State:
+        """Only text needs a look at the rows: it may hold numbers."""
+        self.require(request)
+        if any(self._frame.dtypes[self._keys[name]].kind in "OU" for name in request):
+            return super()._on_first(request, step)
+        return step(next(as_source(self._frame._meta).stored(request, ())))
 
 
 class _IndexedFrames(Frames):

@@ -8,9 +8,8 @@ from typing import Any
 
 from fitline.backends.cluster import Distributed
 from fitline.backends.pieces import file_account
-from fitline.backends.streams import Files
 from fitline.data.account import Account
-from fitline.data.columns import Kind, Request
+from fitline.data.columns import Request
 from fitline.data.files.origin import DataFile, ReadOptions
 from fitline.data.files.source import FileSource
 from fitline.errors import FitlineError, OptionError
@@ -41,8 +40,8 @@ class RemoteFiles(Distributed):
 
     def __init__(self, files: Sequence[DataFile], sought: Collection[str]) -> None:
         super().__init__()
-        self._first = Files([FileSource(DataFile(file.path, file.options, False), sought) for file in files[:8]])
-        self.names, self.unnamed, self.inputs = self._first.names, self._first.unnamed, [file.path for file in files]
+        first = FileSource(DataFile(files[0].path, files[0].options, False), sought)
+        self.names, self.unnamed, self.inputs = first.names, first.unnamed, [file.path for file in files]
         self._pieces = [_File(str(file.path.absolute()), file.options, tuple(sought)) for file in files]
 
     @classmethod
@@ -56,9 +55,6 @@ class RemoteFiles(Distributed):
 
     def require(self, names: Any) -> None:
         """Each file answers for its own columns."""
-
-    def kinds(self, request: Request) -> dict[str, Kind]:
-        return self._first.kinds(request)
 
     def account(self) -> Account:
         return file_account(dict(self._accounts))
@@ -81,6 +77,6 @@ class _File:
 
     def rows(self, request: Request) -> int:
         try:
-            return sum(chunk.rows for chunk in self().chunks(dict.fromkeys(request, "presence")))
+            return sum(chunk.rows for chunk in self().stored(request, ()))
         except FitlineError:
             return 0  # the pass that follows reports it

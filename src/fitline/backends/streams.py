@@ -6,20 +6,29 @@ import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import reduce
+from itertools import starmap
 from typing import Any
 
-from fitline.backends.pieces import chunks_of, file_account, settled_kinds
+import polars as pl
+
+from fitline.backends.pieces import file_account
 from fitline.backends.sources import files_of
 from fitline.data.account import Account
-from fitline.data.columns import Chunk, Kind, Request, Role
+from fitline.data.agreement import Agreed, PartedSource, is_empty, naming, read_chunk
+from fitline.data.cells.evidence import Evidence
+from fitline.data.cells.reading import Reading
+from fitline.data.cells.text import Cells
+from fitline.data.columns import Chunk, Request, Role
 from fitline.data.digest import Watch
 from fitline.data.files.origin import DataFile
 from fitline.data.files.source import FileSource
 from fitline.data.frames import as_source
-from fitline.data.output import Frames
+from fitline.data.output import Frames, stacked
+from fitline.data.shown import shown_tables
 from fitline.data.source import Source, State
+from fitline.data.stored import StoredChunk
 from fitline.data.views import Absent
-from fitline.errors import DataError, FitlineError
+from fitline.errors import DataError, quoted
 
 READ_ONCE = (
     "This needs another pass over the rows, but they came from an iterator, which can be read only once. "
@@ -27,65 +36,72 @@ READ_ONCE = (
 )
 
 
-class Stream(Source):
+class Stream(PartedSource):
     """`pieces` yields the sources anew for each pass, given the columns that it needs."""
 
     def __init__(self, pieces: Callable[[Collection[str]], Iterator[Source]], first: Source, streamed: bool) -> None:
+        super().__init__()
         self._pieces, self.streamed = pieces, streamed
         self.names, self.unnamed, self.frames = first.names, first.unnamed, Frames(first.frames.pandas)
-        self._kinds: dict[tuple[str, Role], Kind] = {}
         self._watch: Watch | None = Watch()
 
     def require(self, names: Iterable[str]) -> None:
         """Each piece answers for its own columns."""
 
-    def kinds(self, request: Request) -> dict[str, Kind]:
-        if lacking := {name: role for name, role in request.items() if (name, role) not in self._kinds}:
-            found = settled_kinds(chunk for _, _, chunk in self._chunks(self._peeked(lacking), lacking, {}))
-            self._kinds |= {(name, role): found[name] for name, role in lacking.items()}
-        return {name: self._kinds[name, role] for name, role in request.items()}
-
-    def _peeked(self, names: Collection[str]) -> Iterator[Source]:
-        return self._pieces(names)
-
     def fold(self, request: Request, step: Callable[[Chunk], State], merge: Callable[[State, State], State]) -> State:
-        return self._watch.fold(self._fold, request, step, merge) if self._watch else self._fold(request, step, merge)
+        if self._watch is None:
+            return super().fold(request, step, merge)
+        return self._watch.fold(super().fold, request, step, merge)
 
-    def _fold(self, request: Request, step: Callable[[Chunk], Any], merge: Callable[[Any, Any], Any]) -> Any:
-        def run(piece: Source, before: int, chunk: Chunk) -> Any:
+    def whole(self) -> Any:
+        frames = [piece.whole() for piece in self._pieces(self.names)]
+        if not self.frames.pandas:
+            return stacked([frame if isinstance(frame, pl.DataFrame) else pl.from_pandas(frame) for frame in frames])
+        import pandas as pd
+
+        parts = [frame.to_pandas() if isinstance(frame, pl.DataFrame) else frame for frame in frames]
+        return pd.concat(parts, ignore_index=True)
+
+    def stored(self, request: Request | None, as_text: Collection[str]) -> Iterator[StoredChunk]:
+        return (stored for _, _, stored in self._numbered(self._pieces(request or ()), request, as_text))
+
+    def _fold_stored(
+        self,
+        request: Request | None,
+        as_text: Collection[str],
+        step: Callable[[StoredChunk], State],
+        merge: Callable[[State, State], State],
+    ) -> State:
+        def run(piece: Source, before: int, stored: StoredChunk) -> State:
             try:
-                return step(replace(chunk, start=before + chunk.start))
+                return step(stored)
             except DataError:
                 if isinstance(piece, FileSource):  # the row is easier to find by its number within the file
-                    try:
-                        step(chunk)
-                    except DataError as error:
-                        raise DataError(f"In {piece.table.title}: {error}") from None
+                    with naming(stored.where):
+                        step(replace(stored, start=stored.start - before))
                 raise
 
-        kinds = {name: kind for name, kind in self.kinds(request).items() if request[name] != "shown"}
-        return reduce(merge, (run(*found) for found in self._chunks(self._pieces(request), request, kinds)))
+        return reduce(merge, starmap(run, self._numbered(self._pieces(request or ()), request, as_text)))
 
-    def _chunks(
-        self, pieces: Iterator[Source], request: Request, kinds: dict[str, Kind]
-    ) -> Iterator[tuple[Source, int, Chunk]]:
-        before, number = 0, 0
+    def _numbered(
+        self, pieces: Iterator[Source], request: Request | None, as_text: Collection[str]
+    ) -> Iterator[tuple[Source, int, StoredChunk]]:
+        """Each chunk, with its piece and the number of rows before that piece."""
+        start, number = 0, 0
         for number, piece in enumerate(pieces, 1):
-            rows = 0
-            try:
-                for chunk in chunks_of(piece, request, kinds):
-                    yield piece, before, chunk
-                    rows += chunk.rows
-            except FitlineError as error:
-                name = (
-                    piece.table.title
-                    if isinstance(piece, FileSource)
-                    else f"frame {number}, which starts at row {before + 1}"
-                )
-                raise type(error)(str(error) if name in str(error) else f"In {name}: {error}") from None
-            before += rows
+            before = start
+            where = f"frame {number}, which starts at row {before + 1}"
+            if isinstance(piece, FileSource):
+                where = piece.table.title
+            with naming(where):
+                for stored in self._stored_in(piece, request, as_text):
+                    yield piece, before, replace(stored, start=start, where=where)
+                    start += stored.rows
         if not number:
             raise DataError(READ_ONCE)
+
+    def _stored_in(self, piece: Source, request: Request | None, as_text: Collection[str]) -> Iterator[StoredChunk]:
+        return piece.stored(request, as_text)
 
 
 class Files(Stream):
@@ -97,18 +113,80 @@ class Files(Stream):
     def account(self) -> Account:
         return file_account({file.table.title: file.account() for file in self._files})
 
+    def chunks(self, request: Request) -> Iterator[Chunk]:
+        return self.chunks_one_by_one(request)
+
+    def whole(self) -> Any:
+        return stacked(list(self.tables(as_text=False)))
+
+    def tables(self, as_text: bool) -> Iterator[pl.DataFrame]:
+        for file in self._files:
+            file.distinguish_names()
+        return shown_tables(self, list(dict.fromkeys(name for file in self._files for name in file.names)), as_text)
+
+    def _stored_in(self, piece: Source, request: Request | None, as_text: Collection[str]) -> Iterator[StoredChunk]:
+        """A column that is only shown may be absent from some files."""
+        if request is None:
+            return piece.stored(None, as_text)
+        absent = [name for name, role in request.items() if role in ("shown", "verbatim") and name not in piece.names]
+        present = {name: role for name, role in request.items() if name not in absent}
+        return (
+            replace(one, columns={**one.columns, **dict.fromkeys(absent, pl.Series().extend_constant(None, one.rows))})
+            for one in piece.stored(present, as_text)
+        )
+
 
 class Once(Stream):
-    """Holds on to the first frames until the one pass takes them."""
+    """Holds on to the first frames until the one pass takes them. No pass can start again, so a change is refused."""
 
     rereadable = False
 
     def __init__(self, frames: Iterator[Any], first: Source) -> None:
         self._held, self._rest, self._spent = [first], frames, False
         super().__init__(self._taken, first, True)
-        self._watch = None
+        self._evidence: dict[tuple[str, Role], Evidence] = {}
 
-    def _peeked(self, names: Collection[str]) -> Iterator[Source]:
+    def fold(self, request: Request, step: Callable[[Chunk], State], merge: Callable[[State, State], State]) -> State:
+        agreed = self._agreement(request)
+
+        def read(stored: StoredChunk) -> State:
+            for name, role in request.items():
+                if not isinstance(cells := stored.columns[name], Cells):
+                    continue
+                reading = self._reading_with(cells, role)
+                if reading != agreed[name].reading and cells.evidence(role).sorts:
+                    raise DataError(
+                        f"In {stored.where}, column {quoted(name)} reads otherwise than in the frames before it. "
+                        f"Give it one type throughout. {READ_ONCE}"
+                    )
+            return step(read_chunk(request, agreed, stored))
+
+        return self._fold_stored(request, (), read, merge)
+
+    def _reading_with(self, cells: Cells, role: Role) -> Reading:
+        """That of all the column's cells so far, and these."""
+        key = cells.name, role
+        self._evidence[key] = self._evidence.get(key, Evidence()).merge(cells.evidence(role))
+        return self._evidence[key].reading(cells.name, role)
+
+    def _agreement(self, request: Request) -> dict[str, Agreed]:
+        """Each column is read as in the first frame where it has a value."""
+        lacking = dict(self._lacking(request))
+        for _, _, stored in self._numbered(self._peek(), request, ()) if lacking else ():
+            for name, role in list(lacking.items()):
+                column = stored.columns[name]
+                assert not isinstance(column, pl.Series)
+                if isinstance(column, Cells):
+                    self._agreed[name, role] = Agreed.on(self._reading_with(column, role), role, final=True)
+                else:
+                    self._agreed[name, role] = Agreed(Reading(column.kind), column.kind, final=True)
+                if column.evidence(role).sorts if isinstance(column, Cells) else not is_empty(column):
+                    del lacking[name]
+            if not lacking:
+                break
+        return {name: self._agreed[name, role] for name, role in request.items()}
+
+    def _peek(self) -> Iterator[Source]:
         if self._spent:
             raise DataError(READ_ONCE)
         yield from list(self._held)

@@ -32,6 +32,8 @@ _READ_OPTIONS = {
     "encoding": click.option("--encoding", help="The text's encoding, such as cp1250."),
     "skip": click.option("--skip", type=int, help="The number of lines above the header."),
     "date_format": click.option("--date-format", help="How dates are written, such as %d/%m/%Y."),
+    "as_text": click.option("--as-text", multiple=True, metavar="COLUMN", help="Keep as labels: 1.10 is not 1.1."),
+    "as_number": click.option("--as-number", multiple=True, metavar="COLUMN", help="Read as numbers: 0.50 is 0.5."),
     "header": click.option("--header/--no-header", default=True, help="Without one, the columns are V1, V2 and so on."),
 }
 

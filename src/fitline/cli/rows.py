@@ -5,6 +5,7 @@ import io
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import click
@@ -16,7 +17,7 @@ from fitline.cli.common import data_files, json_option, level_option, prints, re
 from fitline.cli.options import Fitter, assignments, model_options
 from fitline.data.columns import Request
 from fitline.data.files.origin import DataFile, ReadOptions
-from fitline.data.output import Columns, Frames, as_frame
+from fitline.data.output import Columns, Frames, stacked
 from fitline.data.paths import Input
 from fitline.data.source import Source
 from fitline.data.views import ChunkSource
@@ -28,14 +29,19 @@ from fitline.render.table import as_text
 output_option = click.option("-o", "--output", metavar="FILE", help="Write the rows to a .csv or .parquet file.")
 
 
-def _beside(source: Source, request: Request, columns: Callable[[Source], Columns]) -> Iterator[pl.DataFrame]:
+def _beside(
+    source: Source, request: Request, columns: Callable[[Source], Columns], as_text: bool
+) -> Iterator[pl.DataFrame]:
     """All of the source's columns, and the new ones, which replace none."""
     source.require(request)
-    source.distinguish_names()
-    shown = source.chunks(dict.fromkeys(source.names, "shown"))
-    for whole, used in zip(shown, source.chunks(request), strict=True):
-        frame, new = as_frame(whole), columns(ChunkSource(used))
+    for frame, used in zip(source.tables(as_text), source.chunks(request), strict=True):
+        new = columns(ChunkSource(used))
         yield Frames().beside(frame.rename({name: f"{name}_given" for name in new if name in frame}), new)
+
+
+def _is_text(output: str | None, as_json: bool) -> bool:
+    """Whether the rows are written as text, in which a cell can stay exactly as it was."""
+    return Path(output).suffix.lower() == ".csv" if output else not as_json
 
 
 def _deliver(frames: Iterable[pl.DataFrame], output: str | None, inputs: Sequence[Input], as_json: bool) -> object:
@@ -68,7 +74,9 @@ def augment(data: str, formula: str, reading: ReadOptions, fitter: Fitter, outpu
     if "scheduler" in fitter.given:
         raise OptionError("augment writes every row from this machine, so it takes no --scheduler.")
     fit = fitter(data_files(data, reading), formula)._fit
-    frames = _beside(fit.source, fit.spec.reader.request, lambda part: augmented(fit.on(part)))
+    frames = _beside(
+        fit.source, fit.spec.reader.request, lambda part: augmented(fit.on(part)), _is_text(output, as_json)
+    )
     return _deliver(frames, output, fit.source.inputs, as_json)
 
 
@@ -109,7 +117,7 @@ def predict(
         )
     fit = (load(model) if model else fitter(data_files(arguments[0], reading), arguments[1]))._fit
     if not model:  # marks for missing and formats hold for both files, but the layout is each file's own
-        reading = replace(reading, sheet=None, skip=None, separator=None)
+        reading = replace(reading, sheet=None, skip=None, separator=None, as_text=(), as_number=())
     given = _as_file(at, list(fit.spec.reader.request)) if at else data_files(arguments[-1], reading)
     source = source_of(given, fit.spec.predictors)
     weighing = (
@@ -124,10 +132,10 @@ def predict(
         return found.columns()
 
     request: Any = {**dict.fromkeys(weighing, "value"), **fit.spec.predictors} or {source.names[0]: "presence"}
-    frames = _beside(source, request, columns)
+    frames = _beside(source, request, columns, _is_text(output, as_json))
     if output or as_json or source.streamed:
         return _deliver(frames, output, [*fit.source.inputs, *source.inputs], as_json)
-    whole = pl.concat(frames, how="vertical_relaxed")
+    whole = stacked(list(frames))
     return as_text(results.frame(whole.drop([] if interval else ["lower", "upper"]).to_dict()))
 
 

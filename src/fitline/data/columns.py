@@ -18,8 +18,8 @@ NumberKind: TypeAlias = Literal["number", "float32", "logical", "date", "duratio
 Kind: TypeAlias = NumberKind | Literal["text", "coded"]  # "coded" labels were numbers, dates or Booleans
 
 # How a column is wanted: as what it holds; as a factor's labels; as labels with text kept as text, even where it
-# looks like numbers; only for which rows are missing; or to be shown, so that a faulty column stays text.
-Role: TypeAlias = Literal["value", "labels", "text", "presence", "shown"]
+# looks like numbers; only for which rows are missing; to be shown, typed where that loses nothing; or as it is stored.
+Role: TypeAlias = Literal["value", "labels", "text", "presence", "shown", "verbatim"]
 Request: TypeAlias = Mapping[str, Role]
 
 HOLDS: dict[Kind, str] = {
@@ -153,7 +153,7 @@ def ranked(values: NDArray[Any]) -> tuple[Indices, NDArray[Any]]:
 
 
 def in_role(column: Column, role: Role) -> Column:
-    if isinstance(column, Labels) or role in ("value", "shown"):
+    if isinstance(column, Labels) or role in ("value", "shown", "verbatim"):
         return column
     if role == "presence":
         return Labels(-np.isnan(column.values[:]).astype(np.int8), ["present"])

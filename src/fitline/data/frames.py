@@ -2,20 +2,21 @@
 
 import io
 import os
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from fitline.data.arrow import column_of
-from fitline.data.columns import Column, Role
+from fitline.data.columns import Column, Request, Role
 from fitline.data.examples import EXAMPLE_PREFIX, dataset
 from fitline.data.files.origin import DataFile
 from fitline.data.files.source import FileSource
-from fitline.data.output import Frames
-from fitline.data.series import is_from, to_column
+from fitline.data.output import Frames, typed
+from fitline.data.series import is_from, to_column, to_stored
 from fitline.data.source import MemorySource, Source
+from fitline.data.stored import Stored, StoredChunk
 from fitline.data.views import Extended
 from fitline.errors import DataError
 
@@ -29,16 +30,44 @@ class FrameSource(MemorySource):
         super().__init__([str(key) for key in keys], rows)
         self.frame, self.frames = frame, frames
         self._keys = dict(zip(self.names, keys, strict=True))
+        self._stored: dict[tuple[str, Role], Stored] = {}
 
-    def _column(self, name: str, role: Role) -> Column:
+    def _values(self, name: str) -> Any:
         key = self._keys[name]
         is_arrow = is_from("pyarrow", self.frame, "Table", "RecordBatch")
-        return to_column(name, column_of(self.frame, key) if is_arrow else self.frame[key], role)
+        return column_of(self.frame, key) if is_arrow else self.frame[key]
+
+    def _column(self, name: str, role: Role) -> Column:
+        return to_column(name, self._values(name), role)
+
+    def stored(self, request: Request | None, as_text: Collection[str]) -> Iterator[StoredChunk]:
+        request = request or {}
+        self.require(request)
+        for name, role in request.items():
+            if (name, role) not in self._stored:
+                self._stored[name, role] = to_stored(name, self._values(name), role)
+        columns = {name: self._stored[name, role] for name, role in request.items()}
+        yield StoredChunk(columns, self._checked_rows(columns))
 
     def whole(self) -> Any:
         if isinstance(self.frame, pl.DataFrame) or self.frames.index is not None:
             return self.frame
-        return super().whole() if isinstance(self.frame, Mapping) else pl.from_arrow(self.frame)
+        if not isinstance(self.frame, Mapping):
+            return pl.from_arrow(self.frame)
+        columns = {name: _as_given(name, self.frame[key]) for name, key in self._keys.items()}
+        self._checked_rows(columns)
+        return self.frames.converted(pl.DataFrame(columns))
+
+    def tables(self, as_text: bool) -> Iterator[pl.DataFrame]:
+        whole = self.whole()
+        yield whole if isinstance(whole, pl.DataFrame) else pl.from_pandas(whole)
+
+
+def _as_given(name: str, values: Any) -> pl.Series:
+    try:
+        return pl.Series(name, values, nan_to_null=True)
+    except (TypeError, ValueError, OverflowError, pl.exceptions.PolarsError):  # values of several types
+        return typed(name, to_column(name, values, "shown"))
 
 
 def as_source(data: Any, sought: Collection[str] = ()) -> Source:

@@ -91,6 +91,28 @@ def as_frame(chunk: Chunk) -> pl.DataFrame:
     return pl.DataFrame([typed(name, column) for name, column in chunk.columns.items()])
 
 
+def stacked(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    """The frames one below the other. A column whose types do not widen to one becomes text."""
+    if len(frames) == 1:
+        return frames[0]
+    dtypes: dict[str, set[pl.DataType]] = {}
+    for frame in frames:
+        for column in frame:
+            dtypes.setdefault(column.name, set()).update([column.dtype] if column.count() else [])
+    mixed = {name for name, found in dtypes.items() if len(found) > 1 and not _widen_exactly(found)}
+
+    def conformed(column: pl.Series) -> pl.Series:
+        if column.name in mixed:
+            return column.cast(pl.String)
+        return column if column.count() or not dtypes[column.name] else pl.Series(column.name, [None] * len(column))
+
+    return pl.concat([pl.DataFrame(list(map(conformed, frame))) for frame in frames], how="diagonal_relaxed")
+
+
+def _widen_exactly(dtypes: set[pl.DataType]) -> bool:
+    return all(dtype.is_numeric() for dtype in dtypes) or all(dtype in (pl.Date, pl.Datetime) for dtype in dtypes)
+
+
 def _polars_frame(columns: Columns) -> pl.DataFrame:
     """Making a series costs ten times as much as slicing one, so short columns of floats are cut from one."""
     floats = {name: one for name, one in columns.items() if type(one) is np.ndarray and one.dtype.char == "d"}

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from fitline.data.cells.notation import Context, Notation
 from fitline.data.cells.numbers import blank_codes, readings
-from fitline.data.cells.reading import Cells
+from fitline.data.cells.text import Cells
 from fitline.data.columns import EPOCH, IN_DAYS, MICROSECONDS_A_DAY, Column, Labels, NumberKind, Numbers, Role, in_role
 from fitline.data.levels import level_name
 from fitline.errors import DataError, quoted
@@ -64,13 +64,14 @@ def categories(name: str, codes: NDArray[Any], levels: Any, ordered: bool) -> La
     return Labels(codes, [named.levels[code] for code in declared], ordered, named.kind)
 
 
-def to_column(name: str, values: Any, role: Role = "value", context: Context | None = None) -> Column:
-    context = context or Context()
-    stored = stored_column(name, values, role, context.notation)
-    if isinstance(stored, pl.Series):
-        cells = Cells(name, stored, context)
-        return cells.column(cells.reading(role))
-    return stored
+def to_stored(name: str, values: Any, role: Role) -> Column | Cells:
+    stored = stored_column(name, values, role, Notation())
+    return Cells(name, stored, Context()) if isinstance(stored, pl.Series) else in_role(stored, role)
+
+
+def to_column(name: str, values: Any, role: Role = "value") -> Column:
+    stored = stored_column(name, values, role, Notation())
+    return Cells(name, stored, Context()).alone(role) if isinstance(stored, pl.Series) else stored
 
 
 def _stored(name: str, values: Any, role: Role) -> Column | pl.Series:

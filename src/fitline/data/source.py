@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence, Sized
 from operator import add
 from typing import Any, TypeVar
 
@@ -12,8 +12,9 @@ import polars as pl
 from fitline.arrays import Indices
 from fitline.data.account import Account
 from fitline.data.columns import Chunk, Column, Kind, Request, Role, in_role
-from fitline.data.output import Frames, as_frame
+from fitline.data.output import Frames, as_frame, stacked
 from fitline.data.paths import Input
+from fitline.data.stored import StoredChunk
 from fitline.errors import DataError, FormulaError, nearest, quoted
 
 State = TypeVar("State")
@@ -48,6 +49,13 @@ class Source(ABC):
         every: list[Chunk] = self.fold(request, lambda chunk: [chunk], add)
         return iter(every)
 
+    def stored(self, request: Request | None, as_text: Collection[str]) -> Iterator[StoredChunk]:
+        """The chunks with their text unread, for a table of which this is a piece. None asks for a file's every column.
+
+        A file's numbers may come parsed, except those of the columns `as_text`.
+        """
+        return (StoredChunk(chunk.columns, chunk.rows, chunk.start) for chunk in self.chunks(request or {}))
+
     def row_numbers(self, positions: Indices) -> Indices:
         """The numbers by which the user knows the rows at these positions."""
         return positions + 1
@@ -65,11 +73,13 @@ class Source(ABC):
         return self.fold(request, _kinds, lambda first, _: first)
 
     def whole(self) -> Any:
-        """Every column, as a new frame of the library that results come in."""
+        """Every column as it was given, in a new frame of the library that results come in."""
+        return self.frames.converted(stacked(list(self.tables(as_text=False))))
+
+    def tables(self, as_text: bool) -> Iterator[pl.DataFrame]:
+        """Every column, a chunk at a time. With `as_text`, a file's text is not read at all."""
         self.distinguish_names()
-        parts = self.fold(dict.fromkeys(self.names, "shown"), lambda chunk: [as_frame(chunk)], add)
-        frame = pl.concat(parts, how="vertical_relaxed")
-        return self.frames.converted(frame)
+        return map(as_frame, self.chunks(dict.fromkeys(self.names, "shown")))
 
     def require(self, names: Iterable[str]) -> None:
         """Refuse names that pick out no column, or several."""
@@ -104,12 +114,15 @@ class MemorySource(Source):
             for name, role in wanted:
                 self._converted[name, role] = in_role(self._column(name, role), role)
         columns = {name: self._converted[name, role] for name, role in request.items()}
+        return Chunk(columns, self._checked_rows(columns))
+
+    def _checked_rows(self, columns: Mapping[str, Sized]) -> int:
         for name, column in columns.items():
             if self._rows is None:
                 self._rows = len(column)
             if len(column) != self._rows:
                 raise DataError(f"Column {quoted(name)} has {len(column)} values, but another has {self._rows}.")
-        return Chunk(columns, self._rows or 0)
+        return self._rows or 0
 
     def fold(self, request: Request, step: Callable[[Chunk], State], merge: Callable[[State, State], State]) -> State:
         return step(self.chunk(request))

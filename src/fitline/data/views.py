@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from operator import add
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from fitline.arrays import Indices
 from fitline.data.account import Account
@@ -48,6 +49,10 @@ class Subset(MemorySource):
     def account(self) -> Account:
         return self.parent.account()
 
+    def whole(self) -> Any:
+        whole = self.parent.whole()
+        return whole[self.positions] if isinstance(whole, pl.DataFrame) else whole.iloc[self.positions]
+
     def chunk(self, request: Request) -> Chunk:
         if lacking := {name: role for name, role in request.items() if (name, role) not in self._converted}:
             positions = self.positions
@@ -85,6 +90,9 @@ class _View(Source):
 
     def whole(self) -> Any:
         return self._source.whole()
+
+    def tables(self, as_text: bool) -> Iterator[pl.DataFrame]:
+        return self._source.tables(as_text)
 
 
 class Extended(_View):

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from fitline.arrays import Matrix
+from fitline.data.agreement import restarting
 from fitline.data.columns import Chunk, Role
 from fitline.data.source import Source
 from fitline.design.reader import Reader
@@ -48,6 +49,7 @@ class PairTest:
         }
 
 
+@restarting
 def correlation_matrix(source: Source, method: Method, columns: Sequence[str] | None) -> Correlations:
     """Each pair's correlation on the rows where both are present."""
     check_choice("method", method, METHODS)
@@ -77,6 +79,7 @@ def correlation_matrix(source: Source, method: Method, columns: Sequence[str] | 
     return Correlations(names, result, notes)
 
 
+@restarting
 def pair_test(source: Source, x: str, y: str, method: Method, alternative: str, level: float) -> PairTest:
     check_choice("method", method, METHODS)
     check_level(level)

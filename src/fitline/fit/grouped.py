@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 
 from fitline.arrays import Indices, Matrix
+from fitline.data.agreement import restarting
 from fitline.data.columns import Chunk
 from fitline.data.digest import CHANGED
 from fitline.data.forks import require_threads
@@ -198,6 +199,7 @@ def _ranges(batch: Batch, names: Sequence[str]) -> Matrix:
     return batch.rows.fold(batch.spec.reader, step, np.minimum, len(batch.spec.reader.request))
 
 
+@restarting
 def fit_grouped(formula: str, source: Source, by: Any, weights: Any = None) -> GroupedFit:
     require_threads()
     names = [by] if isinstance(by, str) else by

@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import Any
 
+from fitline.data.agreement import restarting
 from fitline.data.source import Source
 from fitline.design.formula import mentioned_names, sides
 from fitline.design.nodes import column_names
@@ -45,6 +46,7 @@ def sought_names(recipe: Recipe) -> tuple[str, ...]:
     )
 
 
+@restarting
 def fitted(recipe: Recipe, source: Source) -> Model:
     fit: Model = _member(recipe.kind, 1)(recipe.formula, source, **recipe.options)
     if recipe.errors and isinstance(fit, LinearFit):

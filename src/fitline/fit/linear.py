@@ -10,6 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from fitline.arrays import Matrix, Vector
+from fitline.data.agreement import restarting
 from fitline.data.columns import Request
 from fitline.data.source import Source
 from fitline.design.formula import Formula, expand
@@ -210,6 +211,7 @@ def fit_linear(formula: str, source: Source, weights: Any = None) -> LinearFit:
     return fit_design(terms, weight, source)
 
 
+@restarting
 def fit_design(formula: Formula, weights: Node | None, source: Source, also: Request | None = None) -> LinearFit:
     planned, glimpse = plan(formula, weights, source, also), None
     if source.streamed:

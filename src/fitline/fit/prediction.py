@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from fitline.arrays import Mask, Matrix, Vector
+from fitline.data.agreement import restarting
 from fitline.data.columns import HOLDS, Chunk, Kind
 from fitline.data.output import Frames
 from fitline.data.source import Source
@@ -47,6 +48,7 @@ class Predictions:
             warnings.warn(note, FitlineWarning, stacklevel=3)
 
 
+@restarting
 def predict(
     fit: Model,
     source: Source,

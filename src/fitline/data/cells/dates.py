@@ -1,4 +1,4 @@
-"""Dates in ISO, day-first, month-first and month-name spellings, as days from 1970."""
+"""Dates in ISO, day-first, month-first and month-name spellings as days from 1970, and clock times as days."""
 
 import numpy as np
 import polars as pl
@@ -18,8 +18,10 @@ _DATE = (
     r"(?:[t ,]+(?<hour>\d\d?):(?<minute>\d\d)(?::(?<second>\d\d(?:\.\d+)?))? *(?<half>[ap]m)?"
     r" *(?:z|utc|gmt|(?<zone_hours>[-+]\d\d):?(?<zone_minutes>\d\d)?)?)?$"
 )
+_CLOCK = r"(?i)^(?<sign>-)?(?<hour>\d{1,4}):(?<minute>[0-5]\d)(?::(?<second>[0-5]\d(?:[.,]\d+)?))? ?(?<half>[ap]m)?$"
+YEAR_FIRST = "%Y-%m-%d"
 # Which part is the year, the month and the day.
-_ORDERS = {"%Y-%m-%d": ("a", "b", "c"), "%d/%m/%Y": ("c", "b", "a"), "%m/%d/%Y": ("c", "a", "b")}
+_ORDERS = {YEAR_FIRST: ("a", "b", "c"), "%d/%m/%Y": ("c", "b", "a"), "%m/%d/%Y": ("c", "a", "b")}
 
 
 def date_readings(texts: pl.Series, date_format: str | None) -> dict[str, Vector]:
@@ -32,20 +34,32 @@ def date_readings(texts: pl.Series, date_format: str | None) -> dict[str, Vector
     digits = {name: parts[name].str.len_bytes().to_numpy() for name in "ac"}
     named = {name: parts[name].replace_strict(MONTHS, default=None, return_dtype=pl.Float64) for name in "ab"}
     time, found = _time_of_day(numbers, parts["half"]), {}
-    # 24-02-20 could also start with its year. That is worth asking about only if the first part varies least.
-    short_first = named["b"].is_null().all() and parts["a"].n_unique() < parts["c"].n_unique()
     for order, (year, month, day) in _ORDERS.items():
         years = numbers[year]
-        short = (digits[year] == 2) & (year == "c" or (short_first and not np.any(digits["c"] == 4)))
-        years = np.where(
-            digits[year] == 4, years, np.where(short, years + 1900 + 100 * (years < CENTURY_PIVOT), np.nan)
-        )
+        century = np.where(years < CENTURY_PIVOT, 2000, 1900)
+        years = np.select([digits[year] == 4, digits[year] == 2], [years, years + century], np.nan)
         found[order] = _days(years, np.fmax(numbers[month], named[month].to_numpy()), numbers[day]) + time
     # A date that starts with its year or names its month says its own order, and may stand among the others.
-    certain = np.where(digits["a"] == 4, found["%Y-%m-%d"], np.nan)
+    certain = np.where(digits["a"] == 4, found[YEAR_FIRST], np.nan)
     for order, part in ("%d/%m/%Y", "b"), ("%m/%d/%Y", "a"):
         certain = np.where(named[part].is_not_null().to_numpy() & np.isnan(certain), found[order], certain)
     return {order: np.where(np.isnan(certain), days, certain) for order, days in found.items()}
+
+
+def clock_readings(texts: pl.Series) -> Vector:
+    """Each text such as 9:10, 9:10 pm or 36:00:00 in days, NaN where it is no time."""
+    parts = texts.str.extract_groups(_CLOCK).struct.unnest()
+    hour, minute, second = (
+        parts[name].str.replace(",", ".").cast(pl.Float64).to_numpy() for name in ("hour", "minute", "second")
+    )
+    seconds = _full_hours(hour, parts["half"].str.to_lowercase()) * 3600 + minute * 60 + np.nan_to_num(second)
+    seconds = np.where(parts["sign"].is_null().to_numpy(), seconds, -seconds)
+    # 45:30 is more likely minutes and seconds than hours and minutes.
+    return np.where(np.isnan(second) & (hour > 24), np.nan, seconds / 86_400)
+
+
+def _full_hours(hour: Vector, half: pl.Series) -> Vector:
+    return np.where(half.is_null().to_numpy(), hour, hour % 12 + 12 * half.eq_missing("pm").to_numpy())
 
 
 def _formatted(texts: pl.Series, date_format: str) -> Vector:
@@ -72,6 +86,5 @@ def _time_of_day(numbers: dict[str, Vector], half: pl.Series) -> Vector:
         np.nan_to_num(numbers[name]) for name in ("hour", "minute", "second", "zone_hours", "zone_minutes")
     )
     valid = (hour <= 24) & (minute < 60) & (second < 61)
-    hour = np.where(half.is_null().to_numpy(), hour, hour % 12 + 12 * half.eq_missing("pm").to_numpy())
-    seconds = (hour - zone) * 3600 + (minute - np.copysign(zone_minutes, zone)) * 60 + second
+    seconds = (_full_hours(hour, half) - zone) * 3600 + (minute - np.copysign(zone_minutes, zone)) * 60 + second
     return np.where(valid, seconds / 86_400, np.nan)

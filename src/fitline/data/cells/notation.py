@@ -4,18 +4,28 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-from fitline.errors import DataError
-
 Mark: TypeAlias = Literal[".", ","]
+# The apparent and the usual decimal mark. Files that differ in these may come from different programs.
+Dialect: TypeAlias = tuple[Mark | None, Mark]
 
 
 @dataclass(frozen=True, slots=True)
 class Notation:
     na: tuple[str, ...] = ()  # the user's own marks for missing
-    decimal: Mark | None = None  # as given, or as the file's other columns show
+    decimal: Mark | None = None  # the apparent mark: as given, or as the file's first rows show
     usual_decimal: Mark = "."
     date_format: str | None = None
     untyped: bool = False  # a file has only text, whereas a frame could have held a Boolean or a number
+    decimal_given: bool = False
+    as_number: bool = False  # the user says that the column's texts stand for their numbers
+
+    @property
+    def dialect(self) -> Dialect:
+        return self.decimal, self.usual_decimal
+
+    @property
+    def likely_decimal(self) -> Mark:
+        return self.decimal or self.usual_decimal
 
 
 def _plain_row(at: int) -> str:
@@ -26,15 +36,3 @@ def _plain_row(at: int) -> str:
 class Context:
     notation: Notation = Notation()
     place: Callable[[int], str] = _plain_row  # a position in the column, in words
-
-
-class StrayText(DataError):
-    """A column of numbers or dates holds something else."""
-
-
-class AmbiguousNumbers(DataError):
-    """Nothing tells a decimal mark from a thousands separator."""
-
-
-class AmbiguousDates(DataError):
-    """The dates read in more than one order."""

@@ -13,7 +13,6 @@ MISSING_MARKS = frozenset(
     "#n/a #na #div/0! #value! #ref! #name? #num! #null! #nv #n/d #n/b #wert! #¡div/0! #valor! #valeur!".split()
 )
 _SPACES = " '’\u00a0\u2009\u202f"
-FAR_LARGER = 50  # 1,234 among values like 1.5 is more likely a slip of the decimal mark than a thousand
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,38 +35,32 @@ class Readings:
         ambiguous: Mask = np.isfinite(self.point) & np.isfinite(self.comma) & (self.point != self.comma)
         return ambiguous
 
+    def proves(self, mark: Mark) -> Mask:
+        """The texts that are numbers only with this decimal mark."""
+        proves: Mask = np.isfinite(self[mark]) & np.isnan(self[other_mark(mark)])
+        return proves
+
+    def grouped(self, mark: Mark) -> Mask:
+        """The ambiguous texts that have thousands with this decimal mark."""
+        return self.ambiguous & (np.abs(self[mark]) > np.abs(self[other_mark(mark)]))
+
     def proven_mark(self) -> Mark | None:
-        """The mark that most of the texts which can be read only one way have."""
-        balance = np.sum(np.isnan(self.comma) & self.finite), np.sum(np.isnan(self.point) & self.finite)
-        return None if not any(balance) else "." if balance[0] >= balance[1] else ","
-
-    def mark(self, notation: Notation) -> Mark | None:
-        """The decimal mark, or None if it matters and nothing settles it."""
-        ambiguous = self.ambiguous
-        if (known := self.proven_mark() or notation.decimal) or not ambiguous.any():
-            return known or notation.usual_decimal
-        as_usual, other = self[notation.usual_decimal], _other(notation.usual_decimal)
-        if np.all(np.abs(as_usual[ambiguous]) < np.abs(self[other][ambiguous])):
-            return notation.usual_decimal
-        plain = np.abs(as_usual[self.finite & ~ambiguous])
-        return notation.usual_decimal if len(plain) and 100 <= plain.max() < 1000 else None  # 987 beside 1,234
-
-    def suspect_thousands(self, mark: Mark) -> Mask:
-        """The few texts read as thousands that would fit the rest far better as fractions."""
-        values = np.abs(self[mark])
-        grouped = self.ambiguous & (values > np.abs(self[_other(mark)]))
-        rest = values[np.isfinite(values) & ~grouped]
-        if len(rest) <= grouped.sum() or not (rest % 1).any():
-            return np.zeros(len(values), bool)
-        return grouped & (values > FAR_LARGER * float(rest.max()))
+        return majority(int(self.proves(".").sum()), int(self.proves(",").sum()))
 
 
-def _other(mark: Mark) -> Mark:
+def majority(points: int, commas: int) -> Mark | None:
+    """The decimal mark that has more proofs."""
+    if not points and not commas:
+        return None
+    return "." if points >= commas else ","
+
+
+def other_mark(mark: Mark) -> Mark:
     return "," if mark == "." else "."
 
 
 def _as_number(mark: Mark) -> pl.Expr:
-    text, separator = pl.first().str.strip_chars().str.replace_all("[−–‐]", "-"), f"[{_other(mark)}{_SPACES}]"
+    text, separator = pl.first().str.strip_chars().str.replace_all("[−–‐]", "-"), f"[{other_mark(mark)}{_SPACES}]"
     grouped = text.str.contains(rf"^[-+]?[1-9]\d{{0,2}}({separator}\d{{2,3}})*{separator}\d{{3}}([{mark}]\d*)?$")
     # Groups of two digits occur in India, but only in front, as in 1,23,456.
     grouped &= ~text.str.contains(rf"\d{{3}}{separator}\d{{2}}{separator}")
@@ -87,7 +80,7 @@ def readings(texts: pl.Series) -> Readings:
 
 def plain_numbers(texts: pl.Series, notation: Notation) -> tuple[Vector, pl.Series] | None:
     """The values that are written as a program writes them, and the other texts. None if that cannot be the way."""
-    if notation.usual_decimal != "." or notation.decimal == ",":
+    if notation.likely_decimal != ".":
         return None
     if not next(filter(None, texts[:20].to_list()), "").lstrip("-")[:1].isdigit():
         return None
@@ -103,7 +96,7 @@ def lenient_numbers(values: pl.Series, notation: Notation) -> Vector:
     if (plain := plain_numbers(values, notation)) and not (len(plain[1]) and plain[1].str.contains(r"\d").any()):
         return plain[0]
     found = readings(values)
-    return found[found.mark(notation) or notation.usual_decimal]
+    return found[found.proven_mark() or notation.likely_decimal]
 
 
 def blank_codes(values: Vector, notation: Notation) -> Vector:

@@ -12,6 +12,7 @@ from itertools import chain, islice, zip_longest
 import polars as pl
 
 from fitline.data.ahead import ahead
+from fitline.data.cells.evidence import is_measurement
 from fitline.data.cells.notation import Mark
 from fitline.data.cells.numbers import readings
 from fitline.data.cells.reading import PADDING
@@ -60,7 +61,9 @@ class DelimitedTable(Table):
         self.form = self._form()
         self._shape = regular.shape(body, layout, self.separator, self.notation)
         self._summaries: SummaryRows | None = None  # sought once, when a word such as Total is first met
-        self.fractional = {at for at in layout.measured if body and at < len(body[0]) and "." in body[0][at]}
+        self.measurements = {
+            at for at in layout.measured if any(is_measurement(row[at]) for row in body[:SAMPLE_ROWS] if at < len(row))
+        }
 
     def parts(self, wanted: Sequence[int], as_text: Collection[int]) -> Iterator[Part]:
         sieve, line = Sieve(self, self.layout, wanted), self._first_line

@@ -36,12 +36,24 @@ class ReadOptions:
     skip: int | None = None
     date_format: str | None = None
     header: bool = True
+    as_text: tuple[str, ...] = ()
+    as_number: tuple[str, ...] = ()
 
     @classmethod
-    def checked(cls, *, na: Any = None, separator: Any = None, **others: Any) -> ReadOptions:
+    def checked(
+        cls, *, na: Any = None, separator: Any = None, as_text: Any = (), as_number: Any = (), **others: Any
+    ) -> ReadOptions:
         marks = [] if na is None else [na] if isinstance(na, str | int | float) else na
         separator = _SEPARATOR_NAMES.get(str(separator), separator)
-        options = cls(na=tuple(str(mark).strip() for mark in marks), separator=separator, **others)
+        options = cls(
+            na=tuple(str(mark).strip() for mark in marks),
+            separator=separator,
+            as_text=_names(as_text),
+            as_number=_names(as_number),
+            **others,
+        )
+        if both := set(options.as_text) & set(options.as_number):
+            raise OptionError(f"Column {quoted(min(both))} cannot be read both as text and as numbers.")
         check_choice("decimal", options.decimal, (None, ".", ","))
         check_choice("header", options.header, (True, False))
         if separator is not None and not (len(str(separator).encode()) == 1 and separator not in '"\r\n'):
@@ -64,7 +76,13 @@ class ReadOptions:
 
     @property
     def notation(self) -> Notation:
-        return Notation(self.na, self.decimal, date_format=self.date_format, untyped=True)
+        return Notation(
+            self.na, self.decimal, date_format=self.date_format, untyped=True, decimal_given=self.decimal is not None
+        )
+
+
+def _names(given: Any) -> tuple[str, ...]:
+    return (given,) if isinstance(given, str) else tuple(map(str, given or ()))
 
 
 class DataFile:

@@ -2,33 +2,43 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial, reduce
 
+import numpy as np
 import polars as pl
 
 from fitline.data import progress
 from fitline.data.account import Account
+from fitline.data.agreement import PartedSource
 from fitline.data.ahead import ahead
-from fitline.data.cells.notation import AmbiguousDates, Context
-from fitline.data.cells.reading import FEW_LEVELS, NUMBER, TEXT, Cells, Reading
-from fitline.data.columns import Chunk, Column, Kind, Request, Role, in_role
+from fitline.data.cells.notation import Context, Notation
+from fitline.data.cells.numbers import lenient_numbers
+from fitline.data.cells.text import Cells
+from fitline.data.columns import Chunk, Numbers, Request, Role, in_role
 from fitline.data.files.formats import open_table
 from fitline.data.files.layout import loose
 from fitline.data.files.origin import DataFile
 from fitline.data.files.table import Part
-from fitline.data.series import to_column
-from fitline.data.source import Source, State
-from fitline.errors import DataError, quoted
+from fitline.data.series import stored_column
+from fitline.data.shown import shown_tables
+from fitline.data.source import State
+from fitline.data.stored import Stored, StoredChunk
+from fitline.errors import DataError, OptionError, nearest, quoted
+
+Key = tuple[int, Role, bool]  # a position in the file, a role, and whether the column must come as text
 
 HELD_BYTES = 300_000_000  # a larger file is read again for each pass
 HELD_CELLS = 30_000_000  # and so is a packed one that turns out to have more values than this
 
 
-class FileSource(Source):
+class FileSource(PartedSource):
     """Reads the columns that are asked for, a part at a time, and holds on to them if the file is not too large."""
 
     def __init__(self, file: DataFile, sought: Collection[str] = ()) -> None:
+        super().__init__()
         self.table = table = open_table(file, sought)
         self._positions = list(table.header)
         self._titles = [name or f"column_{at + 1}" for at, name in table.header.items()]
@@ -39,10 +49,20 @@ class FileSource(Source):
             self._adopt(name)
         self.streamed, self.inputs = file.size > HELD_BYTES or not file.held, file.inputs
         self.read_options = file.options.given
-        self._readings: dict[tuple[int, Role], Reading | None] = {}
-        self._held: dict[tuple[int, Role], list[Column]] = {}
+        self._as_text, self._as_number = self._chosen(file.options.as_text), self._chosen(file.options.as_number)
+        self._held: dict[Key, list[Stored]] = {}
         self._sizes: list[int] | None = None
         self._found = Account()
+
+    def _chosen(self, names: Iterable[str]) -> set[int]:
+        positions = set()
+        for name in names:
+            found = {at for at, title in zip(self._positions, self._titles, strict=True) if loose(title) == loose(name)}
+            if not found:
+                hint = nearest(name, self._titles, "columns")
+                raise OptionError(f"{self.table.title} has no column {quoted(name)}. {hint}")
+            positions |= found
+        return positions
 
     def require(self, names: Iterable[str]) -> None:
         names = list(names)
@@ -52,6 +72,10 @@ class FileSource(Source):
 
     def _adopt(self, name: str) -> None:
         """Give the name to the one column that differs from it only in case or surrounding space."""
+        if name not in self.names and re.fullmatch(r".* \(column \d+\)", name):  # as `describe` shows a repeated name
+            for at, title in enumerate(self._titles):
+                if name == f"{title} (column {self._positions[at] + 1})":
+                    self.distinguish_names()
         if name not in self.names:
             alike = [at for at, own in enumerate(self.names) if loose(own) == loose(name) and own not in self._sought]
             if len({self.names[at] for at in alike}) == 1:
@@ -74,100 +98,112 @@ class FileSource(Source):
         about = Account(f"{table.title}: {table.form}")
         return about.plus(table.skipped, [*table.remarks, *renamed], []).merge(self._found)
 
-    def kinds(self, request: Request) -> dict[str, Kind]:
-        return {name: column.kind for name, column in next(self.chunks(request)).columns.items()}
-
-    def fold(self, request: Request, step: Callable[[Chunk], State], merge: Callable[[State, State], State]) -> State:
-        return reduce(merge, (map if self.streamed else ahead)(step, self.chunks(request)))
-
     def chunks(self, request: Request) -> Iterator[Chunk]:
+        return self.chunks_one_by_one(request)
+
+    def tables(self, as_text: bool) -> Iterator[pl.DataFrame]:
+        self.distinguish_names()
+        return shown_tables(self, self.names, as_text)
+
+    def _fold_stored(
+        self,
+        request: Request | None,
+        as_text: Collection[str],
+        step: Callable[[StoredChunk], State],
+        merge: Callable[[State, State], State],
+    ) -> State:
+        return reduce(merge, (map if self.streamed else ahead)(step, self.stored(request, as_text)))
+
+    def stored(self, request: Request | None, as_text: Collection[str]) -> Iterator[StoredChunk]:
+        if request is None:
+            every: dict[str, Key] = {str(at): (at, "verbatim", True) for at in self._positions}
+            parts = self._read(list(every.values()))
+            return (StoredChunk(dict(zip(every, columns, strict=True)), rows) for columns, rows in parts)
         self.require(request)
-        keys = {name: (self._positions[self.names.index(name)], role) for name, role in request.items()}
+        return self._stored({name: self._key(name, role, name in as_text) for name, role in request.items()})
+
+    def _key(self, name: str, role: Role, as_text: bool) -> Key:
+        position = self._positions[self.names.index(name)]
+        if position in self._as_text and role != "verbatim":
+            return position, "text", True
+        may_be_parsed = role == "value" or (role == "shown" and position in self.table.measurements)
+        return position, role, as_text or not may_be_parsed
+
+    def _stored(self, keys: dict[str, Key]) -> Iterator[StoredChunk]:
+        if not self.streamed:
+            self._hold([key for key in keys.values() if key not in self._held])
+        if self.streamed:
+            parts = self._read(list(keys.values()))
+        else:
+            held = [self._held[key] for key in keys.values()]
+            parts = (([column[at] for column in held], rows) for at, rows in enumerate(self._sizes or []))
         start = 0
-        for columns, rows in self.columns(list(keys.values())):
-            yield Chunk(dict(zip(keys, columns, strict=True)), rows, start)
+        for columns, rows in parts:
+            yield StoredChunk(dict(zip(keys, columns, strict=True)), rows, start)
             start += rows
 
-    def columns(self, keys: list[tuple[int, Role]]) -> Iterator[tuple[list[Column], int]]:
-        """Each part's columns, by position in the file and role, and its number of rows."""
-        lacking = [key for key in keys if key not in self._held]
-        if not self.streamed and (lacking or self._sizes is None):
-            parts, cells = [], 0
-            for columns, rows in self._read(lacking):
-                parts.append(columns)
-                if (cells := cells + rows * len(lacking)) > HELD_CELLS and len(parts) > 1:
-                    self.streamed = True
-                    break
-            else:
-                self._held |= {key: [part[at] for part in parts] for at, key in enumerate(lacking)}
-        if self.streamed:
-            yield from self._read(keys)
+    def _hold(self, keys: list[Key]) -> None:
+        if not keys and self._sizes is not None:
             return
-        for index, rows in enumerate(self._sizes or []):
-            yield [self._held[key][index] for key in keys], rows
+        parts, cells = [], 0
+        for columns, rows in self._read(keys):
+            parts.append(columns)
+            if (cells := cells + rows * len(keys)) > HELD_CELLS and len(parts) > 1:
+                self.streamed = True
+                return
+        for at, (position, role, as_text) in enumerate(keys):
+            column = self._held[position, role, as_text] = [part[at] for part in parts]
+            if all(isinstance(part, Cells) for part in column):
+                self._held[position, role, True] = column
 
-    def _parts(self, positions: Collection[int], as_text: Collection[int]) -> Iterator[tuple[Part, Context]]:
-        start = 0
-        for part in self.table.parts(sorted(positions) or self._positions[:1], as_text):
-            yield part, Context(self.table.notation, partial(self._place, part, start))
-            progress.rows_read = start = start + part.rows
-
-    def _read(self, keys: list[tuple[int, Role]]) -> Iterator[tuple[list[Column], int]]:
+    def _read(self, keys: list[Key]) -> Iterator[tuple[list[Stored], int]]:
+        """Each part's columns, and its number of rows."""
         sizes: list[int] = []
-        found = Account()
-        as_text = {at for at, role in keys if role != "value" and (role != "shown" or at not in self.table.fractional)}
-        as_text |= {key[0] for key in keys if self._readings.get(key, NUMBER) != NUMBER}
-        for part, context in self._parts({at for at, _ in keys}, as_text):
+        found, start = Account(), 0
+        positions = sorted({position for position, _, _ in keys}) or self._positions[:1]
+        for part in self.table.parts(positions, {position for position, _, as_text in keys if as_text}):
             if self._sizes is not None and self._sizes[len(sizes) : len(sizes) + 1] != [part.rows]:
                 raise DataError(f"It is unclear which rows of {self.table.title} are observations. Remove its totals.")
             sizes.append(part.rows)
             found = found.plus(part.skipped, [], part.doubts)
-            yield [self._column(key, part.columns[key[0]], context) for key in keys], part.rows
+            yield [self._column(part, start, position, role) for position, role, _ in keys], part.rows
+            progress.rows_read = start = start + part.rows
         self._sizes, self._found = sizes, found
 
-    def _column(self, key: tuple[int, Role], values: pl.Series, context: Context) -> Column:
-        (position, role), name = key, self.names[self._positions.index(key[0])]
-        if values.dtype != pl.String and values.null_count() == len(values) and context.notation.untyped:
-            values = values.cast(pl.String)
-        if values.dtype != pl.String:
-            if self._readings.setdefault(key, NUMBER) in (NUMBER, None):
-                stored = self.table.stored_column(position, name, values, role)
-                return in_role(
-                    to_column(name, stored, role, context) if isinstance(stored, pl.Series) else stored, role
-                )
-            values = values.cast(pl.String).str.strip_suffix(".0")
-        cells = Cells(name, values, context)
-        if key not in self._readings:
-            self._readings[key] = self._settled(name, position, role, cells)
-        elif (
-            (self._readings[key], role) == (TEXT, "value")
-            and len(cells.labels.levels) > FEW_LEVELS
-            and cells.reading(role) == NUMBER
-        ):
-            raise DataError(
-                f"Column {quoted(name)} starts with text, but holds numbers from {context.place(0)} or soon "
-                "after. List its marks for missing with na= in fl.read, or --na, or write factor() around it."
-            )
-        return in_role(cells.column(self._readings[key]), role)
+    def _column(self, part: Part, start: int, position: int, role: Role) -> Stored:
+        table, values, name = self.table, part.columns[position], self.names[self._positions.index(position)]
+        notation = replace(table.notation, as_number=position in self._as_number)
+        if role == "value" and position in part.unmeasured:
+            raise DataError(part.unmeasured[position])
+        if role in ("shown", "verbatim"):
+            values = table.shown_column(position, values, role == "verbatim")
+            if not notation.untyped or values.dtype not in (pl.String, pl.Float64):
+                return values if role == "verbatim" else _without_codes(values, notation)
+        if role == "verbatim":
+            notation = replace(notation, na=())
+            stored = stored_column(name, values, role, notation)
+        else:
+            stored = table.stored_column(position, name, values, role)
+        if not isinstance(stored, pl.Series):
+            return in_role(stored, role)
+        exact = stored_column(name, part.stored[position], "value", Notation()) if position in part.stored else None
+        place = partial(_place, table.title, table.place, part.lines, start)
+        return Cells(name, stored, Context(notation, place), exact if isinstance(exact, Numbers) else None)
 
-    def _settled(self, name: str, position: int, role: Role, first: Cells) -> Reading | None:
-        """The first part's reading or, if that is empty or reads both ways, that of a later part."""
-        doubt = None
-        try:
-            if (found := first.reading(role)) is not None:
-                return found
-        except AmbiguousDates as error:
-            doubt = error
-        for part, context in self._parts([position], [position]):
-            try:
-                if (found := Cells(name, part.columns[position], context).reading(role)) is not None:
-                    return found
-            except AmbiguousDates as error:
-                doubt = doubt or error
-        if doubt:
-            raise doubt
-        return None
 
-    def _place(self, part: Part, start: int, at: int) -> str:
-        where = self.table.title if part.lines is None else self.table.place(part.lines[at])
-        return f"row {start + at + 1} ({where})"
+def _without_codes(values: pl.Series, notation: Notation) -> pl.Series:
+    """A typed column with the user's marks for missing made null."""
+    if not notation.na:
+        return values
+    if values.dtype.is_numeric():
+        codes = lenient_numbers(pl.Series(notation.na), notation)
+        is_code = np.isin(values.to_numpy(), codes.astype(np.float32) if values.dtype == pl.Float32 else codes)
+    elif values.dtype in (pl.String, pl.Enum, pl.Categorical):
+        is_code = values.cast(pl.String).is_in(notation.na).fill_null(False).to_numpy()
+    else:
+        return values
+    return values.to_frame().select(pl.when(~pl.Series(is_code)).then(pl.first())).to_series()
+
+
+def _place(title: str, of_line: Callable[[int], str], lines: Sequence[int] | None, start: int, at: int) -> str:
+    return f"row {start + at + 1} ({title if lines is None else of_line(lines[at])})"

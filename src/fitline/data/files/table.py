@@ -37,7 +37,7 @@ class Table(ABC):
     form: str  # how it was read, in words
     skipped: Sequence[Skipped] = ()  # above the first observation
     remarks: Sequence[str] = ()
-    fractional: Collection[int] = ()  # the columns that start with fractions, and so hold no long IDs
+    measurements: Collection[int] = ()  # the columns whose first rows prove that they hold no labels or IDs
 
     @abstractmethod
     def parts(self, wanted: Sequence[int], as_text: Collection[int]) -> Iterator[Part]:
