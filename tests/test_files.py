@@ -343,6 +343,5 @@ def test_thousands_points_beside_decimal_commas_in_a_workbook_are_not_taken_for_
         book.active.append(row)
     book.save(path := tmp_path / "text.xlsx")
     assert fl.read(path)["y"].to_list() == [3000, 5000, 7000]
-    with refused("3.000", "decimal="):
-        fl.lm("y ~ x", path)
+    assert fl.lm("y ~ x", path).coef["x"] == pytest.approx(2000)
     assert fl.read(path, decimal=",").row(1) == (2.5, 5000, 1.125)

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from fitline.arrays import Matrix, Vector
-from fitline.data.columns import Chunk, Column, Labels, Numbers
+from fitline.data.columns import DATED, Chunk, Column, Labels, Numbers
 from fitline.data.levels import level_name, level_number, level_order
 from fitline.data.views import ChunkSource
 from fitline.design import meaning
@@ -197,7 +197,7 @@ class Grid:
 
 
 def _number(level: str, kind: str) -> float:
-    if kind == "date":
+    if kind in DATED:
         return float((np.datetime64(level) - np.datetime64(0, "D")) / np.timedelta64(1, "D"))
     if kind in ("duration", "time"):
         hours, minutes, seconds = map(float, level.removeprefix("-").split(":"))

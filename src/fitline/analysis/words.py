@@ -11,6 +11,7 @@ import numpy as np
 
 from fitline.analysis.grid import Grid, estimated
 from fitline.arrays import Matrix
+from fitline.data.columns import DATED
 from fitline.data.numerals import rough
 from fitline.design.nodes import column_names
 from fitline.errors import FitlineError, listing
@@ -88,7 +89,7 @@ class _Words:
     def shown(self, name: str, value: Any) -> str:
         if name in self.grid.levels:
             return str(value)
-        return str(np.datetime64(int(value), "D")) if self.fit.spec.kinds[name] == "date" else f"{value:.6g}"
+        return str(np.datetime64(int(value), "D")) if self.fit.spec.kinds[name] in DATED else f"{value:.6g}"
 
     def contexts(self, axes: dict[str, list[Any]]) -> Iterator[dict[str, Any]]:
         return (dict(zip(axes, values, strict=True)) for values in product(*axes.values()))
@@ -97,7 +98,7 @@ class _Words:
         axes = {other: self.grid.levels.get(other) or self.low_and_high(other) for other in self.partners(name)}
         ends, spec = self.low_and_high(name), self.fit.spec
         jumps = any(node.text in spec.levels and name in column_names(node) for node in spec.formula.variables)
-        unit = "day" if spec.kinds[name] == "date" else "unit"
+        unit = "day" if spec.kinds[name] in DATED else "unit"
         for context in self.contexts(axes):
             kept, fixed = {other: [value] for other, value in context.items()} | {name: ends}, self.fixed(*context)
             if jumps or len(self.grid.values(name)) > 1:

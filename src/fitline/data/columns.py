@@ -14,7 +14,7 @@ from fitline.arrays import Indices
 from fitline.data.forks import require_threads
 from fitline.data.value_labels import ValueLabels
 
-NumberKind: TypeAlias = Literal["number", "float32", "logical", "date", "duration", "time", "labelled"]
+NumberKind: TypeAlias = Literal["number", "float32", "logical", "date", "instant", "duration", "time", "labelled"]
 Kind: TypeAlias = NumberKind | Literal["text", "coded"]  # "coded" labels were numbers, dates or Booleans
 
 # How a column is wanted: as what it holds; as a factor's labels; as labels with text kept as text, even where it
@@ -27,13 +27,15 @@ HOLDS: dict[Kind, str] = {
     "float32": "numbers",
     "logical": "TRUE and FALSE",
     "date": "dates",
+    "instant": "times with a zone",
     "duration": "numbers",
     "time": "numbers",
     "labelled": "numbers",
     "text": "text",
     "coded": "categories",
 }
-IN_DAYS = ("date", "duration", "time")
+DATED = ("date", "instant")  # an instant has a time zone, and is held in UTC
+IN_DAYS = (*DATED, "duration", "time")
 EPOCH = np.datetime64("1970-01-01T00:00:00", "us")
 MICROSECONDS_A_DAY = 86_400e6
 FEW_ROWS = 3000  # Python hashes so many texts before polars has planned its query
@@ -116,7 +118,7 @@ def _as_levels(values: NDArray[Any], kind: NumberKind) -> NDArray[Any]:
     if kind == "duration":
         return spans
     moments: NDArray[Any] = EPOCH + spans
-    return moments if kind == "date" else np.array([moment.time() for moment in moments.tolist()], object)
+    return moments if kind in DATED else np.array([moment.time() for moment in moments.tolist()], object)
 
 
 def _as_enum(texts: pl.Series) -> pl.Series:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fitline.data.account import Account
-from fitline.data.columns import Labels, Numbers
+from fitline.data.columns import IN_DAYS, Labels, Numbers
 from fitline.data.levels import level_name, level_order
 from fitline.data.numerals import format_number
 from fitline.data.profile import KEPT, Profile, profiles
@@ -14,7 +14,7 @@ from fitline.data.source import Source
 from fitline.data.twins import refuse_near_twins
 from fitline.errors import DataError, listing
 
-_TYPES = {"float32": "number", "labelled": "number", "coded": "text"}
+_TYPES = {"float32": "number", "instant": "date", "labelled": "number", "coded": "text"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,7 +69,7 @@ def _values(profile: Profile) -> str:
         return ", ".join(level[:20] for level in levels[:4]) + f" and {len(levels) - 4} more" * (len(levels) > 4)
     if np.isnan(profile.range[0]):
         return ""
-    if profile.kind in ("logical", "date", "duration", "time"):
+    if profile.kind in ("logical", *IN_DAYS):
         named = Labels.of_numbers(Numbers(np.array(profile.range), profile.kind))
         return " to ".join(level_name(named.levels[code]) for code in named.codes)
     return " to ".join(format_number(end, 7) for end in profile.range)

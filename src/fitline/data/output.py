@@ -10,7 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from fitline.arrays import Indices
-from fitline.data.columns import MICROSECONDS_A_DAY, Chunk, Column, Labels
+from fitline.data.columns import DATED, MICROSECONDS_A_DAY, Chunk, Column, Labels
 from fitline.data.forks import require_threads
 from fitline.data.levels import level_name
 
@@ -65,8 +65,10 @@ def typed(name: str, column: Column) -> pl.Series:
         return pl.Series(name, [*names, None], dtype).gather(np.where(column.codes < 0, len(names), column.codes))
     values = _polars_series(name, array := column.values[:])
     whole = array.dtype.kind == "f" and _all_whole(array[:50]) and _all_whole(array)
-    if column.kind == "date":
+    if column.kind in DATED:
         moments = (values * MICROSECONDS_A_DAY).round().cast(pl.Int64).cast(pl.Datetime("us"))
+        if column.kind == "instant":
+            return moments.dt.replace_time_zone("UTC")
         return moments.dt.date() if whole else moments
     if column.kind in ("duration", "time"):
         microseconds = (values * MICROSECONDS_A_DAY).round().cast(pl.Int64)

@@ -131,7 +131,9 @@ def _of_polars(name: str, series: pl.Series, role: Role) -> Column | pl.Series:
         return _of_polars(name, series.cast(pl.Float64), role)
     if dtype == pl.Boolean:
         return Numbers(_PolarsSlices(series.cast(pl.UInt8)), "logical")
-    if dtype in (pl.Datetime, pl.Date, pl.Duration):  # NumPy gets instants in UTC
+    if isinstance(dtype, pl.Datetime) and dtype.time_zone:  # NumPy gets instants in UTC
+        return _moments(series.to_numpy(), "instant")
+    if dtype in (pl.Datetime, pl.Date, pl.Duration):
         return _of_numpy(name, series.to_numpy(), role)
     if dtype == pl.Time:
         return Numbers(series.cast(pl.Duration("ns")).to_numpy() / np.timedelta64(1, "D"), "time")
@@ -155,10 +157,14 @@ def _of_numpy(name: str, array: NDArray[Any], role: Role) -> Column | pl.Series:
     if kind in "fiu":
         return Numbers(array, "float32" if array.dtype == np.float32 else "number")
     if kind == "M":
-        return Numbers((array.astype("datetime64[us]") - EPOCH) / np.timedelta64(1, "us") / MICROSECONDS_A_DAY, "date")
+        return _moments(array, "date")
     if kind == "m":
         return Numbers(array / np.timedelta64(1, "D"), "duration")
     raise _unusable(name, array.dtype)
+
+
+def _moments(array: NDArray[Any], kind: NumberKind) -> Numbers:
+    return Numbers((array.astype("datetime64[us]") - EPOCH) / np.timedelta64(1, "us") / MICROSECONDS_A_DAY, kind)
 
 
 def _of_pandas(name: str, series: Any, role: Role) -> Column | pl.Series:
@@ -176,7 +182,7 @@ def _of_pandas(name: str, series: Any, role: Role) -> Column | pl.Series:
     if isinstance(array, pd.arrays.ArrowExtensionArray):
         return _of_arrow(name, array.__arrow_array__(), role)
     if isinstance(dtype, pd.DatetimeTZDtype):
-        return _of_numpy(name, array.tz_convert(None).to_numpy(), role)
+        return _moments(array.tz_convert(None).to_numpy(), "instant")
     if dtype.kind in "fb" or (dtype.kind in "iu" and role == "value"):
         single = getattr(dtype, "numpy_dtype", None) == np.float32
         if single:
@@ -214,7 +220,7 @@ def _of_objects(name: str, values: list[Any], role: Role) -> Column | pl.Series:
     if all_are(Real, Decimal, np.bool_):
         return _exact_labels(values) if types and role in _NAMING else Numbers(_floats(name, values))
     if all_are(dt.date, np.datetime64):
-        return _of_numpy(name, np.array(_in_utc(name, values), "datetime64[us]"), role)
+        return _of_datetimes(name, values)
     if all_are(dt.time):
         if any(value and value.tzinfo for value in values):
             raise DataError(f"Column {quoted(name)} has times of day with a zone. Add their dates, or remove the zone.")
@@ -242,13 +248,14 @@ def _plain_number(number: Any) -> int | float:
     return int(number) if whole else float(number)
 
 
-def _in_utc(name: str, moments: list[Any]) -> list[Any]:
+def _of_datetimes(name: str, moments: list[Any]) -> Numbers:
     zoned = [getattr(moment, "tzinfo", None) is not None for moment in moments if moment is not None]
     if not any(zoned):
-        return moments
+        return _moments(np.array(moments, "datetime64[us]"), "date")
     if not all(zoned):
         raise DataError(f"Column {quoted(name)} has times with a time zone and times without. Give all of them one.")
-    return [moment and moment.astimezone(dt.UTC).replace(tzinfo=None) for moment in moments]
+    in_utc = [moment and moment.astimezone(dt.UTC).replace(tzinfo=None) for moment in moments]
+    return _moments(np.array(in_utc, "datetime64[us]"), "instant")
 
 
 def _as_texts(values: list[Any], role: Role) -> list[str | None]:

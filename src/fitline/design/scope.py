@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from fitline.arrays import Indices, Mask, Matrix, Vector
-from fitline.data.columns import Kind, Labels, Numbers
+from fitline.data.columns import IN_DAYS, Kind, Labels, Numbers
 from fitline.data.levels import level_name, level_number
 from fitline.data.value_labels import ValueLabels
 from fitline.design import meaning
@@ -86,7 +86,7 @@ class Scope:
             return Labels.of_numbers(Numbers(values))
         kind = self.kinds.get(node.name)
         names = self.value_labels.get(node.name)
-        return Labels.of_numbers(Numbers(values, kind if kind in ("date", "duration", "time") else "number", names))
+        return Labels.of_numbers(Numbers(values, kind if kind in IN_DAYS else "number", names))
 
     def _value(self, node: Node) -> Any:
         match node:

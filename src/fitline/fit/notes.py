@@ -1,5 +1,6 @@
 """What a reader of a fit's tables should also know."""
 
+from fitline.data.columns import DATED
 from fitline.design import meaning
 from fitline.design.nodes import column_names, spelled
 from fitline.design.reader import Tally
@@ -43,7 +44,7 @@ def scale_notes(fit: Model) -> list[str]:
                 "Without an intercept, R-squared and F compare with zero. The centred R-squared, which is comparable "
                 f"with that of other models, is {found.centred_r_squared:.4g}."
             )
-    if dates := [name for name, kind in fit.spec.kinds.items() if kind == "date"]:
+    if dates := [name for name, kind in fit.spec.kinds.items() if kind in DATED]:
         notes.append(f"Dates ({listing(dates)}) count days from 1970-01-01.")
     formula = fit.spec.formula
     used = meaning.bare_names([formula.response, *formula.variables])

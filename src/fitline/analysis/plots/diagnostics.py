@@ -14,6 +14,7 @@ from fitline.analysis.measures import WITH_LEVERAGE
 from fitline.analysis.plots.effects import MOST_PANELS
 from fitline.analysis.plots.marks import Band, Bars, Level, Line, Mark, Panel, Points, Sheet, Stems
 from fitline.arrays import Vector
+from fitline.data.columns import DATED
 from fitline.errors import ModelError, check_choice
 from fitline.fit.keys import in_order
 from fitline.fit.linear import LinearFit
@@ -233,7 +234,7 @@ class Diagnostics:
                 [Level(0, solid=True), *self._trend(x, values)],
                 f"Residuals against {name}",
                 hint,
-                dates=cases.fit.spec.kinds.get(name) == "date",
+                dates=cases.fit.spec.kinds.get(name) in DATED,
             )
             for name, x in list(cases.variables.items())[:MOST_PANELS]
         ]
@@ -264,7 +265,7 @@ class Diagnostics:
             [at], times, _ = in_order(cases.subset, name, lambda rows: rows.scope.indices[None].astype(float))
             x[at.astype(np.intp)] = times
         marks = [Level(0, solid=True), *self._trend(x, cases.found.deviance)]
-        dates = bool(name) and cases.subset.source.kinds({str(name): "value"})[str(name)] == "date"
+        dates = bool(name) and cases.subset.source.kinds({str(name): "value"})[str(name)] in DATED
         return Panel(
             (name or "Row").strip("()"),
             self._residual,

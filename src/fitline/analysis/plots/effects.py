@@ -13,7 +13,7 @@ from fitline.analysis.cases import Cases
 from fitline.analysis.grid import Grid
 from fitline.analysis.plots.marks import Band, Intervals, Line, Mark, Panel, Points, Sheet, Stems
 from fitline.arrays import Indices, Matrix, Vector
-from fitline.data.columns import Chunk
+from fitline.data.columns import DATED, Chunk
 from fitline.data.numerals import rough
 from fitline.design.nodes import column_names
 from fitline.errors import ModelError, check_level, listing
@@ -84,7 +84,7 @@ class Effects:
         ]
         settings = listing(shown) if len(shown) < 4 else "fixed values of the other predictors"
         hint = f"Partial residuals, at {settings}." if held else ""
-        dates, ticks = self.grid.fit.spec.kinds[name] == "date" and name not in self.codes, self.grid.levels.get(name)
+        dates, ticks = self.grid.fit.spec.kinds[name] in DATED and name not in self.codes, self.grid.levels.get(name)
         return Panel(name, self.y_label, marks, hint=hint, x_ticks=ticks, dates=dates, legend=colour or "")
 
     def held(self, *varying: str | None) -> dict[str, tuple[Sequence[Any], Any]]:
@@ -167,7 +167,7 @@ def overlaid(each: Sequence[Effects], labels: Sequence[str]) -> Sheet:
             xs, found = one.line(name, one.held(name), x, None) if along else (x, one.grid.predicted(Chunk({}, len(x))))
             marks.append(Line(xs, found[0], group=group, label=label))
         hint = "Other predictors are at their mean or first level." if any(one.held(name) for one in each) else ""
-        panels.append(Panel(name, first.y_label, marks, hint=hint, dates=owner.grid.fit.spec.kinds[name] == "date"))
+        panels.append(Panel(name, first.y_label, marks, hint=hint, dates=owner.grid.fit.spec.kinds[name] in DATED))
     if not panels:
         raise ModelError("The fits share no numeric predictor, so their lines cannot be overlaid. Plot each by itself.")
     return Sheet(panels[:MOST_PANELS], first.cases.plot_note)

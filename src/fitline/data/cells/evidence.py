@@ -20,7 +20,7 @@ from fitline.data.cells.dates import YEAR_FIRST
 from fitline.data.cells.notation import Dialect, Mark
 from fitline.data.cells.numbers import majority, other_mark, readings
 from fitline.data.cells.reading import NUMBER, TEXT, Reading
-from fitline.data.columns import Kind, Role
+from fitline.data.columns import DATED, Kind, Role
 from fitline.errors import DataError, quoted
 
 Key = TypeVar("Key")
@@ -113,7 +113,7 @@ class Evidence:
     numbers: Mapping[tuple[Dialect, Mark], WithMark] = field(default_factory=dict)
     dates: Dates = field(default_factory=Dates)
     units: frozenset[str] = frozenset()  # of the amounts
-    signs: frozenset[str] = frozenset()  # the names of the `SIGNS` that some cell shows
+    signs: frozenset[str] = frozenset()  # what some cell shows: one of the `SIGNS`, or that it is a time of some sort
     spellings: frozenset[str] = frozenset()  # of the numbers, as far as the role needs them
     untyped: bool = False
     decimal_given: bool = False
@@ -122,8 +122,9 @@ class Evidence:
     @classmethod
     def of_typed(cls, kind: Kind, count: Count) -> Evidence:
         """Of a part whose cells all have a type, in a column that is text elsewhere."""
-        if kind == "date":
-            return cls({"date": count}, dates=Dates(typed=count.rows))
+        if kind in DATED:
+            signs = frozenset({"zone"} if kind == "instant" else ())
+            return cls({"date": count}, dates=Dates(typed=count.rows), signs=signs)
         if kind == "time" or kind == "duration":
             return cls({"time": count}, signs=frozenset({"clock"} if kind == "time" else {"clock", "beyond a day"}))
         if kind == "text":
@@ -155,7 +156,7 @@ class Evidence:
         if sorts == {"number"} and role == "value":
             return NUMBER if all(self._is_plain(dialect) for dialect, _ in self.numbers) else None
         if sorts == {"date"} and not self.dates.firsts and len(orders := self.dates.best_orders()) == 1:
-            return Reading("date", date_orders=orders) if self._all_dates_read(orders[0]) else None
+            return self._date_reading(orders) if self._all_dates_read(orders[0]) else None
         if sorts in ({"logical"}, {"time"}) and (found := self.reading("", role)) != TEXT:
             return found
         return None
@@ -184,13 +185,16 @@ class Evidence:
         if "date" in sorts and self._are_most("date"):
             orders = self.dates.best_orders()
             is_clean = sorts == {"date"} and len(orders) == 1 and self._all_dates_read(orders[0])
-            return Reading("date", date_orders=orders) if is_clean or role == "value" else TEXT
+            return self._date_reading(orders) if is_clean or role == "value" else TEXT
         if "clock" in self.signs and self._are_most("time") and (sorts == {"time"} or role == "value"):
             return Reading("duration" if "beyond a day" in self.signs else "time")
         amounts: list[Sort] = ["number", "time", "amount"]
         if role == "value" and self._distinct(amounts) > FEW_LEVELS and len(self.units) <= 2:
             return self._number_reading(Counter()) if self._are_most(*amounts) else TEXT
         return TEXT
+
+    def _date_reading(self, orders: tuple[str, ...]) -> Reading:
+        return Reading("instant" if "zone" in self.signs else "date", date_orders=orders)
 
     def _all_dates_read(self, order: str) -> bool:
         return self.dates.read[order] + self.dates.typed == self.counts["date"].rows

@@ -26,6 +26,7 @@ _MAY_BE_VALUE = re.compile(
 )
 _LIMIT = r"^[<>≤≥~]=? ?-?[\d.,]+$"
 _AMOUNT = r"^[$€£¥(]? ?[-+−]?[\d.,:]*\d ?([%‰)$€£*]+|°.?|\p{L}[\p{L}/²³]*[23]?)?$"
+_ZONE = r"(?i):\d\d(\.\d+)? *([ap]m)? *(z|utc|gmt|[-+]\d\d:?(\d\d)?)$"
 _PLAIN_INTEGER = r"^(0|-?[1-9]\d{0,14})?$"
 _PROVES_POINT = r"\.(\d\d?|\d{4,})$|^-?0\."
 
@@ -83,8 +84,8 @@ class Cells:
     def _read(self, reading: Reading) -> Column:
         if reading.kind == "text":
             return self.labels
-        if reading.kind == "date":
-            return Numbers(self._date_values(reading.date_orders), "date")
+        if reading.kind == "date" or reading.kind == "instant":
+            return Numbers(self._date_values(reading.date_orders), reading.kind)
         if reading.kind in ("time", "duration"):
             return Numbers(self._by_row(self._times, "times"), reading.kind)
         if reading.kind == "logical":
@@ -259,9 +260,12 @@ class Cells:
         )
 
     def _time_signs(self) -> set[str]:
+        signs = set()
+        if "date" in self._sorts and self._levels.filter(self._sorts["date"]).str.contains(_ZONE).any():
+            signs.add("zone")
         if "time" not in self._sorts:
-            return set()
-        signs, which = set(), self._sorts["time"]
+            return signs
+        which = self._sorts["time"]
         if not self._levels.filter(which).str.contains(r"^1:\d\d$").all():  # 1:10, 1:20 and 1:50 are dilutions
             signs.add("clock")
         if np.any((self._times[which] < 0) | (self._times[which] >= 1)):

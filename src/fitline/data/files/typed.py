@@ -18,7 +18,7 @@ from fitline.data.output import typed
 from fitline.data.series import without_listed
 from fitline.errors import DataError, FitlineError, listing
 
-PART_CELLS = 1 << 21
+PART_ROWS, PART_CELLS = 1 << 18, 1 << 24
 STATISTICAL = {"SPSS": "read_sav", "Stata": "read_dta", "SAS": "read_sas7bdat", "SAS transport": "read_xport"}
 
 
@@ -63,7 +63,8 @@ class TypedTable(Table):
         if self._dictionaries and self.form != "Parquet":
             yield from self._dictionaries.frames(wanted)
             return
-        chosen, size = self._frame.select(pl.nth(wanted)), max(PART_CELLS // len(wanted), 1024)
+        # The parts must be the same whichever columns are wanted, since columns are fetched as they are needed.
+        chosen, size = self._frame.select(pl.nth(wanted)), min(max(PART_CELLS // len(self.header), 1024), PART_ROWS)
         for start in range(0, max(self._frame.select(pl.len()).collect().item(), 1), size):
             yield chosen.slice(start, size).collect()
 
