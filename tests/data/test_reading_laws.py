@@ -13,7 +13,7 @@ from click.testing import CliRunner
 from helpers import assert_same_fit
 
 import fitline as fl
-from fitline.cli import main
+from fitline.cli import command
 from fitline.data.files import delimited, source
 
 SEEDS = range(25)
@@ -106,7 +106,7 @@ def test_a_table_has_one_reading_however_it_is_stored(form, seed, tmp_path, monk
 def test_a_written_table_keeps_each_cell(form, seed, tmp_path, monkeypatch):
     truth, cells, data = stored(form, seed, tmp_path, monkeypatch)
     for output in "out.csv", "out.parquet":
-        result = CliRunner().invoke(main, ["augment", data, "y ~ x", "-o", str(tmp_path / output)])
+        result = CliRunner().invoke(command, ["augment", data, "y ~ x", "-o", str(tmp_path / output)])
         assert result.exit_code == 0, result.output
     with (tmp_path / "out.csv").open(encoding="utf-8", newline="") as file:
         written = [row[: cells.shape[1]] for row in csv.reader(file)]

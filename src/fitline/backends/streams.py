@@ -22,7 +22,7 @@ from fitline.data.columns import Chunk, Request, Role
 from fitline.data.digest import Watch
 from fitline.data.files.origin import DataFile
 from fitline.data.files.source import FileSource
-from fitline.data.frames import as_source
+from fitline.data.frames import as_source, is_file
 from fitline.data.output import Frames, stacked
 from fitline.data.shown import shown_tables
 from fitline.data.source import Source, State
@@ -226,7 +226,7 @@ def of_pieces(pieces: Iterable[Any], sought: Collection[str]) -> Source:
     rest = iter(pieces)
     if (first := next(rest, None)) is None:
         raise DataError("The data have no rows: there is no frame or file in them. An iterator may be used up.")
-    if isinstance(first, str | os.PathLike | DataFile):
+    if isinstance(first, DataFile) or is_file(first):
         names: list[Any] = [first, *rest]
         if not all(isinstance(name, type(first) | str | os.PathLike) for name in names):
             raise DataError("The data mix files and frames. Pass only one of the two.")

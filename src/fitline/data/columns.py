@@ -34,8 +34,8 @@ HOLDS: dict[Kind, str] = {
     "text": "text",
     "coded": "categories",
 }
-DATED = ("date", "instant")  # an instant has a time zone, and is held in UTC
-IN_DAYS = (*DATED, "duration", "time")
+DATED: tuple[NumberKind, ...] = ("date", "instant")  # an instant has a time zone, and is held in UTC
+IN_DAYS: tuple[NumberKind, ...] = (*DATED, "duration", "time")
 EPOCH = np.datetime64("1970-01-01T00:00:00", "us")
 MICROSECONDS_A_DAY = 86_400e6
 FEW_ROWS = 3000  # Python hashes so many texts before polars has planned its query

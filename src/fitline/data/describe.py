@@ -69,7 +69,7 @@ def _values(profile: Profile) -> str:
         return ", ".join(level[:20] for level in levels[:4]) + f" and {len(levels) - 4} more" * (len(levels) > 4)
     if np.isnan(profile.range[0]):
         return ""
-    if profile.kind in ("logical", *IN_DAYS):
+    if profile.kind == "logical" or profile.kind in IN_DAYS:
         named = Labels.of_numbers(Numbers(np.array(profile.range), profile.kind))
         return " to ".join(level_name(named.levels[code]) for code in named.codes)
     return " to ".join(format_number(end, 7) for end in profile.range)

@@ -11,7 +11,7 @@ from click.testing import CliRunner
 from helpers import refused
 
 import fitline as fl
-from fitline.cli import main
+from fitline.cli import command
 from fitline.data.files import delimited, source
 
 Y = [2.1, 3.9, 6.2, 7.8, 10.1, 12.2]
@@ -89,7 +89,7 @@ def test_labels_that_spell_one_number_twice_are_refused(twins, in_blocks, reques
 @pytest.mark.parametrize(("option", "groups"), [("--as-text", 3), ("--as-number", 2)])
 def test_commands_take_either_reading(option, groups):
     text = table(plot=["1.1"] * 6 + ["2"] * 6 + ["1.10"] * 6, x=[*range(6)] * 3, y=Y * 3)
-    result = CliRunner().invoke(main, ["fit", "-", "y ~ x", "--by", "plot", option, "plot"], input=text)
+    result = CliRunner().invoke(command, ["fit", "-", "y ~ x", "--by", "plot", option, "plot"], input=text)
     assert f"in {groups} groups" in result.output
 
 

@@ -89,6 +89,22 @@ def plain_numbers(texts: pl.Series, notation: Notation) -> tuple[Vector, pl.Seri
     return values.to_numpy(), texts[:0] if all_read else texts.filter(values.is_null()).drop_nulls()
 
 
+def plain_integers(texts: pl.Series) -> Vector | None:
+    """The values, if each text is the one shortest spelling of a whole number that float64 holds exactly."""
+    if not all(text.lstrip("-").isdigit() for text in texts[:20].to_list() if text is not None):
+        return None
+    integers = texts.cast(pl.Int64, strict=False)
+    if not integers.count() or integers.null_count() != texts.null_count():
+        return None
+    present = integers.drop_nulls().to_numpy()
+    largest = max(-int(present.min()), int(present.max()))
+    shortest = len(present) + np.count_nonzero(present < 0)
+    shortest += sum(np.count_nonzero(np.abs(present) >= 10**power) for power in range(1, len(str(largest))))
+    if largest >= 10**15 or texts.str.len_bytes().cast(pl.Int64).sum() != shortest:
+        return None
+    return integers.cast(pl.Float64).to_numpy()
+
+
 def lenient_numbers(values: pl.Series, notation: Notation) -> Vector:
     """The numbers among the values, with NaN for the rest."""
     if values.dtype != pl.String:

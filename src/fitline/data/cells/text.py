@@ -27,7 +27,6 @@ _MAY_BE_VALUE = re.compile(
 _LIMIT = r"^[<>≤≥~]=? ?-?[\d.,]+$"
 _AMOUNT = r"^[$€£¥(]? ?[-+−]?[\d.,:]*\d ?([%‰)$€£*]+|°.?|\p{L}[\p{L}/²³]*[23]?)?$"
 _ZONE = r"(?i):\d\d(\.\d+)? *([ap]m)? *(z|utc|gmt|[-+]\d\d:?(\d\d)?)$"
-_PLAIN_INTEGER = r"^(0|-?[1-9]\d{0,14})?$"
 _PROVES_POINT = r"\.(\d\d?|\d{4,})$|^-?0\."
 
 
@@ -51,12 +50,11 @@ class Cells:
         """As `Evidence.evident_reading`. Plain numbers show it without being hashed."""
         if self.is_text_by_role(role):
             return TEXT
-        if self._plain_numbers is not None and self._needs_no_spellings(role):
+        if self._plain_integers is not None:
+            return NUMBER
+        if role in ("value", "presence") and self._plain_numbers is not None and self._has_plain_point:
             return NUMBER
         return self.evidence(role).evident_reading(role)
-
-    def _needs_no_spellings(self, role: Role) -> bool:
-        return role == "presence" or (role == "value" and self._has_plain_point) or self._are_plain_integers
 
     def is_text_by_role(self, role: Role) -> bool:
         return role == "text" or (role == "labels" and not self.notation.untyped and not self.notation.as_number)
@@ -149,8 +147,8 @@ class Cells:
         return not self.texts.str.contains(".", literal=True).any()
 
     @cached_property
-    def _are_plain_integers(self) -> bool:
-        return self.texts.str.contains(_PLAIN_INTEGER).all()
+    def _plain_integers(self) -> Vector | None:
+        return None if self.notation.date_format else numbers.plain_integers(self.texts)
 
     @cached_property
     def _readings(self) -> numbers.Readings:
@@ -273,6 +271,8 @@ class Cells:
         return signs
 
     def _number_values(self, reading: Reading) -> Vector:
+        if self._plain_integers is not None:
+            return self._plain_integers
         mark = reading.decimals.get(self.notation.dialect, self.notation.likely_decimal)
         if mark == "." and self._plain_numbers is not None:
             return self._plain_numbers

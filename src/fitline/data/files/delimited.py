@@ -7,7 +7,7 @@ import io
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain, islice, zip_longest
+from itertools import islice, zip_longest
 
 import polars as pl
 
@@ -26,10 +26,11 @@ from fitline.data.files.sieve import Sieve
 from fitline.data.files.summaries import has_summary_word
 from fitline.data.files.summary_rows import Batch, SummaryRows, find_summary_rows
 from fitline.data.files.table import Part, Table, above_the_data, beside_the_data
-from fitline.data.files.text import CELL_BYTES, HEAD_BYTES, Text
+from fitline.data.files.text import CELL_BYTES, Text
 from fitline.errors import DataError, counted, listing, quoted
 
 BLOCK_BYTES = 1 << 23
+HEAD_STEP_BYTES = 1 << 14
 SNIFFED_LINES = 16
 SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", " ": "spaces"}
 _LINE_END = re.compile(rb"\r\n?|\n")
@@ -73,8 +74,7 @@ class DelimitedTable(Table):
             worded = self._summaries is None and any(map(has_summary_word, cut))
             return *cut, worded, regular.parse(cut[0], self._shape, needed, as_text)
 
-        blocks = self._body()  # a caller that wants only the columns' types stops after the first
-        for block, following, worded, columns in chain([parse(next(blocks))], ahead(parse, blocks)):
+        for block, following, worded, columns in ahead(parse, self._body()):
             if worded and self._summaries is None:
                 self._summaries = find_summary_rows(self._batches, self, self.layout)
             summaries = self._summaries or SummaryRows()
@@ -124,10 +124,12 @@ class DelimitedTable(Table):
 
     def _head_lines(self, separator: str | None) -> list[str]:
         lines: list[str] = []
-        for block, _ in self._text.blocks(HEAD_BYTES, separator):
+        for block, _ in self._text.blocks(HEAD_STEP_BYTES, separator):
             lines += io.StringIO(block.decode(), newline=None)
             uncommented = sum(1 for line in lines if not line.startswith("#"))
-            if uncommented > (self.file.options.skip or 0) + HEAD_ROWS // 5 or len(lines) > 100 * HEAD_ROWS:
+            # After a gap there may be a larger table, which is worth a longer look.
+            enough = HEAD_ROWS // 5 if all(line.strip(",; \t\n") for line in lines) else 2 * HEAD_ROWS
+            if uncommented > (self.file.options.skip or 0) + enough or len(lines) > 100 * HEAD_ROWS:
                 break
         return lines
 

@@ -107,6 +107,8 @@ def _is_title(record: Record, width: int) -> bool:
 
 def _extent(head: Sequence[Record], rows: list[int]) -> tuple[list[int], int | None]:
     """The filled rows of the table that starts with the first of `rows`, and the header of the next table."""
+    if rows[-1] - rows[0] < len(rows):  # another table needs a gap
+        return rows, None
     seen: set[Record] = set()
     measured: set[int] = set()
     gap: int | None = None  # the first of the rows after a gap, while they are captions

@@ -12,7 +12,9 @@ from fitline.data.files.rows import is_value, is_word
 
 def ends_in_quotes(block: bytes, separator: str) -> bool:
     """Whether lines that begin with a record end inside a quoted cell."""
-    if b'"' not in block:
+    last = block.rfind(b'"')
+    # A lone mark that starts no cell either closes one, or stands in one that is not quoted.
+    if last < 0 or block[max(last - 1, 0) : last] not in b'"\r\n\t ' + separator.encode():
         return False
     data = np.frombuffer(block, np.uint8)
     marks = np.flatnonzero(data == ord('"'))
@@ -24,10 +26,10 @@ def ends_in_quotes(block: bytes, separator: str) -> bool:
     text = block.decode("latin-1")
     lines = io.StringIO(text.replace("\t", " ") if separator == " " else text, newline=None)
     try:
-        *_, last = csv.reader(chain(lines, ["\n"]), delimiter=separator, skipinitialspace=True)
+        *_, last_record = csv.reader(chain(lines, ["\n"]), delimiter=separator, skipinitialspace=True)
     except csv.Error:
         return False  # the reader of the block meets the same error, and knows its line
-    return bool(last)
+    return bool(last_record)
 
 
 def swallows_rows(lines: Sequence[str], separator: str) -> bool:

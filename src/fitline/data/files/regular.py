@@ -27,6 +27,8 @@ Bits: TypeAlias = NDArray[np.uint64]
 
 _COMMENT = re.compile(rb'\n[ "]*#(?![A-Z])')  # unlike #N/A
 
+CACHED_WORDS = 1 << 13
+
 
 @dataclass(frozen=True, slots=True)
 class Shape:
@@ -124,6 +126,11 @@ def _alike_on_each_line(separators: Bits, ends: Bits, each_line: int) -> bool:
     """Whether each line has so many separators. Counting bits is several times quicker than listing the places."""
     surplus = np.bitwise_count(separators).astype(np.int32) - each_line * np.bitwise_count(ends).astype(np.int32)
     due = surplus - np.cumsum(surplus, dtype=np.int32)  # in each word, to make up for the words before it
+    pieces = (slice(start, start + CACHED_WORDS) for start in range(0, len(ends), CACHED_WORDS))
+    return all(_meets(due[piece], separators[piece], ends[piece], each_line) for piece in pieces)
+
+
+def _meets(due: np.ndarray, separators: Bits, ends: Bits, each_line: int) -> bool:
     while ends.any():  # each round takes the first line end that is left in each word
         due += each_line
         up_to_end = ends ^ (ends - 1)
