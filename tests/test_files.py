@@ -215,7 +215,8 @@ def test_dates(spelling, save, any_size):
 @pytest.mark.parametrize("spelling", ["%Y-%m-%dT%H:%M:%SZ", "%d/%m/%Y %H:%M", "%m/%d/%Y %I:%M %p"])
 def test_times(spelling, save):
     moments = [day + dt.timedelta(minutes=125 * k) for k, day in enumerate(DAYS)]
-    assert fl.read(save(dated(spelling, moments)))["day"].to_list() == moments
+    zone = dt.UTC if spelling.endswith("Z") else None
+    assert fl.read(save(dated(spelling, moments)))["day"].to_list() == [one.replace(tzinfo=zone) for one in moments]
 
 
 def test_dates_that_read_both_ways(save):

@@ -61,7 +61,7 @@ def test_own_category_order_is_kept_and_unused_levels_dropped():
 
 def test_dates_count_days():
     days = [dt.date(2024, 2, 27) + dt.timedelta(k) for k in range(5)]
-    for column in days, pl.Series(days), pd.Series(pd.to_datetime(days)).dt.tz_localize("UTC"):
+    for column in days, pl.Series(days), pd.Series(pd.to_datetime(days)):
         fit = fl.lm("y ~ day", {"y": [0, 2, 4, 6, 8], "day": column})
         assert fit.coef["day"] == pytest.approx(2)
         assert fit.predict({"day": dt.datetime(2024, 3, 1, 12)})["fit"][0] == pytest.approx(7)

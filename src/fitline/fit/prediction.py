@@ -13,7 +13,7 @@ import numpy as np
 
 from fitline.arrays import Mask, Matrix, Vector
 from fitline.data.agreement import restarting
-from fitline.data.columns import HOLDS, Chunk, Kind
+from fitline.data.columns import DATED, HOLDS, Chunk, Kind
 from fitline.data.output import Frames
 from fitline.data.source import Source
 from fitline.design import meaning
@@ -198,9 +198,10 @@ def checked_weights(scope: Scope, weight: Node) -> Vector:
 def require_same_kinds(fitted: Mapping[str, Kind], new: Mapping[str, Kind]) -> None:
     for name, kind in new.items():
         if HOLDS[kind] != HOLDS[fitted[name]] and fitted[name] not in ("text", "coded"):
-            raise DataError(
-                f"Column {quoted(name)} held {HOLDS[fitted[name]]} in the fit, but the new rows hold {HOLDS[kind]}."
-            )
+            found = f"Column {quoted(name)} held {HOLDS[fitted[name]]} in the fit, but the new rows hold {HOLDS[kind]}."
+            if kind in DATED and fitted[name] in DATED:
+                found += " Give both a time zone, as in 2024-06-01 12:00+02:00, or neither."
+            raise DataError(found)
 
 
 def _beyond_range(fit: Model, scope: Scope) -> Mask:

@@ -120,7 +120,7 @@ def test_a_summary_is_judged_on_all_columns():
 
 @pytest.mark.parametrize("ending", ["\nWeather\nstation,rain,sun\nnorth,1,2\n", "\nResults\n,1,2\nA,0.5,0.7\n"])
 def test_a_second_table_is_found_far_below_the_head(ending, monkeypatch):
-    monkeypatch.setattr(delimited, "HEAD_BYTES", 100)
+    monkeypatch.setattr(delimited, "HEAD_STEP_BYTES", 100)
     assert len(column(table_of(HEADER + rows() * 50 + ending), "x")) == 300
 
 
@@ -165,7 +165,7 @@ def test_the_first_text_beyond_ascii_settles_the_encoding(encoding, line_end):
 
 @pytest.mark.parametrize(("first", "second"), [("utf-8", "cp1252"), ("cp1252", "utf-8")])
 def test_a_second_encoding_is_refused(first, second, monkeypatch):
-    monkeypatch.setattr(delimited, "HEAD_BYTES", 100)
+    monkeypatch.setattr(delimited, "HEAD_STEP_BYTES", 100)
     with refused("Line 303", "encoding="):
         fl.lm("y ~ x", io.BytesIO((HEADER + "Köln,1,2\n" + rows() * 50).encode(first) + "Köln,3,4\n".encode(second)))
 

@@ -289,7 +289,7 @@ SIGNS = {
     "measurement": MEASUREMENT,
     "fraction": r"[.,]",
     "leading zero": r"^0\d+$",
-    "no int64": r"[^-\d]|\d{19}",
+    "no int64": r"[^-\d]|\d{20}|9\d{18}",
     "long integer": r"^[-+]?\d{16,}$",  # float64 would merge such IDs
 }
 

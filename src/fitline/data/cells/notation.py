@@ -17,6 +17,7 @@ class Notation:
     date_format: str | None = None
     untyped: bool = False  # a file has only text, whereas a frame could have held a Boolean or a number
     decimal_given: bool = False
+    as_text: bool = False  # the user says that the column holds labels
     as_number: bool = False  # the user says that the column's texts stand for their numbers
 
     @property

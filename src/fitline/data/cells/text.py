@@ -57,7 +57,10 @@ class Cells:
         return self.evidence(role).evident_reading(role)
 
     def is_text_by_role(self, role: Role) -> bool:
-        return role == "text" or (role == "labels" and not self.notation.untyped and not self.notation.as_number)
+        notation = self.notation
+        if role == "labels" and not notation.untyped:
+            return not notation.as_number
+        return role == "text" or notation.as_text
 
     def evidence(self, role: Role) -> Evidence:
         if role not in self._evidence:

@@ -172,7 +172,7 @@ class FileSource(PartedSource):
 
     def _column(self, part: Part, start: int, position: int, role: Role) -> Stored:
         table, values, name = self.table, part.columns[position], self.names[self._positions.index(position)]
-        notation = replace(table.notation, as_number=position in self._as_number)
+        notation = replace(table.notation, as_text=position in self._as_text, as_number=position in self._as_number)
         if role == "value" and position in part.unmeasured:
             raise DataError(part.unmeasured[position])
         if role in ("shown", "verbatim"):
