@@ -20,3 +20,8 @@ def test_every_type_can_be_written():
     frame = pl.DataFrame({str(at): [value, None] for at, value in enumerate(values)})
     lines = for_spreadsheets(frame).write_csv(time_format="%H:%M").splitlines()
     assert lines[1:] == ['26:00:05,01:02,-1.50,"[1, 2]","{""k"": ""é""}",ff00,', ",,,,,,"]
+
+
+def test_an_extension_type_is_written_as_it_is_stored():
+    column = pl.Series("month", [600, 601]).ext.to(pl.Extension("pandas.period", pl.Int64))
+    assert for_spreadsheets(column.to_frame()).write_csv() == "month\n600\n601\n"

@@ -23,6 +23,8 @@ def _guarded(texts: pl.Series) -> pl.Series:
 
 
 def _writable(column: pl.Series) -> pl.Series:
+    if isinstance(column.dtype, pl.BaseExtension):
+        column = column.ext.storage()
     if column.dtype in (pl.Enum, pl.Categorical):
         return column.cast(pl.String)
     if column.dtype.is_nested() or column.dtype in (pl.Duration, pl.Binary, pl.Object):
