@@ -12,6 +12,7 @@ from fitline.data.account import Account
 from fitline.data.columns import Request
 from fitline.data.files.origin import DataFile, ReadOptions
 from fitline.data.files.source import FileSource
+from fitline.data.files.typed import STATISTICAL
 from fitline.errors import FitlineError, OptionError
 
 PATIENCE = 10  # seconds
@@ -42,6 +43,7 @@ class RemoteFiles(Distributed):
         super().__init__()
         first = FileSource(DataFile(files[0].path, files[0].options, False), sought)
         self.names, self.unnamed, self.inputs = first.names, first.unnamed, [file.path for file in files]
+        self.labels_may_differ = len(files) > 1 and first.table.form in STATISTICAL
         self._pieces = [_File(str(file.path.absolute()), file.options, tuple(sought)) for file in files]
 
     @classmethod

@@ -22,6 +22,7 @@ from fitline.data.cells.evidence import Count, Evidence, Proofs, merged, some
 from fitline.data.cells.notation import Dialect
 from fitline.data.cells.reading import TEXT, Reading
 from fitline.data.cells.text import Cells
+from fitline.data.codes import CodesInUse
 from fitline.data.columns import HOLDS, Chunk, Column, Kind, Labels, Numbers, Request, Role, in_role
 from fitline.data.levels import level_name
 from fitline.data.source import Source, State
@@ -169,6 +170,8 @@ def _proofs_by_column(stored: StoredChunk) -> dict[tuple[str, Dialect], np.ndarr
 class PartedSource(Source):
     """A source whose parts are stored apart, and are read under one reading."""
 
+    labels_may_differ = False  # whether its parts bring value labels of their own
+
     def __init__(self) -> None:
         self._agreed: dict[tuple[str, Role], Agreed] = {}
         self._told: set[tuple[str, Role]] = set()  # the kinds that a caller may have built on
@@ -202,6 +205,9 @@ class PartedSource(Source):
             except Unsettled as doubt:
                 self._survey({name: request[name] for name in doubt.args})
             else:
+                if self.labels_may_differ and not self._confirmed.issuperset(request.items()):
+                    codes = partial(_read_and_step, request, agreed, CodesInUse.of)
+                    self._fold_stored(request, _surveyed(agreed), codes, CodesInUse.merge).require_one_name_each()
                 self._confirmed |= set(request.items())
                 return state
 

@@ -81,3 +81,16 @@ def test_a_label_that_is_another_levels_code_is_not_mixed_up_with_it(save):
     fit = fl.lm("y ~ g", save({1: "2", 2: "3", 3: "4", 9: "5"}))
     with refused("'1'"):
         fit.predict({"g": [1, 2]})
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("term", ["g", "factor(g)"])
+@pytest.mark.parametrize("fewer", [{}, {"g": {1: "low"}}])
+def test_a_code_labelled_in_only_one_file_does_not_become_two_levels(tmp_path, order, term, fewer):
+    frame = pd.DataFrame({"g": [1.0, 1, 2, 2], "y": [1.0, 3, 6, 8]})
+    paths = [str(tmp_path / "all.sav"), str(tmp_path / "fewer.sav")]
+    pyreadstat.write_sav(frame, paths[0], variable_value_labels={"g": {1: "low", 2: "high"}})
+    pyreadstat.write_sav(frame, paths[1], variable_value_labels=fewer)
+    assert dict(fl.lm("y ~ g", [paths[0], paths[0]]).coef) == pytest.approx({"(Intercept)": 2, "ghigh": 5})
+    with pytest.raises(fl.DataError, match="in one file and none in another"):
+        fl.lm(f"y ~ {term}", paths[::order])
