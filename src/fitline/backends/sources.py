@@ -56,5 +56,6 @@ def _is_data(path: Path) -> bool:
 def files_of(names: list[Any], options: ReadOptions | None = None) -> list[DataFile]:
     from fitline.data.files.source import HELD_BYTES
 
-    held = sum(path.stat().st_size for path in map(expanded, names) if path.is_file()) <= HELD_BYTES // 4
+    paths = [expanded(name) for name in names if isinstance(name, str | os.PathLike)]
+    held = sum(path.stat().st_size for path in paths if path.is_file()) <= HELD_BYTES // 4
     return [DataFile(name, options, held) for name in names]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -22,6 +23,7 @@ from fitline.data.columns import Chunk, Request, Role
 from fitline.data.digest import Watch
 from fitline.data.files.origin import DataFile
 from fitline.data.files.source import FileSource
+from fitline.data.files.typed import STATISTICAL
 from fitline.data.frames import as_source, is_file
 from fitline.data.output import Frames, stacked
 from fitline.data.shown import shown_tables
@@ -109,6 +111,7 @@ class Files(Stream):
         super().__init__(_Again(files), files[0], any(file.streamed for file in files))
         self._files, self._watch = files, None  # each file notices its own changes
         self.inputs = [path for file in files for path in file.inputs]
+        self.labels_may_differ = any(file.table.form in STATISTICAL for file in files)
 
     def account(self) -> Account:
         return file_account({file.table.title: file.account() for file in self._files})
@@ -228,7 +231,7 @@ def of_pieces(pieces: Iterable[Any], sought: Collection[str]) -> Source:
         raise DataError("The data have no rows: there is no frame or file in them. An iterator may be used up.")
     if isinstance(first, DataFile) or is_file(first):
         names: list[Any] = [first, *rest]
-        if not all(isinstance(name, type(first) | str | os.PathLike) for name in names):
+        if not all(isinstance(name, type(first) | io.IOBase | str | os.PathLike) for name in names):
             raise DataError("The data mix files and frames. Pass only one of the two.")
         files = [FileSource(file, sought) for file in (names if isinstance(first, DataFile) else files_of(names))]
         return files[0] if len(files) == 1 else Files(files)
