@@ -55,6 +55,10 @@ class Dictionaries:
             and not any(key.startswith(b"_PL_") for key in schema.field(at).metadata)
         ]
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A fit is pickled with its source, and arro3's schema cannot be."""
+        return Dictionaries, (self._origin, self._form)
+
     def declared(self, position: int) -> pl.Series | None:
         """The dictionary, if the file says that its order is that of the levels."""
         from arro3.core import dictionary_dictionary

@@ -21,6 +21,7 @@ from fitline.data.files.merged import Span, excel_spans, is_open_document, open_
 from fitline.data.files.origin import DataFile
 from fitline.data.files.sheet import SheetColumn
 from fitline.data.files.sieve import Sieve
+from fitline.data.files.signed_times import with_signs
 from fitline.data.files.table import Part, Table, above_the_data, beside_the_data
 from fitline.errors import DataError, FitlineWarning, OptionError, counted, listing, nearest, quoted
 
@@ -35,6 +36,7 @@ class Sheet:
 
     name: str
     title: str
+    content: bytes  # of the whole workbook
     cells: Any
     skipped: int  # of the rectangle's rows
     lines: range
@@ -50,12 +52,23 @@ class Sheet:
         top, left = cells.start or (0, 0)
         first = max(top, file.options.skip or 0)
         spans = [Span(span.column - left, span.top - first, span.bottom - first) for span in spans if span.top >= first]
-        return cls(name, title, cells, first - top, range(first + 1, top + cells.height + 1), spans)
+        return cls(name, title, content, cells, first - top, range(first + 1, top + cells.height + 1), spans)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A fit is pickled with its source, and calamine's cells cannot be."""
+        return _reloaded, (self.name, self.title, self.content, self.skipped, self.lines, self.spans)
 
     def rows(self, count: int) -> list[list[Any]]:
         with _reporting(self.title):
             rows = self.cells.to_python(nrows=self.skipped + count, preserve_errors=True, empty_as_none=True)
-        return list(rows[self.skipped :])
+            return with_signs(rows, self.content, self.name)[self.skipped :]
+
+
+def _reloaded(name: str, title: str, content: bytes, skipped: int, lines: range, spans: Sequence[Span]) -> Sheet:
+    from python_calamine import load_workbook
+
+    cells = load_workbook(io.BytesIO(content)).get_sheet_by_name(name, load_merged_cells=False)
+    return Sheet(name, title, content, cells, skipped, lines, spans)
 
 
 class SheetTable(Table):
