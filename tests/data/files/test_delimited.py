@@ -76,6 +76,9 @@ SAME = {
     "a sentence above": "Values that are missing in the table are shown as dashes.\ng x y\n" + rows("{g} {x} {y}"),
     "remarks in aligned text": "g x y\n" + rows("{g} {x} {y}", TOP) + rows("{g} {x} {y}  Provisional", BOTTOM),
     "a remark on every row": "x y\n" + rows("{x} {y}  Provisional"),
+    "USGS": "# Provisional data\n#\ng\tx\ty\n5s\t14n\t12n\n" + rows("{g}\t{x}\t{y}"),
+    "TOA5 with record numbers": '"TOA5","Hill"\n"TIMESTAMP","RECORD","x","y"\n"TS","RN","Volts","C"\n'
+    + rows('"2024-05-01 10:00:00",1,{x},{y}'),
     "a first name like a signature": "PAR1,x,y\n" + rows(),
     "another such name": "ARROW1,x,y\n" + rows(),
     "TOA5": '"TOA5","Hill","CR1000","1234","CR1000.Std.32","CPU:a.CR1","567","Hourly"\n"TIMESTAMP","x","y"\n'

@@ -13,6 +13,7 @@ from fitline.data.cells.reading import PADDING
 from fitline.data.files.rows import (
     Record,
     all_words,
+    are_field_formats,
     filled_cells,
     is_sentence,
     is_value,
@@ -217,6 +218,8 @@ def _likely_header(head: Sequence[Record], filled: list[int]) -> int | None:
 
 def _is_units(record: Record, kept: list[int], measured: list[int], below: Sequence[Record]) -> bool:
     """Words where values belong, and nothing that an observation further down also has."""
+    if are_field_formats(record):
+        return True
     cells = [_cell(record, at) for at in measured]
     if not any(map(is_word, cells)) or any(
         re.match(r"[-+−<>≤≥]?[.,]?\d(?!$|[/^]|0\^)|[02-9]$", cell) for cell in cells

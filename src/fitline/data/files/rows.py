@@ -39,7 +39,15 @@ def all_words(record: Iterable[str]) -> bool:
 
 def looks_like_units(record: Record) -> bool:
     cells = filled_cells(record)
-    return 2 * sum(1 for cell in cells if is_unit(cell)) >= len(cells)
+    if cells[:2] == ("TS", "RN"):  # a Campbell logger's units for its timestamp and record number
+        return True
+    return are_field_formats(cells) or 2 * sum(1 for cell in cells if is_unit(cell)) >= len(cells)
+
+
+def are_field_formats(record: Record) -> bool:
+    """Whether the cells are widths and types, such as 15s 20d 14n, which the USGS writes below its header."""
+    cells = filled_cells(record)
+    return all(re.fullmatch(r"\d+[sdn]", cell) for cell in cells) and len({cell[-1] for cell in cells}) > 1
 
 
 def is_sentence(record: Iterable[str]) -> bool:
