@@ -96,6 +96,14 @@ REFUSED = {
     "the same header below a caption": (HEADER + UPPER + "\nSecond run\n" + HEADER + LOWER, ["second table", "line 7"]),
     "results below a caption": (TEXT + "\nFit\n1,slope,8.1\n2,offset,7.7\n", ["second table", "line 10"]),
     "comment that does not line up": ("# x y\n" + rows("1 {x} {y}"), ["3 columns", "header=False", "--no-header"]),
+    "row names or a status": (
+        "x y z\n" + rows("{x} {y} 7 Final", TOP) + rows("{x} {y} 8 Provisional", BOTTOM),
+        ["one name fewer"],
+    ),
+    "row names or a date's time": (
+        "t x y\n" + "".join(f"2024-05-0{at} 10:00 {at} 2\n" for at in range(1, 6)),
+        ["line 1", "one name fewer"],
+    ),
     "no names": (rows(), ["header=False", "--no-header"]),
     "a unit after a number": ("g x y\n" + rows("{g} {x} {y}") + "a 1 2 kg\n", ["line 8"]),
     "ditto marks": ("g,x,y,note\n" + rows('{g},{x},{y},"'), ["quotation", "line 2"]),

@@ -35,6 +35,8 @@ SNIFFED_LINES = 16
 SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", " ": "spaces"}
 _LINE_END = re.compile(rb"\r\n?|\n")
 _proves_point = re.compile(r"[-+−]?(\d*\.(\d\d?|\d{4,})|(0?|\d{4,})\.\d+|\d*\.\d+[eE][-+]?\d+)").fullmatch
+_is_status = re.compile(r"(?i)\(?(provisional|preliminary|estimated|revised|final|approved|ok)\)?").fullmatch
+_starts_with_moment = re.compile(r"\d+[-/.]\w+[-/.]\d+ \d\d?:\d\d").match
 
 csv.field_size_limit(max(csv.field_size_limit(), CELL_BYTES))
 
@@ -178,6 +180,13 @@ class DelimitedTable(Table):
         marked = quoted_as_by_r or not (self.separator == "," or (remarked and body[0][0] != "1"))
         distinct = len({record[0] for record in body}) == len(body)
         if marked and distinct and any(record[-1] for record in body) and any(map(is_value, body[0])):
+            ends_in_status = any(_is_status(record[-1]) for record in body)
+            starts_with_moment = self.separator == " " and _starts_with_moment(" ".join(body[0]))
+            if not quoted_as_by_r and (ends_in_status or starts_with_moment):
+                raise DataError(
+                    f"The header at {self.place(starts[rows[0]])} has one name fewer than the rows have fields, and "
+                    "it is unclear which column has none. Give each a name, and count a date and its time as two."
+                )
             head[rows[0]].insert(0, "")
 
     def _decimal(self, body: Sequence[Record]) -> Mark | None:
