@@ -79,6 +79,11 @@ SAME = {
     "USGS": "# Provisional data\n#\ng\tx\ty\n5s\t14n\t12n\n" + rows("{g}\t{x}\t{y}"),
     "TOA5 with record numbers": '"TOA5","Hill"\n"TIMESTAMP","RECORD","x","y"\n"TS","RN","Volts","C"\n'
     + rows('"2024-05-01 10:00:00",1,{x},{y}'),
+    "a commented header again": "# x y\n"
+    + rows("{x} {y}", TOP)
+    + "\n# x y\n"
+    + rows("{x} {y}", BOTTOM)
+    + "\n# logger stopped\n",
     "a first name like a signature": "PAR1,x,y\n" + rows(),
     "another such name": "ARROW1,x,y\n" + rows(),
     "TOA5": '"TOA5","Hill","CR1000","1234","CR1000.Std.32","CPU:a.CR1","567","Hourly"\n"TIMESTAMP","x","y"\n'
@@ -104,6 +109,9 @@ REFUSED = {
         "t x y\n" + "".join(f"2024-05-0{at} 10:00 {at} 2\n" for at in range(1, 6)),
         ["line 1", "one name fewer"],
     ),
+    "# as a mark or a name": ("#\tx\ty\tz\n" + rows("{x}\t{y}\t7"), ["starts with #", "one field more"]),
+    "other names in a comment": ("x,y\n" + rows("{x},{y}") + "\n# Errors\n# a,b\n4,80\n", ["second table", "line 10"]),
+    "the same in aligned text": ("# x y\n" + rows("{x} {y}") + "\n# a b\n4 80\n", ["second table", "line 9"]),
     "no names": (rows(), ["header=False", "--no-header"]),
     "a unit after a number": ("g x y\n" + rows("{g} {x} {y}") + "a 1 2 kg\n", ["line 8"]),
     "ditto marks": ("g,x,y,note\n" + rows('{g},{x},{y},"'), ["quotation", "line 2"]),

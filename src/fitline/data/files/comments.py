@@ -1,15 +1,18 @@
-"""Lines that start with # above the data, one of which may hold the columns' names."""
+"""Lines that start with #, one of which may hold the columns' names."""
 
 from __future__ import annotations
 
 import re
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
+from fitline.data.account import EMPTY, NOTE
 from fitline.data.files.layout import SAMPLE_ROWS, WITHOUT_NAMES, Layout, NoHeader, find_layout, loose
 from fitline.data.files.origin import DataFile
 from fitline.data.files.rows import Record, filled_cells, is_sentence, is_value, is_word, looks_like_units
+from fitline.data.files.table import Part, Table
 from fitline.errors import DataError
 
 
@@ -20,6 +23,12 @@ def layout_below_comments(head: Sequence[Record], names: Collection[str], file: 
     bare: list[Record] = [[] if at in comments else record for at, record in enumerate(head)]
     widths = Counter(len(record) for record in bare[start:][:SAMPLE_ROWS] if any(record))
     width = max(widths, key=widths.__getitem__, default=0)
+    marked = [filled_cells(record) for record in bare[:start] if record and record[0] == "#"]
+    if options.header and widths and any(len(cells) == max(widths) + 1 for cells in marked):
+        raise DataError(
+            f"The header of {file.name} starts with # and has one field more than its rows. If # marks a comment, "
+            "remove the separator after it. If it names a column, remove the last name, which has no values."
+        )
     has_plain_header = any(len(one) >= max(width - 1, 2) and not is_sentence(one) for one in bare[:start] if any(one))
     if options.header and not has_plain_header and (row := _commented_header(comments, wanted, width)) is not None:
         bare[: row + 1] = [*([] for _ in range(row)), comments[row]]
@@ -41,6 +50,32 @@ def layout_below_comments(head: Sequence[Record], names: Collection[str], file: 
         if at in comments:
             first = at + 1
     return replace(layout, first_row=first)
+
+
+class LowerComments:
+    """Watches, a part at a time, for rows below a gap and a comment that gives the columns other names."""
+
+    def __init__(self, table: Table, aligned: bool) -> None:
+        self.table, self.aligned = table, aligned
+        self._gap_ends = -1  # the last line of a gap and the notes below it
+        self._header_line: int | None = None
+
+    def check(self, part: Part, records: Sequence[Record], lines: Sequence[int]) -> None:
+        for skipped in part.skipped:
+            if skipped.reason == EMPTY or (skipped.reason == NOTE and skipped.line == self._gap_ends + 1):
+                self._gap_ends = skipped.line
+                if self._header_line is None and self._renames(records[bisect_left(lines, skipped.line)]):
+                    self._header_line = skipped.line
+        if self._header_line is not None and part.lines and part.lines[-1] > self._header_line:
+            raise DataError(
+                f"A second table may start at {self.table.place(self._header_line)}, with its names in a comment. "
+                "Save each table in a file of its own or, if they are one, delete the comment."
+            )
+
+    def _renames(self, record: Record) -> bool:
+        comments, _ = _comments([record], set(), self.aligned)
+        names = [loose(name) for name in self.table.header.values()]
+        return _commented_header(comments, set(), len(names)) is not None and list(map(loose, comments[0])) != names
 
 
 def _comments(head: Sequence[Record], wanted: set[str], aligned: bool) -> tuple[dict[int, Record], int]:

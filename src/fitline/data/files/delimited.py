@@ -17,7 +17,7 @@ from fitline.data.cells.notation import Mark
 from fitline.data.cells.numbers import readings
 from fitline.data.cells.reading import PADDING
 from fitline.data.files import regular
-from fitline.data.files.comments import layout_below_comments
+from fitline.data.files.comments import LowerComments, layout_below_comments
 from fitline.data.files.layout import HEAD_ROWS, SAMPLE_ROWS
 from fitline.data.files.origin import DataFile
 from fitline.data.files.quotes import swallows_rows
@@ -70,7 +70,7 @@ class DelimitedTable(Table):
 
     def parts(self, wanted: Sequence[int], as_text: Collection[int]) -> Iterator[Part]:
         sieve, line = Sieve(self, self.layout, wanted), self._first_line
-        needed = {*wanted, *sieve.watched}
+        needed, comments = {*wanted, *sieve.watched}, LowerComments(self, self.separator == " ")
 
         def parse(cut: tuple[bytes, bytes]) -> tuple[bytes, bytes, bool, dict[int, pl.Series] | None]:
             worded = self._summaries is None and any(map(has_summary_word, cut))
@@ -88,6 +88,7 @@ class DelimitedTable(Table):
                 records, starts = self._block_records(block, line)
                 part = sieve.sift(self._frame(records), starts, self._cells(following), summaries)
                 part = self._with_lengths_checked(part, records, starts)
+                comments.check(part, records, starts)
                 line += len(_LINE_END.findall(block))
             self.form = self._form()  # the first text that shows the encoding may come late
             yield part
