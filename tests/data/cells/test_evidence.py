@@ -149,6 +149,15 @@ def test_times_with_and_without_a_zone_do_not_mix():
         fit.predict({"t": [dt.datetime(2024, 6, 1, 3)]})
 
 
+@pytest.mark.parametrize("block_bytes", [1, 1 << 23])
+def test_one_column_with_and_without_zones(block_bytes, monkeypatch):
+    monkeypatch.setattr(delimited, "BLOCK_BYTES", block_bytes)
+    times = [f"2024-06-01 0{hour}:00" for hour in range(5)] + ["2024-06-01 05:00+02:00"]
+    with refused("'t'", "with a zone", "without"):
+        fl.lm("y ~ t", file(t=times, y=Y))
+    assert fl.read(file(t=times, y=Y))["t"].to_list() == times
+
+
 def test_the_names_that_describe_shows_work_in_a_formula():
     text = "x,x,y\n" + "".join(f"{at},{2 * at},{y}\n" for at, y in enumerate(Y))
     name = fl.describe(io.StringIO(text)).tidy()["column"][1]

@@ -156,7 +156,7 @@ class Evidence:
         if sorts == {"number"} and role == "value":
             return NUMBER if all(self._is_plain(dialect) for dialect, _ in self.numbers) else None
         if sorts == {"date"} and not self.dates.firsts and len(orders := self.dates.best_orders()) == 1:
-            return self._date_reading(orders) if self._all_dates_read(orders[0]) else None
+            return self._date_reading(orders) if self._all_dates_read(orders[0]) and not self._mixes_zones else None
         if sorts in ({"logical"}, {"time"}) and (found := self.reading("", role)) != TEXT:
             return found
         return None
@@ -183,8 +183,14 @@ class Evidence:
             found = self._number_reading(other_columns or Counter())
             return found if role == "value" else self._as_labels_or_numbers(name, role, found)
         if "date" in sorts and self._are_most("date"):
+            if self._mixes_zones and role == "value":
+                raise DataError(
+                    f"Column {quoted(name)} has times with a zone and times without one, which could be in any zone. "
+                    "Give every time its zone, as in 2024-06-01 10:00+02:00, or none."
+                )
             orders = self.dates.best_orders()
             is_clean = sorts == {"date"} and len(orders) == 1 and self._all_dates_read(orders[0])
+            is_clean = is_clean and not self._mixes_zones
             return self._date_reading(orders) if is_clean or role == "value" else TEXT
         if "clock" in self.signs and self._are_most("time") and (sorts == {"time"} or role == "value"):
             return Reading("duration" if "beyond a day" in self.signs else "time")
@@ -195,6 +201,10 @@ class Evidence:
 
     def _date_reading(self, orders: tuple[str, ...]) -> Reading:
         return Reading("instant" if "zone" in self.signs else "date", date_orders=orders)
+
+    @property
+    def _mixes_zones(self) -> bool:
+        return {"zone", "no zone"} <= self.signs
 
     def _all_dates_read(self, order: str) -> bool:
         return self.dates.read[order] + self.dates.typed == self.counts["date"].rows

@@ -262,8 +262,13 @@ class Cells:
 
     def _time_signs(self) -> set[str]:
         signs = set()
-        if "date" in self._sorts and self._levels.filter(self._sorts["date"]).str.contains(_ZONE).any():
-            signs.add("zone")
+        if "date" in self._sorts:
+            dates = self._levels.filter(self._sorts["date"])
+            zoned = dates.str.contains(_ZONE)
+            if zoned.any():
+                signs.add("zone")
+            if (dates.str.contains(":", literal=True) & ~zoned).any():
+                signs.add("no zone")
         if "time" not in self._sorts:
             return signs
         which = self._sorts["time"]
