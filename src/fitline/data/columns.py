@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import datetime as dt
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol, TypeAlias
@@ -118,7 +119,9 @@ def _as_levels(values: NDArray[Any], kind: NumberKind) -> NDArray[Any]:
     if kind == "duration":
         return spans
     moments: NDArray[Any] = EPOCH + spans
-    return moments if kind in DATED else np.array([moment.time() for moment in moments.tolist()], object)
+    if kind == "instant":  # without its zone, midnight in Berlin would pass for 23:00 of the day before
+        return np.array([moment.replace(tzinfo=dt.UTC) for moment in moments.tolist()], object)
+    return moments if kind == "date" else np.array([moment.time() for moment in moments.tolist()], object)
 
 
 def _as_enum(texts: pl.Series) -> pl.Series:

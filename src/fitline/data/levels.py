@@ -66,6 +66,8 @@ def level_number(level: Any) -> float:
     """A labelled level's code, or the number that a level is or spells. NaN if there is none."""
     if isinstance(level, CodeLabel):
         level = level.code
+    if isinstance(level, dt.datetime) and level.tzinfo:
+        return level.timestamp() / 86_400
     if isinstance(level, dt.time):
         level = np.datetime64(f"1970-01-01T{level}")
     if isinstance(level, np.datetime64):

@@ -140,12 +140,14 @@ def _polars_series(name: str, values: Values) -> pl.Series:
 
 
 def _pandas_values(values: Values) -> Any:
-    if isinstance(values, pl.Series):
-        return values.to_numpy(writable=True)
-    if not isinstance(values, np.ma.MaskedArray):
-        return values
     import pandas as pd
 
+    if isinstance(values, pl.Series):
+        array = values.to_numpy(writable=True)
+        zone = getattr(values.dtype, "time_zone", None)
+        return pd.array(array).tz_localize("UTC").tz_convert(zone) if zone else array
+    if not isinstance(values, np.ma.MaskedArray):
+        return values
     if not np.ma.is_masked(values):
         return values.data
     nullable = pd.array(values.data)
