@@ -56,7 +56,7 @@ SAME = {
     ),
     "order statistics": TEXT + summary("Min", min) + summary("Median", np.median) + summary("Max", max),
     "totals of groups": TEXT + summary("a total", sum, slice(0, None, 2)) + summary("b total", sum, slice(1, None, 2)),
-    "a section's caption": HEADER + UPPER + "\nAfternoon\n" + LOWER,
+    "a remark among the rows": HEADER + UPPER + "\nNote: it rained\n" + LOWER,
     "units again": HEADER + ",cm,kg\n" + UPPER + HEADER + ",cm,kg\n" + LOWER,
     "pages": "Survey\n" + HEADER + UPPER + "\nSurvey\n" + HEADER + LOWER,
     "table below": TEXT + "\nstation,rain,sun\nnorth,1,2\nsouth,3,4\n",
@@ -99,6 +99,7 @@ REFUSED = {
     "unlabelled total": (TEXT + summary("", sum), ["line 8", "total"]),
     "too many and too few": (HEADER + UPPER + "a,1,5,2\na,3\n" + LOWER, ["line 5", "4 fields"]),
     "the same header below a caption": (HEADER + UPPER + "\nSecond run\n" + HEADER + LOWER, ["second table", "line 7"]),
+    "rows below a caption": (HEADER + UPPER + "\nStandard errors\n" + LOWER, ["second table", "line 7"]),
     "results below a caption": (TEXT + "\nFit\n1,slope,8.1\n2,offset,7.7\n", ["second table", "line 10"]),
     "comment that does not line up": ("# x y\n" + rows("1 {x} {y}"), ["3 columns", "header=False", "--no-header"]),
     "row names or a status": (

@@ -187,13 +187,13 @@ class Sieve:
 
     def _refuse_unclear_start(self, reason: str | None, cells: Cells, line: int) -> None:
         """Below a gap and a caption, rows that neither continue the table nor plainly start another."""
-        if not self._caption:
+        if not self._caption or self._caption in self.layout.titles:  # as on each page of a printout
             return
-        if reason == REPEAT:
-            unclear = self._caption not in self.layout.titles  # as on each page of a printout
-        else:
-            words = [cells[at] for at in self.layout.measured if cells[at].isalpha() and is_word(cells[at])]
-            unclear = reason is None and any(not is_label(word) for word in set(words) - set(self.table.notation.na))
+        unclear = reason == REPEAT
+        if reason is None and not any(map(is_label, cells.values())):
+            is_remark = starts_note(self._caption) and not self._caption.endswith(":")
+            words = {cells[at] for at in self.layout.measured if cells[at].isalpha() and is_word(cells[at])}
+            unclear = not is_remark or bool(words - set(self.table.notation.na))
         if unclear:
             raise DataError(
                 f"A second table may start at {self.table.place(line)}, below a gap and a caption. Save each table "
