@@ -10,7 +10,7 @@ from helpers import assert_columns, assert_prints
 from scipy import stats
 
 import fitline as fl
-from fitline.analysis.cases import cases_of
+from fitline.analysis.diagnostics.cases import cases_of
 from fitline.analysis.plots.diagnostics import Diagnostics
 from fitline.inference import tukey
 

@@ -154,6 +154,6 @@ def test_an_interrupt_ends_cleanly_and_leaves_no_file(tmp_path, monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("fitline.analysis.measures.augmented", interrupt)
+    monkeypatch.setattr("fitline.analysis.diagnostics.measures.augmented", interrupt)
     done = run("augment", *OZONE, "-o", tmp_path / "out.csv")
     assert (done.exit_code, done.stderr, list(tmp_path.iterdir())) == (130, "Interrupted.\n", [])

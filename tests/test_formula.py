@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import fitline as fl
-from fitline.design.parser import parse_expression
+from fitline.design.formula.parser import parse_expression
 
 PIECES = [
     *"y x z g site w . 0 1 2 0.5 1e400 TRUE pi 'oak' `x` ` \" ~ + - * / : ^ ** %in% ( ) , = == < ! & | $ é".split(),

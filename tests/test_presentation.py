@@ -13,12 +13,12 @@ from helpers import refused, words
 from matplotlib.figure import Figure
 
 import fitline as fl
-from fitline.analysis.cases import cases_of
-from fitline.analysis.grid import Grid
+from fitline.analysis.diagnostics.cases import cases_of
+from fitline.analysis.marginal.grid import Grid
 from fitline.analysis.plots.diagnostics import Diagnostics
 from fitline.analysis.plots.effects import Effects
 from fitline.analysis.plots.marks import Band, Line, Points
-from fitline.analysis.words import finding
+from fitline.analysis.report.words import finding
 from fitline.render.marks import dotted
 
 AWKWARD = ["</script>", "$a_b$", "5% & up", "_under \\x{", "[δ] *|"]

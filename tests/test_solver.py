@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 import fitline as fl
 from fitline.data.columns import Chunk
-from fitline.data.frames import as_source
-from fitline.data.source import Source
+from fitline.data.sources.frames import as_source
+from fitline.data.sources.source import Source
 from fitline.linalg import threads
 
 seeds = st.integers(0, 2**32 - 1)

@@ -3,7 +3,7 @@ import pytest
 from helpers import refused
 
 import fitline as fl
-from fitline.design.formula import mentioned_names
+from fitline.design.formula.terms import mentioned_names
 
 Y = [1.0, 3, 2, 5, 4, 8]
 

@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, Any
 from fitline.analysis.check.finding import Remedy
 from fitline.api.results import Result
 from fitline.data.output import Columns
-from fitline.data.source import Source
+from fitline.data.sources.source import Source
 from fitline.errors import check_choice
 from fitline.render import results
 from fitline.render.table import Document, notes
 
 if TYPE_CHECKING:
-    from fitline.analysis import means
     from fitline.analysis.check import remedies
+    from fitline.analysis.marginal import means
     from fitline.analysis.plots.marks import Sheet
 
 

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
+from fitline.analysis.correlation import correlation_matrix, pair_test
 from fitline.api.answers import drawn
 from fitline.api.results import LabelledMatrix, Result
 from fitline.backends.sources import source_of
 from fitline.errors import OptionError
-from fitline.fit.correlation import correlation_matrix, pair_test
 from fitline.inference.correlation import Method
 from fitline.render import results
 

@@ -14,7 +14,7 @@ from fitline.data.account import LOWER_TABLE, SUMMARY
 from fitline.data.cells.evidence import AMBIGUOUS_NUMBERS
 from fitline.data.files.origin import DataFile, ReadOptions
 from fitline.data.files.source import FileSource
-from fitline.data.frames import as_source, is_file
+from fitline.data.sources.frames import as_source, is_file
 from fitline.errors import FitlineWarning, OptionError, listing, quoted
 from fitline.render.data import description
 

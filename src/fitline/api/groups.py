@@ -10,13 +10,13 @@ from fitline.api.linear import Fit
 from fitline.api.model import new_rows
 from fitline.api.results import Result
 from fitline.backends.sources import source_of
-from fitline.design.formula import mentioned_names
+from fitline.design.formula.terms import mentioned_names
 from fitline.errors import OptionError, counted, listing, nearest
 from fitline.render import results
 from fitline.render.table import notes
 
 if TYPE_CHECKING:
-    from fitline.fit.grouped import GroupedFit
+    from fitline.fit.kinds.lm_by.fit import GroupedFit
 
 SHOWN_ROWS = 60
 
@@ -97,6 +97,6 @@ class Fits(Mapping[Any, Fit]):
 
 def lm_by(formula: str, data: Any, by: str | Sequence[str], weights: Any = None) -> Fits:
     """Fit the formula to each group of rows. A group that cannot be fitted gets missing values and a reason."""
-    from fitline.fit.grouped import fit_grouped
+    from fitline.fit.kinds.lm_by.fit import fit_grouped
 
     return Fits(fit_grouped(formula, source_of(data, mentioned_names(formula)), by, weights))

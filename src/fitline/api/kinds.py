@@ -8,7 +8,12 @@ from fitline.render import results
 from fitline.render.table import notes
 
 if TYPE_CHECKING:
-    from fitline.fit import axes, generalized, nonlinear, robust, serial, shrinkage  # noqa: F401
+    from fitline.fit.kinds import errors_in_x as axes  # noqa: F401
+    from fitline.fit.kinds import gls as serial  # noqa: F401
+    from fitline.fit.kinds import rlm as robust  # noqa: F401
+    from fitline.fit.kinds import shrinkage  # noqa: F401
+    from fitline.fit.kinds.glm import fit as generalized  # noqa: F401
+    from fitline.fit.kinds.nls import fit as nonlinear  # noqa: F401
 
 
 class GlmFit(Testing["generalized.GeneralizedFit"], kinds=["glm"]):
@@ -16,7 +21,7 @@ class GlmFit(Testing["generalized.GeneralizedFit"], kinds=["glm"]):
 
     def anova(self) -> Result:
         """The analysis of deviance: each term after those before it."""
-        from fitline.fit.generalized import deviance_table
+        from fitline.fit.kinds.glm.fit import deviance_table
 
         table = deviance_table(self._fit)
         return Result(results.deviance(table), table.columns(), self._fit.source)
@@ -32,7 +37,7 @@ class GlmFit(Testing["generalized.GeneralizedFit"], kinds=["glm"]):
 
     def vif(self) -> Any:
         """A row for each term: `term vif df adjusted`."""
-        from fitline.analysis.collinearity import inflation
+        from fitline.analysis.diagnostics.collinearity import inflation
 
         return self._frames.table(inflation(self._fit))
 

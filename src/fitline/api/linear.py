@@ -9,7 +9,7 @@ from typing import Any
 from fitline.api.answers import Plottable
 from fitline.api.model import Testing
 from fitline.api.results import Result
-from fitline.fit.linear import LinearFit
+from fitline.fit.design_fit import LinearFit
 from fitline.render import results
 from fitline.render.table import Prose
 
@@ -23,7 +23,7 @@ class Fit(Testing[LinearFit], kinds=["lm"]):
         Type 1 tests each term after those before it, type 2 after all that do not contain it, and type 3 after all
         others, with contrasts that sum to zero.
         """
-        from fitline.fit.anova import anova_table
+        from fitline.analysis.hypotheses.anova import anova_table
 
         table = anova_table(self._fit, type, total)
         return Result(results.anova(table), table.columns(), self._fit.source)
@@ -43,31 +43,31 @@ class Fit(Testing[LinearFit], kinds=["lm"]):
         `kind` is "HC0" to "HC3", "HAC" (with `lags` and `order`), "cluster" (with `by`), "bootstrap" (with `seed` and
         `replicates`) or "classical".
         """
-        from fitline.fit.sandwich import with_errors
+        from fitline.analysis.covariance.sandwich import with_errors
 
         return Fit(with_errors(self._fit, kind, lags=lags, order=order, by=by, seed=seed, replicates=replicates))
 
     def influence(self) -> Any:
         """A row for each row of the data: `student_resid dffits covratio`, and `dfbetas_<term>` for each term."""
-        from fitline.analysis.measures import influence_measures
+        from fitline.analysis.diagnostics.measures import influence_measures
 
         return self._frames.per_row(influence_measures(self._fit))
 
     def vif(self) -> Any:
         """A row for each term: `term vif df adjusted`. For a factor, `vif` is generalized, as in R's car."""
-        from fitline.analysis.collinearity import inflation
+        from fitline.analysis.diagnostics.collinearity import inflation
 
         return self._frames.table(inflation(self._fit))
 
     def assumption_tests(self) -> Any:
         """A row for each classical test: `test statistic p_value df df_residual note`. `check` interprets a fit."""
-        from fitline.analysis.assumptions import assumption_tests
+        from fitline.analysis.diagnostics.assumptions import assumption_tests
 
         return self._frames.table(assumption_tests(self._fit))
 
     def boxcox(self, level: float = 0.95) -> Plottable:
         """The most likely power of the response, with its profile interval. A power of zero stands for the log."""
-        from fitline.analysis.boxcox import boxcox
+        from fitline.analysis.diagnostics.boxcox import boxcox
         from fitline.analysis.plots import estimates
 
         found = boxcox(self._fit, level)
@@ -80,8 +80,8 @@ class Fit(Testing[LinearFit], kinds=["lm"]):
 
         The methods are robust errors, the bootstrap, leaving out the most influential rows, and Huber's fit.
         """
+        from fitline.analysis.covariance.sensitivity import sensitivity
         from fitline.analysis.plots import estimates
-        from fitline.analysis.sensitivity import sensitivity
         from fitline.render import findings
 
         found = sensitivity(self._fit, term, level)
@@ -100,7 +100,7 @@ class Fit(Testing[LinearFit], kinds=["lm"]):
 
         Without a path, the page opens in the browser.
         """
-        from fitline.analysis.exploring import starting_points
+        from fitline.analysis.report.exploring import starting_points
         from fitline.render.pages import page, publish
 
         content = page("explore.html", formula=self.formula, data=starting_points(self._fit))

@@ -14,9 +14,9 @@ from fitline.api.answers import Check, Marginals, Plottable, drawn
 from fitline.api.results import LabelledMatrix, Result
 from fitline.backends.sources import source_of
 from fitline.data.output import Frames
-from fitline.data.source import Source
+from fitline.data.sources.source import Source
 from fitline.fit import model
-from fitline.fit.linear import DesignFit
+from fitline.fit.design_fit import DesignFit
 from fitline.fit.notes import row_notes
 from fitline.fit.summary import call_text
 from fitline.render import results
@@ -112,7 +112,7 @@ class Model(Generic[Inner]):
 
     def augment(self) -> Any:
         """The data with `.fitted .resid` and, where they apply, `.hat .sigma .cooksd .std_resid` or `.weight`."""
-        from fitline.analysis.measures import augmented
+        from fitline.analysis.diagnostics.measures import augmented
 
         columns = augmented(self._fit)
         return self._frames.beside(self._fit.source.whole(), columns)
@@ -171,8 +171,8 @@ class Model(Generic[Inner]):
 
         The flags add the prediction band, a segment for each residual, and the equation with R².
         """
-        from fitline.analysis.cases import cases_of
-        from fitline.analysis.grid import Grid
+        from fitline.analysis.diagnostics.cases import cases_of
+        from fitline.analysis.marginal.grid import Grid
         from fitline.analysis.plots.effects import Effects, titled
 
         cases = cases_of(self._fit, PLOTTED_ROWS)
@@ -187,7 +187,7 @@ class Model(Generic[Inner]):
 
         `which` also takes `histogram boxplot predictors order observed added_variable`, or "all".
         """
-        from fitline.analysis.cases import cases_of
+        from fitline.analysis.diagnostics.cases import cases_of
         from fitline.analysis.plots.diagnostics import Diagnostics
 
         return drawn(Diagnostics(cases_of(self._fit, PLOTTED_ROWS)).sheet(which), ax)
@@ -208,16 +208,16 @@ class Model(Generic[Inner]):
         self, path: str | os.PathLike[str], *, order: Any = None, groups: Any = None, level: float = 0.95
     ) -> None:
         """Write one offline page with the finding in words, plots, tables, checks and methods."""
-        from fitline.analysis.dossier import dossier
+        from fitline.analysis.report.contents import report_contents
         from fitline.data.writing import replacing
         from fitline.render.pages.report import report
 
         with replacing(path, self._fit.source.inputs) as scratch:
-            scratch.write_bytes(report(dossier(self._fit, level, order, groups)))
+            scratch.write_bytes(report(report_contents(self._fit, level, order, groups)))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as JSON that `load` reads. It holds no rows and no code."""
-        from fitline.fit.saving import save
+        from fitline.fit.saving.format import save
 
         save(self._fit, path)
 
@@ -237,7 +237,7 @@ class Calibrating(Model[Inner]):
         Each value is the mean of `replicates` readings. `interval="confidence"` takes it as a true mean instead, as
         for the dose at which half respond.
         """
-        from fitline.analysis.calibration import calibrate
+        from fitline.analysis.marginal.calibration import calibrate
         from fitline.analysis.plots.estimates import calibration
 
         found = calibrate(self._fit, measured, level, interval, replicates, weight)
@@ -249,7 +249,7 @@ class Calibrating(Model[Inner]):
 class Testing(Calibrating[Design]):
     def test(self, *hypotheses: str | Sequence[str], alternative: str = "two-sided", level: float = 0.95) -> Result:
         """A t test of one linear hypothesis, such as `"Temp = 2"` or `"a - b = 0"`, or an F test of several."""
-        from fitline.fit.restrictions import linear_test
+        from fitline.analysis.hypotheses.restrictions import linear_test
 
         test = linear_test(self._fit, hypotheses, alternative, level)
         return Result(results.hypothesis(test), test.columns(), self._fit.source)
@@ -259,14 +259,14 @@ class Testing(Calibrating[Design]):
 
         Numbers are held at their mean, or at the values in `at`, and other factors are averaged with equal weight.
         """
-        from fitline.analysis.grid import Grid
-        from fitline.analysis.means import means
+        from fitline.analysis.marginal.grid import Grid
+        from fitline.analysis.marginal.means import means
 
         return Marginals(means(Grid(self._fit), factor, by, at, level))
 
     def slopes(self, variable: str, by: Any = None, *, at: Any = None, level: float = 0.95) -> Marginals:
         """The slope of a predictor at each level of `by`. `pairs` then says whether the lines differ."""
-        from fitline.analysis.grid import Grid
-        from fitline.analysis.means import slopes
+        from fitline.analysis.marginal.grid import Grid
+        from fitline.analysis.marginal.means import slopes
 
         return Marginals(slopes(Grid(self._fit), variable, by, at, level))

@@ -8,7 +8,7 @@ import numpy as np
 
 from fitline.arrays import Matrix
 from fitline.data.output import Columns, Frames
-from fitline.data.source import Source
+from fitline.data.sources.source import Source
 from fitline.errors import OptionError, nearest, quoted
 from fitline.render.table import Document, as_text, for_others
 

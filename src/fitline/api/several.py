@@ -26,7 +26,7 @@ def _inner(function: str, fits: Sequence[Any]) -> list[Any]:
 
 def anova(*fits: Model[Any]) -> Result:
     """F tests of nested least-squares fits, each against the one before it. Of one fit, its own table."""
-    from fitline.fit.nested import compare_nested
+    from fitline.analysis.hypotheses.nested import compare_nested
 
     inner = _inner("anova", fits)
     if len(fits) == 1 and isinstance(fits[0], Fit | GlmFit):
@@ -42,7 +42,7 @@ def anova(*fits: Model[Any]) -> Result:
 
 def compare(*fits: Model[Any]) -> Plottable:
     """R², AIC and leave-one-out error of fits of the same rows. Fits of y and log(y) are compared on the scale of y."""
-    from fitline.analysis import comparison
+    from fitline.analysis.selection import comparison
 
     found = comparison.compare(_inner("compare", fits))
     shown = {name: found.columns[name] for name in ("model", "df", "r_squared", "aic", "loo_rmse")}
@@ -51,8 +51,8 @@ def compare(*fits: Model[Any]) -> Plottable:
 
 
 def _overlaid(found: Any) -> Any:
-    from fitline.analysis.cases import cases_of
-    from fitline.analysis.grid import Grid
+    from fitline.analysis.diagnostics.cases import cases_of
+    from fitline.analysis.marginal.grid import Grid
     from fitline.analysis.plots.effects import Effects, overlaid
 
     return overlaid([Effects(cases_of(fit, PLOTTED_ROWS), Grid(fit)) for fit in found.fits], found.columns["model"])

@@ -10,14 +10,14 @@ from itertools import accumulate, chain, repeat
 from typing import Any
 
 from fitline.data.account import Account
-from fitline.data.agreement import KindChanged, PartedSource, naming
 from fitline.data.columns import Chunk, Request
-from fitline.data.digest import Watch
 from fitline.data.files.source import FileSource
-from fitline.data.frames import as_source
-from fitline.data.source import Source, State
-from fitline.data.stored import StoredChunk
-from fitline.data.views import Absent
+from fitline.data.sources.agreement import KindChanged, PartedSource, naming
+from fitline.data.sources.checksum import Watch
+from fitline.data.sources.frames import as_source
+from fitline.data.sources.source import Source, State
+from fitline.data.sources.stored import StoredChunk
+from fitline.data.sources.views import Absent
 from fitline.errors import DataError, FitlineError
 
 FAN_IN = 8

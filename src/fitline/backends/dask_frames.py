@@ -10,10 +10,10 @@ from typing import Any
 from fitline.arrays import Indices
 from fitline.backends.cluster import Distributed
 from fitline.data.columns import Request
-from fitline.data.frames import as_source
 from fitline.data.output import Frames
-from fitline.data.source import State
-from fitline.data.stored import StoredChunk
+from fitline.data.sources.frames import as_source
+from fitline.data.sources.source import State
+from fitline.data.sources.stored import StoredChunk
 
 # Steps that order rows as they arrive, or cut partitions by the bytes of the selected columns.
 _UNSTEADY_STEP = re.compile("Shuffle|P2P|RepartitionSize")

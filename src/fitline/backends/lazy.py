@@ -15,8 +15,8 @@ import polars as pl
 
 from fitline.backends.streams import Stream
 from fitline.data.forks import require_threads
-from fitline.data.frames import as_source
-from fitline.data.source import Source
+from fitline.data.sources.frames import as_source
+from fitline.data.sources.source import Source
 from fitline.errors import DataError
 
 BATCH_ROWS = 250_000

@@ -10,10 +10,10 @@ import numpy as np
 import polars as pl
 
 from fitline.data.files.origin import DataFile, ReadOptions
-from fitline.data.frames import as_source, is_file
 from fitline.data.paths import expanded
 from fitline.data.series import is_from
-from fitline.data.source import Source
+from fitline.data.sources.frames import as_source, is_file
+from fitline.data.sources.source import Source
 from fitline.errors import DataError
 
 LOCK_PREFIXES = ("~$", ".~lock.")  # of the files that Excel and LibreOffice put beside an open workbook

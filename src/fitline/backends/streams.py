@@ -15,21 +15,21 @@ import polars as pl
 from fitline.backends.pieces import file_account
 from fitline.backends.sources import files_of
 from fitline.data.account import Account
-from fitline.data.agreement import Agreed, PartedSource, is_empty, naming, read_chunk
 from fitline.data.cells.evidence import Evidence
 from fitline.data.cells.reading import Reading
 from fitline.data.cells.text import Cells
 from fitline.data.columns import Chunk, Request, Role
-from fitline.data.digest import Watch
 from fitline.data.files.origin import DataFile
 from fitline.data.files.source import FileSource
 from fitline.data.files.typed import STATISTICAL
-from fitline.data.frames import as_source, is_file
 from fitline.data.output import Frames, stacked
-from fitline.data.shown import shown_tables
-from fitline.data.source import Source, State
-from fitline.data.stored import StoredChunk
-from fitline.data.views import Absent
+from fitline.data.sources.agreement import Agreed, PartedSource, is_empty, naming, read_chunk
+from fitline.data.sources.checksum import Watch
+from fitline.data.sources.frames import as_source, is_file
+from fitline.data.sources.shown import shown_tables
+from fitline.data.sources.source import Source, State
+from fitline.data.sources.stored import StoredChunk
+from fitline.data.sources.views import Absent
 from fitline.errors import DataError, quoted
 
 READ_ONCE = (

@@ -15,7 +15,7 @@ import click
 from fitline.backends.sources import files_at
 from fitline.data import progress
 from fitline.data.files.origin import ReadOptions
-from fitline.data.frames import is_file
+from fitline.data.sources.frames import is_file
 from fitline.errors import FitlineError, FitlineWarning, OptionError
 from fitline.render.table import visible
 

@@ -145,7 +145,7 @@ def sensitivity(data: Any, formula: str, term: str | None, fitter: Fitter, level
 
 
 def _settings(model: Any, at: Sequence[str]) -> dict[str, list[Any]]:
-    from fitline.analysis.grid import Grid
+    from fitline.analysis.marginal.grid import Grid
 
     grid, given = Grid(model._fit), assignments(at, "--at")
     return {

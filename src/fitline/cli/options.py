@@ -10,11 +10,12 @@ from typing import Any
 
 import click
 
+from fitline.analysis.fitting import fitted
 from fitline.api.model import Model
 from fitline.backends.sources import source_of
 from fitline.errors import OptionError, quoted
-from fitline.fit.kinds import KINDS, fitted, sought_names
 from fitline.fit.recipe import Recipe
+from fitline.fit.registry import KINDS, sought_names
 
 ERRORS = ["HC0", "HC1", "HC2", "HC3", "HAC", "cluster", "bootstrap"]
 _OPTIONS = {

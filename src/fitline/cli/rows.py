@@ -19,9 +19,9 @@ from fitline.data.columns import Request
 from fitline.data.files.origin import DataFile, ReadOptions
 from fitline.data.output import Columns, Frames, stacked
 from fitline.data.paths import Input
-from fitline.data.source import Source
-from fitline.data.views import ChunkSource
-from fitline.design.nodes import column_names
+from fitline.data.sources.source import Source
+from fitline.data.sources.views import ChunkSource
+from fitline.design.formula.nodes import column_names
 from fitline.errors import OptionError, nearest, quoted
 from fitline.render import results
 from fitline.render.table import as_text
@@ -69,7 +69,7 @@ def _deliver(frames: Iterable[pl.DataFrame], output: str | None, inputs: Sequenc
 @json_option
 def augment(data: str, formula: str, reading: ReadOptions, fitter: Fitter, output: str | None, as_json: bool) -> object:
     """Give the data with each row's fitted value, residual and influence, as CSV."""
-    from fitline.analysis.measures import augmented
+    from fitline.analysis.diagnostics.measures import augmented
 
     if "scheduler" in fitter.given:
         raise OptionError("augment writes every row from this machine, so it takes no --scheduler.")

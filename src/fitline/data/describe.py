@@ -10,8 +10,8 @@ from fitline.data.columns import IN_DAYS, Labels, Numbers
 from fitline.data.levels import level_name, level_order
 from fitline.data.numerals import format_number
 from fitline.data.profile import KEPT, Profile, profiles
-from fitline.data.source import Source
-from fitline.data.twins import refuse_near_twins
+from fitline.data.similar_labels import refuse_similar_labels
+from fitline.data.sources.source import Source
 from fitline.errors import DataError, listing
 
 _TYPES = {"float32": "number", "instant": "date", "labelled": "number", "coded": "text"}
@@ -55,7 +55,7 @@ def describe(source: Source) -> Description:
         if profile.suspects:
             problems[name] = f"In column {name}, {listing(f'{code:g}' for code in profile.suspects)} may mean missing."
         try:
-            refuse_near_twins(source, name, name, sorted(profile.levels) * (name not in problems))
+            refuse_similar_labels(source, name, name, sorted(profile.levels) * (name not in problems))
         except DataError as error:
             problems[name] = str(error)
     return Description(source.account(), found, problems)

@@ -11,7 +11,7 @@ import numpy as np
 from fitline.arrays import Mask
 from fitline.data.columns import IN_DAYS, Chunk, Column, Kind, Labels, Request
 from fitline.data.levels import level_name
-from fitline.data.source import Source
+from fitline.data.sources.source import Source
 
 KEPT = 1000  # rows and levels, so that the profile of a huge column stays small
 

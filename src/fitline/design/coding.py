@@ -10,9 +10,10 @@ from math import prod
 import numpy as np
 
 from fitline.arrays import Indices, Matrix
-from fitline.design import limits, meaning
-from fitline.design.formula import Formula, Term, term_label
-from fitline.design.nodes import Call, Node
+from fitline.design import limits
+from fitline.design.formula import meaning
+from fitline.design.formula.nodes import Call, Node
+from fitline.design.formula.terms import Formula, Term, term_label
 from fitline.errors import ModelError
 
 INTERCEPT = "(Intercept)"

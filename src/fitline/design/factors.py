@@ -10,8 +10,9 @@ import numpy as np
 
 from fitline.data.columns import Labels
 from fitline.data.levels import level_name, level_order
-from fitline.design import limits, meaning
-from fitline.design.nodes import Node
+from fitline.design import limits
+from fitline.design.formula import meaning
+from fitline.design.formula.nodes import Node
 from fitline.errors import DataError, ModelError, nearest, quoted
 
 

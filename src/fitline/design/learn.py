@@ -9,13 +9,13 @@ import numpy as np
 
 from fitline.arrays import Mask, Vector
 from fitline.data.columns import Chunk, Kind, Request, Role
-from fitline.data.source import Source
-from fitline.data.twins import refuse_near_twins
-from fitline.design import meaning
+from fitline.data.similar_labels import refuse_similar_labels
+from fitline.data.sources.source import Source
+from fitline.design.bases.moments import Moments
 from fitline.design.factors import Seen
-from fitline.design.formula import Formula
-from fitline.design.moments import Moments
-from fitline.design.nodes import Call, Name, Node
+from fitline.design.formula import meaning
+from fitline.design.formula.nodes import Call, Name, Node
+from fitline.design.formula.terms import Formula
 from fitline.design.reader import Reader, Tally
 from fitline.design.scope import Scope
 from fitline.design.spec import DesignSpec
@@ -169,7 +169,7 @@ def merge_levels(first: tuple[Tally, list[Seen]], second: tuple[Tally, list[Seen
 def settled_levels(plan: Plan, source: Source, factors: Sequence[Seen]) -> dict[str, list[str]]:
     for seen in factors:
         if isinstance(seen.node, Name) and plan.reader.kinds[seen.node.name] == "text":
-            refuse_near_twins(source, seen.node.name, seen.node.text, seen.levels)
+            refuse_similar_labels(source, seen.node.name, seen.node.text, seen.levels)
     return {seen.node.text: seen.settled() for seen in factors}
 
 

@@ -10,8 +10,8 @@ import numpy as np
 
 from fitline.arrays import Mask, Vector
 from fitline.data.columns import Chunk, Kind, Labels, Numbers, Request
-from fitline.design.moments import Moments
-from fitline.design.nodes import Node
+from fitline.design.bases.moments import Moments
+from fitline.design.formula.nodes import Node
 from fitline.design.scope import Scope
 from fitline.errors import DataError, quoted
 

@@ -12,10 +12,10 @@ from fitline.arrays import Indices, Mask, Matrix, Vector
 from fitline.data.columns import IN_DAYS, Kind, Labels, Numbers
 from fitline.data.levels import level_name, level_number
 from fitline.data.value_labels import ValueLabels
-from fitline.design import meaning
-from fitline.design.functions import COMPARISONS, DOMAINS, ELEMENTWISE, OPERATORS
-from fitline.design.moments import Moments
-from fitline.design.nodes import Call, Chain, Constant, Name, Node, Prefixed, column, column_names
+from fitline.design.bases.moments import Moments
+from fitline.design.formula import meaning
+from fitline.design.formula.functions import COMPARISONS, DOMAINS, ELEMENTWISE, OPERATORS
+from fitline.design.formula.nodes import Call, Chain, Constant, Name, Node, Prefixed, column, column_names
 from fitline.errors import DataError, quoted
 
 

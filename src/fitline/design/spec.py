@@ -10,11 +10,11 @@ import numpy as np
 from fitline.arrays import Indices, Matrix, Vector
 from fitline.data.columns import Kind, Request, Role
 from fitline.data.levels import CodeLabel, level_name
-from fitline.design import meaning
+from fitline.design.bases.moments import Moments
 from fitline.design.coding import CodedTerm, code_terms
-from fitline.design.formula import Formula
-from fitline.design.moments import Moments
-from fitline.design.nodes import Name, Node, column_names
+from fitline.design.formula import meaning
+from fitline.design.formula.nodes import Name, Node, column_names
+from fitline.design.formula.terms import Formula
 from fitline.design.reader import Reader
 from fitline.design.scope import Scope
 from fitline.errors import DataError, nearest, quoted

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from fitline.arrays import Vector
-from fitline.design.nodes import Call, Chain, Name, Node, Prefixed
+from fitline.design.formula.nodes import Call, Chain, Name, Node, Prefixed
 from fitline.design.scope import Scope
 
 STEP = 1e-100  # an imaginary step this small gives an exact derivative (Squire and Trapp 1998)

@@ -14,15 +14,15 @@ from numpy.typing import NDArray
 
 from fitline.arrays import Indices, Matrix, Vector
 from fitline.data.columns import Chunk, Request, in_role
-from fitline.data.source import Source
-from fitline.data.views import Subset, seeded_positions
-from fitline.design.moments import Moments
-from fitline.design.nodes import Name
+from fitline.data.sources.source import Source
+from fitline.data.sources.views import Subset, seeded_positions
+from fitline.design.bases.moments import Moments
+from fitline.design.formula.nodes import Name
 from fitline.design.reader import Rows, Tally
 from fitline.design.spec import DesignSpec
 from fitline.design.transforms import Transform, transform_of
 from fitline.errors import ModelError
-from fitline.fit import passes
+from fitline.fit.passes import blocks
 from fitline.fit.recipe import Recipe
 from fitline.fit.weights import weights_option
 from fitline.inference.estimates import Estimates
@@ -75,7 +75,7 @@ class Model(ABC):
     spec: DesignSpec
     source: Source
     tally: Tally
-    fingerprints: passes.Fingerprints | None  # None once the rows are known to be the fitted ones
+    fingerprints: blocks.Fingerprints | None  # None once the rows are known to be the fitted ones
 
     @property
     @abstractmethod
@@ -167,7 +167,7 @@ class Model(ABC):
         """The fit for a series of passes. Refuses if the caller's data have changed since it was made."""
         if self.fingerprints is None or not self.source.borrowed:
             return self
-        passes.require_unchanged(self.spec, self.source, self.fingerprints)
+        blocks.require_unchanged(self.spec, self.source, self.fingerprints)
         return self.on(self.source)
 
     def on(self, source: Source) -> Self:
@@ -185,7 +185,7 @@ class Model(ABC):
 
     def fold(self, step: Callable[[Rows], State], merge: Callable[[State, State], State], extra: int = 0) -> State:
         """A further pass over the fitted rows, for a step that makes about `extra` columns of its own."""
-        of_chunk = partial(passes.fold_rows, self.spec, step, merge, extra)
+        of_chunk = partial(blocks.fold_rows, self.spec, step, merge, extra)
         return self.verified().source.fold(self.spec.reader.request, of_chunk, merge)
 
     def fold_with(
@@ -201,7 +201,7 @@ class Model(ABC):
 
         def of_chunk(chunk: Chunk) -> State:
             read = Chunk({name: in_role(chunk.columns[name], own[name]) for name in own}, chunk.rows, chunk.start)
-            return passes.fold_rows(spec, step_for(chunk), merge, extra, read)
+            return blocks.fold_rows(spec, step_for(chunk), merge, extra, read)
 
         return self.verified().source.fold(request, of_chunk, merge)
 
@@ -224,7 +224,7 @@ class Model(ABC):
 
         def of_chunk(chunk: Chunk) -> list[Matrix]:
             result = np.empty((count, chunk.rows)) if complete else np.full((count, chunk.rows), np.nan)
-            passes.fold_rows(spec, partial(step, result, chunk.start), lambda *_: None, extra, chunk)
+            blocks.fold_rows(spec, partial(step, result, chunk.start), lambda *_: None, extra, chunk)
             return [result]
 
         parts = self.verified().source.fold(spec.reader.request, of_chunk, add)

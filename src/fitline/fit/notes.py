@@ -1,11 +1,11 @@
 """What a reader of a fit's tables should also know."""
 
 from fitline.data.columns import DATED
-from fitline.design import meaning
-from fitline.design.nodes import column_names, spelled
+from fitline.design.formula import meaning
+from fitline.design.formula.nodes import column_names, spelled
 from fitline.design.reader import Tally
 from fitline.errors import counted, listing
-from fitline.fit.linear import LinearFit
+from fitline.fit.design_fit import LinearFit
 from fitline.fit.model import Model
 
 

@@ -12,12 +12,12 @@ from typing import Any
 import numpy as np
 
 from fitline.arrays import Mask, Matrix, Vector
-from fitline.data.agreement import restarting
 from fitline.data.columns import DATED, HOLDS, Chunk, Kind
 from fitline.data.output import Frames
-from fitline.data.source import Source
-from fitline.design import meaning
-from fitline.design.nodes import Constant, Name, Node, column_names
+from fitline.data.sources.agreement import restarting
+from fitline.data.sources.source import Source
+from fitline.design.formula import meaning
+from fitline.design.formula.nodes import Constant, Name, Node, column_names
 from fitline.design.reader import Reader
 from fitline.design.scope import Scope
 from fitline.errors import DataError, FitlineWarning, ModelError, check_choice, check_level, listing, quoted

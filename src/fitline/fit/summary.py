@@ -1,7 +1,7 @@
 """What a fit's summary says besides its numbers."""
 
 from fitline.fit.audit import audit_notes
-from fitline.fit.linear import LinearFit
+from fitline.fit.design_fit import LinearFit
 from fitline.fit.model import Model
 from fitline.fit.notes import row_notes, scale_notes
 

@@ -3,10 +3,10 @@
 from functools import lru_cache
 from typing import Any
 
-from fitline.data.frames import with_sequence
-from fitline.data.source import Source
-from fitline.design.nodes import Name, Node, column, column_names
-from fitline.design.parser import parse_expression
+from fitline.data.sources.frames import with_sequence
+from fitline.data.sources.source import Source
+from fitline.design.formula.nodes import Name, Node, column, column_names
+from fitline.design.formula.parser import parse_expression
 from fitline.errors import FormulaError
 from fitline.fit.recipe import GIVEN
 

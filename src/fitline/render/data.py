@@ -2,7 +2,7 @@
 
 from fitline.data.account import Account
 from fitline.data.describe import Description
-from fitline.data.source import Source
+from fitline.data.sources.source import Source
 from fitline.errors import counted, listing, quoted
 from fitline.fit.audit import Audit
 from fitline.render.privacy import Privacy

@@ -1,8 +1,8 @@
 """A least-squares fit worked through with its own numbers, and what each line of its summary means."""
 
-from fitline.analysis.worked import LineSums, line_sums
+from fitline.analysis.report.worked import LineSums, line_sums
 from fitline.data.numerals import rough
-from fitline.fit.linear import LinearFit
+from fitline.fit.design_fit import LinearFit
 from fitline.render.results import p_clause
 from fitline.render.table import Document, Prose
 

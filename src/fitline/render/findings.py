@@ -2,7 +2,7 @@
 
 from fitline.analysis.check.finding import Remedy
 from fitline.analysis.check.remedies import Check
-from fitline.analysis.sensitivity import Sensitivity
+from fitline.analysis.covariance.sensitivity import Sensitivity
 from fitline.errors import listing
 from fitline.render.results import frame
 from fitline.render.table import Document, Prose, notes

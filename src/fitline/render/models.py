@@ -8,7 +8,7 @@ import numpy as np
 from fitline.data.numerals import rough
 from fitline.design.coding import INTERCEPT
 from fitline.errors import OptionError, check_choice
-from fitline.fit.linear import DesignFit
+from fitline.fit.design_fit import DesignFit
 from fitline.fit.model import Model
 from fitline.render import numbers
 from fitline.render.formats import latex_text

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from fitline.data.files.layout import loose
 from fitline.data.paths import Input
-from fitline.data.source import Source
+from fitline.data.sources.source import Source
 from fitline.errors import quoted
 from fitline.render.table import confidential
 

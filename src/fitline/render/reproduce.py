@@ -5,10 +5,10 @@ from importlib.metadata import version
 from pathlib import Path
 
 from fitline.data.examples import EXAMPLES
-from fitline.design.formula import rewritten
-from fitline.design.nodes import Call, spelled
+from fitline.design.formula.nodes import Call, spelled
+from fitline.design.formula.terms import rewritten
 from fitline.errors import counted, listing
-from fitline.fit.linear import LinearFit
+from fitline.fit.design_fit import LinearFit
 from fitline.fit.model import Model
 from fitline.fit.recipe import GIVEN, literal
 from fitline.render.models import method

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from fitline.analysis.correlation import PairTest
+from fitline.analysis.hypotheses.anova import AnovaTable
+from fitline.analysis.hypotheses.nested import Comparison
+from fitline.analysis.hypotheses.restrictions import HypothesisTest
 from fitline.data.levels import level_name
 from fitline.data.numerals import format_number, format_numbers, rough
-from fitline.fit.anova import AnovaTable
-from fitline.fit.correlation import PairTest
-from fitline.fit.nested import Comparison
-from fitline.fit.restrictions import HypothesisTest
 from fitline.inference.estimates import Estimates
 from fitline.render import numbers
 from fitline.render.table import WIDTH, Document, Table, notes

@@ -6,7 +6,7 @@ import numpy as np
 
 from fitline.data.numerals import format_number, format_numbers
 from fitline.errors import counted, listing
-from fitline.fit.linear import LinearFit
+from fitline.fit.design_fit import LinearFit
 from fitline.fit.model import Model
 from fitline.fit.summary import call_text, summary_notes
 from fitline.render import numbers

@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fitline.analysis.cases import Cases
 from fitline.analysis.check.curvature import FITTED, ORIGIN
 from fitline.analysis.check.examination import is_binary
 from fitline.analysis.check.finding import Finding
-from fitline.design.formula import rewritten, term_label
-from fitline.design.nodes import Call, Name, Node, column_names
-from fitline.fit.linear import DesignFit
+from fitline.analysis.diagnostics.cases import Cases
+from fitline.design.formula.nodes import Call, Name, Node, column_names
+from fitline.design.formula.terms import rewritten, term_label
+from fitline.fit.design_fit import DesignFit
 from fitline.fit.model import Model
 from fitline.fit.recipe import GIVEN, Recipe
 

@@ -9,12 +9,12 @@ import numpy as np
 from numpy.polynomial import legendre
 from scipy import special
 
-from fitline.analysis.cases import Cases
 from fitline.analysis.check.finding import LEVEL, Finding, caveat
 from fitline.analysis.check.projection import Projection
+from fitline.analysis.diagnostics.cases import Cases
 from fitline.arrays import Matrix, Vector
 from fitline.design.coding import INTERCEPT
-from fitline.fit.linear import LinearFit
+from fitline.fit.design_fit import LinearFit
 
 FITTED = "the fitted values"
 ORIGIN = INTERCEPT

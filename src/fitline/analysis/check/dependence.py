@@ -8,13 +8,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from fitline.analysis.cases import Cases
 from fitline.analysis.check.finding import LEVEL, Finding, caveat
+from fitline.analysis.diagnostics.cases import Cases
 from fitline.arrays import Matrix, Vector
 from fitline.data.numerals import rough
 from fitline.design.reader import Rows
-from fitline.fit.keys import group_sums, in_order
-from fitline.fit.serial import SerialFit
+from fitline.fit.kinds.gls import SerialFit
+from fitline.fit.passes.keys import group_sums, in_order
 
 LARGE_CORRELATION = 0.2  # standard errors can then be a fifth too small
 LARGE_DESIGN_EFFECT = 1.3

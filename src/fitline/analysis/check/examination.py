@@ -6,15 +6,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from fitline.analysis.cases import Cases
 from fitline.analysis.check import curvature, spread, unusual
 from fitline.analysis.check.dependence import Dependence
 from fitline.analysis.check.finding import LEVEL, Finding, named_rows
 from fitline.analysis.check.projection import Projection
+from fitline.analysis.diagnostics.cases import Cases
 from fitline.arrays import Matrix
-from fitline.fit.generalized import GeneralizedFit
+from fitline.fit.kinds.glm.fit import GeneralizedFit
+from fitline.fit.kinds.gls import SerialFit
 from fitline.fit.model import weighted
-from fitline.fit.serial import SerialFit
 from fitline.inference.influence import two_sided_p
 
 BEYOND_A_CAUSE, BEYOND_A_TAIL = 5.0, 8.0  # studentized residuals that a curve or funnel, and skew, do not excuse

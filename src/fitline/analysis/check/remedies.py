@@ -8,18 +8,18 @@ from typing import Any
 
 import numpy as np
 
-from fitline.analysis.cases import Cases, cases_of
 from fitline.analysis.check.candidates import Candidate, Candidates
 from fitline.analysis.check.curvature import ORIGIN
 from fitline.analysis.check.finding import ASSUMPTIONS, LEVEL, Finding, Remedy
 from fitline.analysis.check.unusual import far_out
 from fitline.analysis.check.verdicts import findings, judged_as
-from fitline.data.source import Source
+from fitline.analysis.diagnostics.cases import Cases, cases_of
+from fitline.analysis.fitting import fitted
+from fitline.data.sources.source import Source
 from fitline.errors import FitlineError, listing
-from fitline.fit.keys import with_key
-from fitline.fit.kinds import fitted
+from fitline.fit.kinds.gls import SerialFit
 from fitline.fit.model import Model
-from fitline.fit.serial import SerialFit
+from fitline.fit.passes.keys import with_key
 
 SHOWN = 3
 FORCED_ORIGIN = "the forced origin"

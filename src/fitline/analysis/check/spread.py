@@ -8,13 +8,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from fitline.analysis.cases import Cases
 from fitline.analysis.check.curvature import FITTED, MOST_VARIABLES
 from fitline.analysis.check.finding import LEVEL, Finding, caveat
 from fitline.analysis.check.projection import Projection
+from fitline.analysis.diagnostics.cases import Cases
 from fitline.arrays import Indices, Mask, Vector
 from fitline.data.numerals import rough
-from fitline.fit.generalized import GeneralizedFit
+from fitline.fit.kinds.glm.fit import GeneralizedFit
 
 LARGE_RATIO = 1.5  # between the spreads in the two outer thirds
 CAP = 4.0  # standardized residuals count as at most this, so that no single row makes a funnel

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import numpy as np
 
-from fitline.analysis.assumptions import SHAPIRO_ROWS, shapiro_wilk
-from fitline.analysis.cases import Cases
 from fitline.analysis.check.finding import FEW_ROWS, LEVEL, Finding, caveat, named_rows
 from fitline.analysis.check.projection import Projection
+from fitline.analysis.diagnostics.assumptions import SHAPIRO_ROWS, shapiro_wilk
+from fitline.analysis.diagnostics.cases import Cases
 from fitline.arrays import Indices, Mask, Vector
 from fitline.data.numerals import rough
-from fitline.fit.linear import DesignFit
+from fitline.fit.design_fit import DesignFit
 from fitline.inference.influence import two_sided_p
 
 LARGE_SKEW, HEAVY_TAILS, LIGHT_TAILS = 0.6, 2.0, -1.0  # the last two are excess kurtosis

@@ -6,18 +6,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from fitline.analysis.cases import Cases
 from fitline.analysis.check.dependence import SERIAL_TEST, Dependence
 from fitline.analysis.check.examination import Examination
 from fitline.analysis.check.finding import ASSUMPTIONS, Finding, named_rows
-from fitline.analysis.collinearity import inflation
+from fitline.analysis.diagnostics.cases import Cases
+from fitline.analysis.diagnostics.collinearity import inflation
 from fitline.data.numerals import rough
-from fitline.design.nodes import column_names
+from fitline.design.formula.nodes import column_names
 from fitline.errors import listing
-from fitline.fit.generalized import GeneralizedFit
-from fitline.fit.linear import DesignFit, LinearFit
+from fitline.fit.design_fit import DesignFit, LinearFit
+from fitline.fit.kinds.glm.fit import GeneralizedFit
+from fitline.fit.kinds.rlm import RobustFit
 from fitline.fit.model import Model
-from fitline.fit.robust import RobustFit
 
 LARGE_VIF = 10.0  # standard errors are then over three times those of uncorrelated predictors
 

@@ -9,15 +9,15 @@ from functools import cached_property
 import numpy as np
 from scipy import special
 
-from fitline.analysis.cases import EXTREME_ROWS, Cases
-from fitline.analysis.measures import WITH_LEVERAGE
+from fitline.analysis.diagnostics.cases import EXTREME_ROWS, Cases
+from fitline.analysis.diagnostics.measures import WITH_LEVERAGE
 from fitline.analysis.plots.effects import MOST_PANELS
 from fitline.analysis.plots.marks import Band, Bars, Level, Line, Mark, Panel, Points, Sheet, Stems
 from fitline.arrays import Vector
 from fitline.data.columns import DATED
 from fitline.errors import ModelError, check_choice
-from fitline.fit.keys import in_order
-from fitline.fit.linear import LinearFit
+from fitline.fit.design_fit import LinearFit
+from fitline.fit.passes.keys import in_order
 
 USUAL = ("residuals", "standardized", "scale_location", "qq", "cooks", "leverage")
 ON_REQUEST = ("histogram", "boxplot", "predictors", "order", "observed", "added_variable")

@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from fitline.analysis.cases import Cases
-from fitline.analysis.grid import Grid
+from fitline.analysis.diagnostics.cases import Cases
+from fitline.analysis.marginal.grid import Grid
 from fitline.analysis.plots.marks import Band, Intervals, Line, Mark, Panel, Points, Sheet, Stems
 from fitline.arrays import Indices, Matrix, Vector
 from fitline.data.columns import DATED, Chunk
 from fitline.data.numerals import rough
-from fitline.design.nodes import column_names
+from fitline.design.formula.nodes import column_names
 from fitline.errors import ModelError, check_level, listing
 
 MOST_COLOURS = 8

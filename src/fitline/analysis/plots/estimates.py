@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from fitline.analysis.boxcox import BoxCox
-from fitline.analysis.calibration import Calibration
-from fitline.analysis.cases import cases_of
-from fitline.analysis.grid import Grid
-from fitline.analysis.means import Marginal, Pairs
+from fitline.analysis.covariance.sensitivity import Sensitivity
+from fitline.analysis.diagnostics.boxcox import BoxCox
+from fitline.analysis.diagnostics.cases import cases_of
+from fitline.analysis.marginal.calibration import Calibration
+from fitline.analysis.marginal.grid import Grid
+from fitline.analysis.marginal.means import Marginal, Pairs
 from fitline.analysis.plots.effects import MOST_PANELS, Effects
 from fitline.analysis.plots.marks import Intervals, Level, Line, Mark, Panel, Sheet
-from fitline.analysis.sensitivity import Sensitivity
 from fitline.design.coding import INTERCEPT
 from fitline.fit.model import Model
 

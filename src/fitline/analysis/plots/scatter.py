@@ -5,13 +5,13 @@ from operator import add
 
 import numpy as np
 
-from fitline.analysis.cases import SAMPLED_ROWS
+from fitline.analysis.correlation import correlation_matrix
+from fitline.analysis.diagnostics.cases import SAMPLED_ROWS
 from fitline.analysis.plots.marks import Bars, Panel, Points, Sheet
 from fitline.data.columns import Numbers, joined
-from fitline.data.source import Source
-from fitline.data.views import Subset, seeded_positions
+from fitline.data.sources.source import Source
+from fitline.data.sources.views import Subset, seeded_positions
 from fitline.errors import OptionError
-from fitline.fit.correlation import correlation_matrix
 
 MOST_COLUMNS = 10
 

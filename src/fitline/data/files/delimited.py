@@ -19,10 +19,10 @@ from fitline.data.cells.reading import PADDING
 from fitline.data.files import regular
 from fitline.data.files.comments import LowerComments, layout_below_comments
 from fitline.data.files.layout import HEAD_ROWS, SAMPLE_ROWS
+from fitline.data.files.observations import RowFilter
 from fitline.data.files.origin import DataFile
 from fitline.data.files.quotes import swallows_rows
 from fitline.data.files.rows import Cells, Record, is_unit, is_value, is_word
-from fitline.data.files.sieve import Sieve
 from fitline.data.files.summaries import has_summary_word
 from fitline.data.files.summary_rows import Batch, SummaryRows, find_summary_rows
 from fitline.data.files.table import Part, Table, above_the_data, beside_the_data
@@ -69,8 +69,8 @@ class DelimitedTable(Table):
         }
 
     def parts(self, wanted: Sequence[int], as_text: Collection[int]) -> Iterator[Part]:
-        sieve, line = Sieve(self, self.layout, wanted), self._first_line
-        needed, comments = {*wanted, *sieve.watched}, LowerComments(self, self.separator == " ")
+        row_filter, line = RowFilter(self, self.layout, wanted), self._first_line
+        needed, comments = {*wanted, *row_filter.watched}, LowerComments(self, self.separator == " ")
 
         def parse(cut: tuple[bytes, bytes]) -> tuple[bytes, bytes, bool, dict[int, pl.Series] | None]:
             worded = self._summaries is None and any(map(has_summary_word, cut))
@@ -81,22 +81,26 @@ class DelimitedTable(Table):
                 self._summaries = find_summary_rows(self._batches, self, self.layout)
             summaries = self._summaries or SummaryRows()
             lines = range(line, line + (len(columns[wanted[0]]) if columns else 0))
-            if columns and not summaries.among(lines) and regular.all_observations(block, self._shape, sieve, columns):
-                part = sieve.accept(columns, lines)
+            if (
+                columns
+                and not summaries.among(lines)
+                and regular.all_observations(block, self._shape, row_filter, columns)
+            ):
+                part = row_filter.accept(columns, lines)
                 line += part.rows
             else:
                 records, starts = self._block_records(block, line)
-                part = sieve.sift(self._frame(records), starts, self._cells(following), summaries)
+                part = row_filter.sift(self._frame(records), starts, self._cells(following), summaries)
                 part = self._with_lengths_checked(part, records, starts)
                 comments.check(part, records, starts)
                 line += len(_LINE_END.findall(block))
             self.form = self._form()  # the first text that shows the encoding may come late
             yield part
-        sieve.finish()
+        row_filter.finish()
 
     def _batches(self) -> Iterator[Batch]:
         """Every column as text, summaries and all."""
-        sieve, line = Sieve(self, self.layout, []), self._first_line
+        row_filter, line = RowFilter(self, self.layout, []), self._first_line
         for block, following in self._body():
             lines: Sequence[int]
             if columns := regular.parse(block, self._shape, self.header, self.header):
@@ -107,7 +111,7 @@ class DelimitedTable(Table):
                 records, lines = self._block_records(block, line)
                 frame = self._frame(records)
                 line += len(_LINE_END.findall(block))
-            yield Batch(frame, lines, sieve.reasons(frame, lines, self._cells(following)))
+            yield Batch(frame, lines, row_filter.reasons(frame, lines, self._cells(following)))
 
     def _form(self) -> str:
         facts = [f"{self._text.encoding} text separated by {SEPARATORS.get(self.separator, quoted(self.separator))}"]

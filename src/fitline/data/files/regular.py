@@ -1,6 +1,6 @@
 """The quick way through a block of text whose rows are all observations of the same shape.
 
-polars parses it. Each guard here gives up on a block that the sieve might read in another way.
+polars parses it. Each guard here gives up on a block that the row filter might read in another way.
 """
 
 from __future__ import annotations
@@ -19,8 +19,8 @@ from numpy.typing import NDArray
 from fitline.data.cells.notation import Mark, Notation
 from fitline.data.cells.reading import PADDING
 from fitline.data.files.layout import SAMPLE_ROWS, Layout
+from fitline.data.files.observations import RowFilter
 from fitline.data.files.rows import VALUE, Record
-from fitline.data.files.sieve import Sieve
 from fitline.data.files.summaries import CACHED_BYTES
 
 Bits: TypeAlias = NDArray[np.uint64]
@@ -83,12 +83,14 @@ def parse(
     return {at: columns[at] if columns[at].dtype == pl.String else columns[at].rechunk() for at in wanted}
 
 
-def all_observations(block: bytes, shape: Shape | None, sieve: Sieve, columns: Mapping[int, pl.Series]) -> bool:
-    """Whether the sieve would keep every row. Only those without a value need a look."""
-    watched = [columns[at] for at in sieve.watched or columns]
-    if shape is None or not sieve.expects_observations(len(watched[0])):
+def all_observations(
+    block: bytes, shape: Shape | None, row_filter: RowFilter, columns: Mapping[int, pl.Series]
+) -> bool:
+    """Whether the row filter would keep every row. Only those without a value need a look."""
+    watched = [columns[at] for at in row_filter.watched or columns]
+    if shape is None or not row_filter.expects_observations(len(watched[0])):
         return False
-    if 0 in sieve.layout.measured and b"#" in block and _COMMENT.search(b"\n" + block):
+    if 0 in row_filter.layout.measured and b"#" in block and _COMMENT.search(b"\n" + block):
         return False
     if any(column.dtype != pl.String and not column.has_nulls() and column.is_finite().all() for column in watched):
         return True
@@ -104,7 +106,7 @@ def all_observations(block: bytes, shape: Shape | None, sieve: Sieve, columns: M
         return False
     return all(
         len(record) == len(shape.schema)
-        and sieve.is_observation({at: record[at].strip(PADDING) for at in sieve.layout.header})
+        and row_filter.is_observation({at: record[at].strip(PADDING) for at in row_filter.layout.header})
         for record in records
     )
 

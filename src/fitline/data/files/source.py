@@ -12,7 +12,6 @@ import polars as pl
 
 from fitline.data import progress
 from fitline.data.account import Account
-from fitline.data.agreement import PartedSource
 from fitline.data.ahead import ahead
 from fitline.data.cells.notation import Context, Notation
 from fitline.data.cells.numbers import lenient_numbers
@@ -23,9 +22,10 @@ from fitline.data.files.layout import loose
 from fitline.data.files.origin import DataFile
 from fitline.data.files.table import Part
 from fitline.data.series import stored_column
-from fitline.data.shown import shown_tables
-from fitline.data.source import State
-from fitline.data.stored import Stored, StoredChunk
+from fitline.data.sources.agreement import PartedSource
+from fitline.data.sources.shown import shown_tables
+from fitline.data.sources.source import State
+from fitline.data.sources.stored import Stored, StoredChunk
 from fitline.errors import DataError, OptionError, nearest, quoted
 
 Key = tuple[int, Role, bool]  # a position in the file, a role, and whether the column must come as text

@@ -18,9 +18,9 @@ from fitline.arrays import Indices
 from fitline.data.cells.numbers import readings
 from fitline.data.files.layout import HEAD_ROWS, find_layout, loose, tidy_name
 from fitline.data.files.merged import Span, excel_spans, is_open_document, open_document_spans
+from fitline.data.files.observations import RowFilter
 from fitline.data.files.origin import DataFile
 from fitline.data.files.sheet import SheetColumn
-from fitline.data.files.sieve import Sieve
 from fitline.data.files.signed_times import with_signs
 from fitline.data.files.table import Part, Table, above_the_data, beside_the_data
 from fitline.errors import DataError, FitlineWarning, OptionError, counted, listing, nearest, quoted
@@ -110,13 +110,15 @@ class SheetTable(Table):
 
     def _observations(self, wanted: Sequence[int]) -> Part:
         """Sifting looks at every column, so a wide sheet that is read column by column is sifted only once."""
-        sieve, first = Sieve(self, self.layout, wanted), self.layout.first_row
+        row_filter, first = RowFilter(self, self.layout, wanted), self.layout.first_row
         if self._sifted is None or len(wanted) > 1:
-            self._sifted = sieve.sift(self._texts[first:], self.sheet.lines[first:])
+            self._sifted = row_filter.sift(self._texts[first:], self.sheet.lines[first:])
         else:
             rows = self._rows_of(self._sifted)
-            sieve.accept({at: self._texts[str(at)].gather(rows) for at in sieve.watched}, self._sifted.lines or [])
-        sieve.finish()
+            row_filter.accept(
+                {at: self._texts[str(at)].gather(rows) for at in row_filter.watched}, self._sifted.lines or []
+            )
+        row_filter.finish()
         return self._sifted
 
     def _rows_of(self, part: Part) -> Indices:
@@ -129,7 +131,7 @@ class SheetTable(Table):
 
     @cached_property
     def _texts(self) -> pl.DataFrame:
-        """For the sieve, which reads a column with one decimal mark. So numbers are given that of the column's text."""
+        """For the row filter, which reads a column with one decimal mark. So numbers are given that of the column's text."""
         return pl.DataFrame(
             {str(at): one.texts(one.decimal_mark(self.notation), ERROR_CELL) for at, one in self._columns.items()}
         )

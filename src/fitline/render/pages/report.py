@@ -1,4 +1,4 @@
-"""The report: the values of `analysis.dossier`, laid out as one page."""
+"""The report: the values of `analysis.report_contents`, laid out as one page."""
 
 import json
 import re
@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 from markupsafe import Markup
 
-from fitline.analysis.dossier import Dossier
+from fitline.analysis.hypotheses.anova import AnovaTable
 from fitline.analysis.plots.marks import Panel, Points, Sheet
+from fitline.analysis.report.contents import Contents
 from fitline.data.numerals import rough
-from fitline.fit.anova import AnovaTable
 from fitline.render import data, findings, models, reproduce, results, summaries
 from fitline.render.figures import figure
 from fitline.render.formats import as_html
@@ -42,7 +42,7 @@ HEADINGS = {
 _drawing = threading.Lock()  # the filters for warnings belong to the process
 
 
-def report(found: Dossier) -> bytes:
+def report(found: Contents) -> bytes:
     fit, check = found.fit, found.check
     checked = [findings.spoken(name) for name, one in check.findings.items() if one.verdict != "not_checked"]
     anova = found.anova and (

@@ -1,0 +1,1 @@
+"""Other standard errors, and whether a conclusion survives them."""

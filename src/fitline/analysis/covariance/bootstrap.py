@@ -1,0 +1,75 @@
+"""The bootstrap of a least-squares fit, from one pass over its rows.
+
+Rows are dealt into bags, and the bags are resampled. With no more rows than bags, each row has its own.
+"""
+
+from operator import add
+
+import numpy as np
+
+from fitline.arrays import Indices, Matrix
+from fitline.design.reader import Rows
+from fitline.errors import ModelError, OptionError
+from fitline.fit.design_fit import LinearFit
+from fitline.linalg.block import grouped_products
+
+REPLICATES = 2000  # standard errors then vary by under 2% with the seed
+FEWEST_REPLICATES, MOST_REPLICATES = 20, 1_000_000
+BAGS = (250, 2000)
+BAG_CELLS = 4_000_000
+MOST_COEFFICIENTS = 250
+SINGULAR = 1e-10  # the full data's directions have length 1, so a resample's pivot below this is a lost direction
+
+
+def covariance(fit: LinearFit, seed: int, replicates: int) -> tuple[Matrix, str]:
+    """The covariance of the effects over the resamples, and how it was found."""
+    if not FEWEST_REPLICATES <= replicates <= MOST_REPLICATES:
+        raise OptionError(f"replicates must be from {FEWEST_REPLICATES} to {MOST_REPLICATES:,}, not {replicates:,}.")
+    if fit.rank > MOST_COEFFICIENTS:
+        raise ModelError(f"The bootstrap takes at most {MOST_COEFFICIENTS} coefficients. Use HC3 errors.")
+    width = fit.rank + 1
+    products = _bag_products(fit, int(np.clip(BAG_CELLS // width**2, *BAGS)), seed)
+    rng, bags, steps = np.random.default_rng(seed), len(products), []
+    batch = max(BAG_CELLS // max(width**2, 4 * bags), 1)
+    for done in range(0, replicates, batch):
+        count = min(batch, replicates - done)
+        draws = rng.integers(bags, size=(count, bags)) + np.arange(count)[:, None] * bags
+        counts = np.bincount(draws.ravel(), minlength=count * bags).reshape(count, bags)
+        grams = (counts.astype(float) @ products.reshape(bags, -1)).reshape(count, width, width)
+        roots = np.linalg.cholesky(grams[:, :-1, :-1] + SINGULAR / 1e3 * np.eye(fit.rank))
+        grams = grams[np.einsum("bii->bi", roots).min(axis=1) ** 2 > SINGULAR]
+        steps.append(np.linalg.solve(grams[:, :-1, :-1], grams[:, :-1, -1:])[:, :, 0])
+    effects = np.concatenate(steps)
+    if len(effects) < replicates / 2:
+        raise ModelError(
+            "Most resamples lack the rows that some coefficient rests on, so the bootstrap does not work here. "
+            "Merge rare levels, or use HC1 errors."
+        )
+    lost = replicates - len(effects)
+    label = f"from {len(effects):,} bootstrap resamples of the rows (seed {seed})"
+    label += f"; {lost:,} more could not estimate every coefficient" * bool(lost)
+    return np.atleast_2d(np.cov(effects.T)), label
+
+
+def _bag_products(fit: LinearFit, bags: int, seed: int) -> Matrix:
+    """For each bag, the products of the directions and the residuals."""
+
+    def vectors(rows: Rows) -> Matrix:
+        found = fit.linearised(rows)
+        return np.vstack([found.basis, found.pearson])
+
+    if fit.tally.used <= bags:
+        [each] = fit.per_row(lambda rows: [vectors(rows)], fit.rank)
+        return np.asarray(np.einsum("in,jn->nij", each, each))
+
+    def step(rows: Rows) -> Matrix:
+        return grouped_products(vectors(rows), _bag(rows.scope.indices, bags, seed), bags)
+
+    return np.ascontiguousarray(fit.fold(step, add, fit.rank).transpose(2, 0, 1))
+
+
+def _bag(positions: Indices, bags: int, seed: int) -> Indices:
+    """As if at random, but the same however the rows are cut into chunks."""
+    mixed = (positions.astype(np.uint64) + np.uint64(seed % 2**32 + 1)) * np.uint64(0x9E3779B97F4A7C15)
+    mixed = (mixed ^ (mixed >> np.uint64(31))) * np.uint64(0xBF58476D1CE4E5B9)
+    return np.asarray(((mixed >> np.uint64(32)) * np.uint64(bags) >> np.uint64(32)).astype(np.intp))

@@ -1,0 +1,1 @@
+"""Residuals, influence and the classical tests of a fit."""

@@ -1,0 +1,130 @@
+"""The fitted rows in memory: all of them or, of very many, a seeded sample and the extreme ones."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from fitline.analysis.diagnostics.measures import influence_of
+from fitline.arrays import Indices, Mask, Matrix, Vector
+from fitline.data.columns import Chunk, joined
+from fitline.data.sources.views import Subset
+from fitline.design.formula.nodes import Name, Node, column_names
+from fitline.design.reader import Rows
+from fitline.design.scope import Scope
+from fitline.fit.model import Linearised, Model
+from fitline.inference.influence import Influence
+
+SAMPLED_ROWS = 20_000  # a departure that is large enough to matter is plain in this many
+SAMPLED_CELLS = 4_000_000
+EXTREME_ROWS = 25  # by each of residual, leverage and Cook's distance
+
+
+@dataclass(frozen=True)
+class Cases:
+    fit: Model
+    chunk: Chunk
+    positions: Indices  # in the fit's source
+    typical: Mask  # false for the rows that are here only because they are extreme
+
+    @property
+    def sampled(self) -> bool:
+        return len(self.positions) < self.fit.tally.used
+
+    @property
+    def sample_note(self) -> str:
+        return f"a seeded sample of {self.typical.sum():,} of the {self.fit.tally.used:,} rows, with the extreme ones"
+
+    @property
+    def plot_note(self) -> str:
+        return f"Drawn from {self.sample_note}." if self.sampled else ""
+
+    def column(self, name: str) -> Vector:
+        values: Vector = self.scope.numbers[self.scope.slots[name]]
+        return values
+
+    @cached_property
+    def numbers(self) -> Indices:
+        return self.fit.source.row_numbers(self.positions)
+
+    @cached_property
+    def subset(self) -> Model:
+        """The fit on these rows, with the source's other columns at hand."""
+        return self.fit.on(Subset(self.fit.source, self.positions))
+
+    @cached_property
+    def scope(self) -> Scope:
+        return _rows(self.fit, self.chunk).scope
+
+    @cached_property
+    def found(self) -> Linearised:
+        with np.errstate(all="ignore"):
+            return self.fit.linearised(_rows(self.fit, self.chunk))
+
+    @cached_property
+    def influence(self) -> Influence:
+        return influence_of(self.fit, self.found)
+
+    @cached_property
+    def variables(self) -> dict[str, Vector]:
+        """The numeric variables. Of several made from the same columns, such as x and its square, only the first."""
+        spec, first = self.fit.spec, dict[tuple[str, ...], Node]()
+        for node in sorted(spec.formula.variables, key=lambda node: not isinstance(node, Name)):
+            if node.text not in spec.levels:
+                first.setdefault(tuple(column_names(node)), node)
+        return {node.text: self.scope.finite(node)[0] for node in first.values()}
+
+    @cached_property
+    def factors(self) -> dict[str, Indices]:
+        spec = self.fit.spec
+        return {
+            node.text: spec.level_codes(node, self.scope) for node in spec.formula.variables if node.text in spec.levels
+        }
+
+
+def cases_of(fit: Model, most: int = SAMPLED_ROWS) -> Cases:
+    fit, most = fit.verified(), min(most, max(SAMPLED_CELLS // max(fit.rank, 1), 4 * fit.rank))
+    if fit.tally.read <= most:
+        positions = drawn = np.arange(fit.tally.read)
+    elif fit.tally.used <= most:
+        positions = drawn = fit.per_row(lambda rows: [rows.scope.indices])[0]
+    else:
+        drawn = fit.sampled_positions(most)
+        positions = np.union1d(drawn, _extremes(fit))
+    source = fit.source if len(positions) == fit.tally.read else Subset(fit.source, positions)
+    chunk = joined(list(source.chunks(fit.spec.reader.request)))
+    used = _rows(fit, chunk).scope.indices
+    return Cases(fit, chunk.take(used), positions[used], np.isin(positions[used], drawn))
+
+
+def _rows(fit: Model, chunk: Chunk) -> Rows:
+    with np.errstate(all="ignore"):
+        return fit.spec.reader.usable(chunk, slice(0, chunk.rows), fit.spec.learnt)
+
+
+def _extremes(fit: Model) -> Indices:
+    def outermost(sizes: Matrix, positions: Indices) -> tuple[Matrix, Indices]:
+        if len(positions) <= EXTREME_ROWS:
+            return sizes, positions
+        floors = np.partition(sizes, -EXTREME_ROWS, axis=1)[:, -EXTREME_ROWS]
+        kept = np.unique(np.concatenate([_largest(row, floor) for row, floor in zip(sizes, floors, strict=True)]))
+        return sizes[:, kept], positions[kept]
+
+    def step(rows: Rows) -> tuple[Matrix, Indices]:
+        found = influence_of(fit, fit.linearised(rows))
+        return outermost(
+            np.array([np.abs(found.deviance), found.hat, np.fmax(found.cooks_distance, 0)]), rows.scope.indices
+        )
+
+    def merge(first: tuple[Matrix, Indices], second: tuple[Matrix, Indices]) -> tuple[Matrix, Indices]:
+        return outermost(np.hstack([first[0], second[0]]), np.append(first[1], second[1]))
+
+    return fit.fold(step, merge, 2 * fit.rank + 8)[1]
+
+
+def _largest(sizes: Vector, floor: float) -> Indices:
+    """Of ties at the floor, the first, so that the choice does not depend on how the rows are cut into blocks."""
+    near = np.flatnonzero(sizes >= floor)
+    return near[np.argsort(-sizes[near], kind="stable")[:EXTREME_ROWS]]

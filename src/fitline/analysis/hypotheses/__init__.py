@@ -1,0 +1,1 @@
+"""Tests of terms, of linear hypotheses and of nested fits."""

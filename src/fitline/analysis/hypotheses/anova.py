@@ -1,0 +1,113 @@
+"""The analysis of variance of one fit."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import special
+
+from fitline.arrays import Matrix, Vector
+from fitline.design.coding import to_sum_coding
+from fitline.errors import ModelError, check_choice
+from fitline.fit.design_fit import LinearFit
+from fitline.inference.wald import added_squares
+
+
+@dataclass(frozen=True, slots=True)
+class AnovaTable:
+    response: str
+    type: int
+    terms: list[str]
+    df: list[int]
+    sumsq: Vector
+    meansq: Vector
+    statistic: Vector
+    p_value: Vector
+    notes: list[str]
+
+    def columns(self) -> dict[str, Any]:
+        numbers = {"sumsq": self.sumsq, "meansq": self.meansq, "statistic": self.statistic, "p_value": self.p_value}
+        return {"term": self.terms, "df": self.df, **numbers}
+
+
+class _Restriction(NamedTuple):
+    """`directions @ effects`, which is `values`, is zero; the first `given` of these are taken as granted."""
+
+    label: str
+    directions: Matrix
+    values: Vector
+    given: int = 0
+
+
+def anova_table(fit: LinearFit, type: int, total: bool) -> AnovaTable:
+    check_choice("type", type, (1, 2, 3))
+    solution, rows = fit.solution, []
+    for label, directions, values, given in (_sequential, _hierarchical, _marginal)[int(type) - 1](fit):
+        df = len(values) - given
+        wald = added_squares(fit.covariance_roots(directions), values, given)
+        rows.append((label, df, added_squares(directions, values, given), wald / max(df, 1)))
+    rows.append(("Residuals", fit.df_residual, solution.rss, np.nan))
+    notes = fit.notes()
+    if fit.errors:
+        notes.append("Each F is a Wald test with those errors, not a ratio of mean squares.")
+    if total:
+        first = int(fit.spec.formula.intercept)
+        rows.append(
+            ("Total", fit.tally.used - first, float(np.sum(solution.effects[first:] ** 2)) + solution.rss, np.nan)
+        )
+        if type != 1 and len(fit.spec.formula.terms) > 1:
+            notes.append(f"Sums of squares of type {type} need not add up to the total.")
+    if not fit.spec.formula.intercept and (total or fit.goodness.centred):
+        notes.append("Without an intercept, sums of squares are measured from zero, not from the mean.")
+    labels, dfs, squares, statistics = map(list, zip(*rows, strict=True))
+    meansq = np.array(squares) / np.where(dfs, dfs, np.nan)
+    if total:
+        meansq[-1] = np.nan
+    p_values = special.fdtrc(dfs, fit.df, statistics)
+    response = fit.spec.formula.response.text
+    return AnovaTable(
+        response, int(type), labels, dfs, np.array(squares), meansq, np.array(statistics), p_values, notes
+    )
+
+
+def _sequential(fit: LinearFit) -> Iterator[_Restriction]:
+    """Type 1: each term after those before it."""
+    solution = fit.solution
+    axes, columns = np.eye(solution.rank), np.flatnonzero(solution.kept)
+    for term in fit.spec.terms:
+        own = (columns >= term.columns.start) & (columns < term.columns.stop)
+        if term.parts and own.any():
+            yield _Restriction(term.label, axes[own], solution.effects[own])
+
+
+def _hierarchical(fit: LinearFit) -> Iterator[_Restriction]:
+    """Type 2: each term after all others that do not contain it."""
+    solution = fit.solution
+    sets = [(term, term.variables) for term in fit.spec.terms]
+    for term, variables in sets:
+        if not term.parts:
+            continue
+        higher = [at for other, more in sets if variables < more for at in other.columns]
+        tested = higher + list(term.columns)
+        if solution.kept.all():
+            yield _Restriction(term.label, solution.directions[tested], solution.coefficients[tested], len(higher))
+        else:  # which columns are aliased depends on their order, so the rank must be found anew
+            added = solution.added_directions(sorted(set(range(solution.size)) - set(tested)), list(term.columns))
+            shifted = solution.triangle.r[: solution.size, solution.size][solution.kept]
+            yield _Restriction(term.label, added, added @ shifted)
+
+
+def _marginal(fit: LinearFit) -> Iterator[_Restriction]:
+    """Type 3: each term after all others, with contrasts that sum to zero."""
+    solution = fit.solution
+    if not solution.kept.all():
+        raise ModelError(f"Type 3 tests need every coefficient, but {fit.notes()[0]} Use type=2.")
+    conversion = to_sum_coding(fit.spec.terms)
+    if conversion is None:
+        raise ModelError("Type 3 tests are not defined here: an interaction lacks its lower-order terms. Use type=2.")
+    for term in fit.spec.terms:
+        rows = conversion[term.columns]
+        yield _Restriction(term.label, rows @ solution.directions, rows @ solution.coefficients)

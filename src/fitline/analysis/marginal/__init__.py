@@ -1,0 +1,1 @@
+"""What a fit says at chosen values of its predictors."""

@@ -1,0 +1,128 @@
+"""The x that a measured y points to on a standard curve, with the interval that inverts the curve's band."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from fitline.analysis.marginal.grid import Grid
+from fitline.arrays import Matrix, Vector
+from fitline.data.numerals import rough
+from fitline.design.formula.nodes import column_names
+from fitline.errors import ModelError, OptionError, check_choice, listing
+from fitline.fit.model import Model
+
+STANDARDS = 257
+OUTWARD = np.geomspace(1e-3, 1e8, 120)  # in spans of the standards; a limit beyond this is none
+BITS, PROBES = 55, 256  # the precision of a crossing, and how many points each step towards it may try
+
+
+@dataclass(frozen=True, slots=True)
+class Calibration:
+    fit: Model
+    name: str
+    level: float
+    columns: dict[str, Any]
+    notes: list[str]
+
+
+def calibrate(
+    fit: Model, measured: Any, level: float, interval: str, replicates: int, weight: float | None
+) -> Calibration:
+    check_choice("interval", interval, ("prediction", "confidence"))
+    grid, wanted = Grid(fit), _measurements(measured)
+    if len(fit.spec.predictors) != 1 or fit.spec.levels:
+        raise ModelError("Calibration needs a curve with one numeric predictor, such as absorbance ~ concentration.")
+    [name] = grid.numeric
+    weights, (low, high) = _weights(fit, name, interval, replicates, weight), fit.span(name)
+
+    def band(xs: Vector) -> Matrix:
+        return grid.predicted(grid.chunk({name: (xs, np.arange(len(xs)))}, len(xs)), interval, level, weights)
+
+    below = np.union1d(low - (high - low) * OUTWARD, np.geomspace(1e-12, 1, 60)[:-1] * low if low > 0 else [])
+    xs = np.concatenate([below, np.linspace(low, high, STANDARDS), high + (high - low) * OUTWARD])
+    curves = band(xs)
+    ends = curves[0, [len(below), len(below) + STANDARDS - 1]]
+    sign = 1.0 if ends[1] > ends[0] else -1.0
+    branch = _branch(sign * curves[0], len(below))
+    xs, curves, target = xs[branch], sign * curves[:, branch], sign * wanted
+    upper, lower = (2, 1) if sign > 0 else (1, 2)
+    estimate = _crossing(lambda x: sign * band(x)[0], xs, curves[0], target)
+    # The interval reaches from the first x whose band takes in the measurement to the last.
+    first = _crossing(lambda x: sign * band(x)[upper], xs, curves[upper], target)
+    last = -_crossing(lambda x: -sign * band(-x)[lower], -xs[::-1], -curves[lower, ::-1], -target)
+    unreached, no_band = np.isinf(estimate), np.isnan(curves[1:]).all()
+    beyond = (wanted < ends.min()) | (wanted > ends.max())
+    estimate[unreached] = np.nan
+    first[(first == np.inf) | (last == -np.inf) | no_band | np.isnan(wanted)] = np.nan
+    last[np.isnan(first)] = np.nan
+    notes = []
+    for rows, what in (
+        (np.isinf(first) | np.isinf(last), f"The curve is too flat, for its scatter, to bound {name} at {{}}."),
+        (
+            beyond & ~unreached,
+            f"{{}} lies beyond the standards, whose curve runs from {rough(ends[0])} to {rough(ends[1])}.",
+        ),
+        (unreached, "The curve never reaches {}."),
+    ):
+        if rows.any():
+            notes.append(listing(map(rough, wanted[rows][:10]), int(rows.sum())).join(what.rsplit("{}", 1)))
+    if no_band:
+        notes.append("The fit has no scatter, so there is no interval.")
+    columns = {"measured": wanted, "estimate": estimate, "conf_low": first, "conf_high": last, "extrapolated": beyond}
+    return Calibration(fit, name, level, columns, notes)
+
+
+def _measurements(measured: Any) -> Vector:
+    try:
+        values = np.array(measured, float, ndmin=1)
+    except (TypeError, ValueError):
+        values = np.zeros((0, 0))
+    if values.ndim != 1 or np.isinf(values).any():
+        raise OptionError("calibrate takes measured values of the response, such as [0.5, 0.62].")
+    return values
+
+
+def _weights(fit: Model, name: str, interval: str, replicates: int, weight: float | None) -> Any:
+    """Those of a mean of the replicates."""
+    if not (isinstance(replicates, Integral) and replicates > 0) or not (
+        weight is None or (isinstance(weight, Real) and weight > 0)
+    ):
+        raise OptionError("replicates must be a whole number above zero, and weight a number above zero.")
+    if interval == "confidence":
+        return None
+    try:
+        fit.scatter()
+    except ModelError as error:
+        raise ModelError(f"{error} For the x at which the mean is y, use interval='confidence'.") from None
+    if (own := fit.spec.reader.weights) is None or weight is not None:
+        return float(replicates * (weight or 1))
+    if column_names(own) != [name]:
+        raise ModelError("A weighted curve needs the weight of the new measurement. Pass weight=.")
+    return f"({own.text}) * {replicates}"
+
+
+def _branch(rising: Vector, start: int) -> slice:
+    """The stretch around the standards in which the curve never turns back."""
+    with np.errstate(invalid="ignore"):
+        breaks = np.flatnonzero(~(np.diff(rising) >= 0))
+    if np.any((breaks >= start) & (breaks < start + STANDARDS - 1)) or rising[start] == rising[start + STANDARDS - 1]:
+        raise ModelError("The curve is flat or turns back among the standards, so a measurement points to no single x.")
+    return slice(breaks[breaks < start].max(initial=-1) + 1, breaks[breaks >= start].min(initial=len(rising)) + 1)
+
+
+def _crossing(curve: Callable[[Vector], Vector], xs: Vector, values: Vector, targets: Vector) -> Vector:
+    """The first x at which the curve reaches each target; infinite if that lies before or after all of `xs`."""
+    at = np.searchsorted(np.maximum.accumulate(np.nan_to_num(values, nan=-np.inf, posinf=np.inf)), targets)
+    low, high = xs[np.maximum(at - 1, 0)], xs[np.minimum(at, len(xs) - 1)]
+    parts, each = max(PROBES // max(len(targets), 1), 2), np.arange(len(targets))
+    for _ in range(int(np.ceil(BITS / np.log2(parts)))):
+        cuts = np.linspace(low, high, parts + 1)
+        reached = curve(cuts[1:-1].ravel()).reshape(parts - 1, len(targets)) >= targets
+        first = np.vstack([reached, np.ones(len(targets), bool)]).argmax(axis=0)
+        low, high = cuts[first, each], cuts[first + 1, each]
+    return np.select([np.isnan(targets), at == 0, at == len(xs)], [np.nan, -np.inf, np.inf], high)

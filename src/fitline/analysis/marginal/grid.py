@@ -1,0 +1,218 @@
+"""Rows made up to ask a model something: each factor at its levels, and each number at its mean."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from math import prod
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from fitline.arrays import Matrix, Vector
+from fitline.data.columns import DATED, Chunk, Column, Labels, Numbers
+from fitline.data.levels import level_name, level_number, level_order
+from fitline.data.sources.views import ChunkSource
+from fitline.design.formula import meaning
+from fitline.design.formula.nodes import Call, Name, column_names
+from fitline.design.reader import Reader, Rows
+from fitline.errors import ModelError, OptionError, nearest, quoted
+from fitline.fit.design_fit import DesignFit
+from fitline.fit.model import Model
+from fitline.fit.prediction import predict
+from fitline.inference.estimates import Estimates
+
+MOST_CELLS = 30_000_000
+SLOPE_STEP = 1e-4  # of a predictor's size; a central difference is then right to about eight digits
+
+
+@dataclass(frozen=True)
+class Grid:
+    """R's emmeans calls this the reference grid. Levels are text, and numbers are floats."""
+
+    fit: Model
+
+    @cached_property
+    def factors(self) -> dict[str, str]:
+        """The columns that enter the model as factors, with the variable by which each does."""
+        spec, found = self.fit.spec, dict[str, str]()
+        for node in spec.formula.variables:
+            plain = isinstance(node, Name) or (isinstance(node, Call) and isinstance(node.arguments["x"], Name))
+            if node.text in spec.levels and plain:
+                found.setdefault(column_names(node)[0], node.text)
+        return found
+
+    @cached_property
+    def levels(self) -> dict[str, list[Any]]:
+        """Those of the factors, and of any text that is only compared."""
+        spec = self.fit.spec
+        found = {name: list(spec.levels[text]) for name, text in self.factors.items()}
+        lacking = [name for name in spec.predictors if name in spec.reader.labelled and name not in found]
+        return found | {name: sorted(self._survey[1][name], key=level_order) for name in lacking}
+
+    @cached_property
+    def numeric(self) -> list[str]:
+        return [name for name in self.fit.spec.predictors if name not in self.levels]
+
+    def mean(self, name: str) -> float:
+        return float(self._survey[0][0, self.fit.spec.reader.slots[name] - 1] / self.fit.tally.used)
+
+    def values(self, name: str) -> list[Any]:
+        """As in emmeans, a number that takes only two values counts as a factor."""
+        if name in self.levels:
+            return self.levels[name]
+        between = self._survey[0][1, self.fit.spec.reader.slots[name] - 1]
+        return [self.mean(name)] if between else list(dict.fromkeys(self.fit.span(name)))
+
+    @cached_property
+    def _survey(self) -> tuple[Matrix, dict[str, set[str]]]:
+        """Each numeric column's sum and its count of values between its ends, and each other column's labels."""
+        tally, predictors = self.fit.tally, self.fit.spec.predictors
+
+        def step(rows: Rows) -> tuple[Matrix, dict[str, set[str]]]:
+            numbers = rows.scope.numbers[1:]
+            between = (numbers > tally.lowest[:, None]) & (numbers < tally.highest[:, None])
+            labelled = {name: one for name, one in rows.scope.labelled.items() if name in predictors}
+            labels = {
+                name: {level_name(one.levels[at]) for at in np.flatnonzero(np.bincount(one.codes))}
+                for name, one in labelled.items()
+            }
+            return np.array([numbers.sum(axis=1), between.sum(axis=1)]), labels
+
+        return self.fit.fold(step, lambda a, b: (a[0] + b[0], {name: a[1][name] | b[1][name] for name in a[1]}))
+
+    def column(self, given: Any) -> str:
+        """The column that the caller means by its name, or by a variable such as factor(Month)."""
+        spec = self.fit.spec
+        named = {node.text: names[0] for node in spec.formula.variables if len(names := column_names(node)) == 1}
+        named |= {name: name for name in spec.predictors}
+        if not isinstance(given, str) or given not in named:
+            raise OptionError(
+                f"The model has no predictor {quoted(given)}. {nearest(str(given), spec.predictors, 'predictors')}"
+            )
+        return named[given]
+
+    def settings(self, at: Any) -> dict[str, list[Any]]:
+        """The values that the caller chose for some columns."""
+        if not isinstance(at, Mapping | None):
+            raise OptionError("at gives values for some predictors, as in at={'x': [10, 20]}.")
+        found = {}
+        for given, values in (at or {}).items():
+            name, values = self.column(given), list(values) if np.ndim(values) else [values]
+            if name not in self.levels and not all(isinstance(one, Real) and np.isfinite(float(one)) for one in values):
+                raise OptionError(f"at needs numbers for {name}, not {values!r}.")
+            found[name] = list(map(level_name if name in self.levels else float, values))
+            known = self.levels.get(name, found[name])
+            if unknown := [str(one) for one in found[name] or [""] if one not in known]:
+                raise OptionError(
+                    f"{name} has no level {quoted(unknown[0])}. {nearest(unknown[0], list(map(str, known)), 'levels')}"
+                )
+        return found
+
+    def chunk(self, columns: Mapping[str, tuple[Any, Any]], rows: int) -> Chunk:
+        """Each column is given as some values, and which of them each row has."""
+        made: dict[str, Column] = {}
+        for name, (values, picks) in columns.items():
+            kind, picks = self.fit.spec.kinds[name], np.broadcast_to(picks, rows)
+            if name in self.levels:  # the model's own levels know their codes
+                own = {level: level for level in self.levels[name]}
+                values = [own.get(one, one) for one in values]
+            if kind == "text" or kind == "coded":
+                made[name] = Labels(picks, values, kind=kind)
+            else:
+                numbers = [_number(one, kind) for one in values] if name in self.levels else values
+                made[name] = Numbers(np.asarray(numbers, float).take(picks), kind)
+        return Chunk(made, rows)
+
+    def crossed(self, axes: Mapping[str, Sequence[Any]]) -> Chunk:
+        """Every combination, with the last column varying fastest."""
+        shape = [len(values) for values in axes.values()]
+        if (rows := prod(shape)) * self.fit.spec.width > MOST_CELLS:
+            raise ModelError(f"The factors' levels make {rows:,} combinations, which is too many. Fix some with at=.")
+        picks = [np.arange(rows) // prod(shape[at + 1 :]) % count for at, count in enumerate(shape)]
+        return self.chunk(dict(zip(axes, zip(axes.values(), picks, strict=True), strict=True)), rows)
+
+    def rows(self, chunk: Chunk) -> Rows:
+        spec = self.fit.spec
+        with np.errstate(all="ignore"):
+            return Reader(spec.predictors, spec.kinds, None).usable(chunk, slice(0, chunk.rows), spec.learnt)
+
+    def predicted(
+        self,
+        chunk: Chunk,
+        interval: str | None = None,
+        level: float = 0.95,
+        weights: Any = None,
+        as_fitted: bool = False,
+    ) -> Matrix:
+        """The prediction and its limits on the scale of the data; missing where a term is undefined."""
+        spec, back = self.fit.spec, "median" if self.fit.transform.steps and not as_fitted else None
+        with np.errstate(all="ignore"):
+            scope = Reader(spec.predictors, spec.kinds, None).every_row(chunk, slice(0, chunk.rows), spec.learnt)
+            defined = np.ones(chunk.rows, bool)
+            for node in (*spec.formula.variables, *spec.formula.offsets):
+                defined &= node.text in spec.levels or scope.defined(node)
+            if isinstance(weights, str) and spec.reader.weights:
+                defined &= scope.defined(spec.reader.weights) & (scope.vector(spec.reader.weights) > 0)
+            found = predict(self.fit, ChunkSource(chunk.take(np.flatnonzero(defined))), interval, level, weights, back)
+        result = np.full((3, chunk.rows), np.nan)
+        result[:, defined] = found.fit, found.lower, found.upper
+        return result
+
+    def averaged(self, kept: Mapping[str, Sequence[Any]], fixed: Mapping[str, Sequence[Any]]) -> Matrix:
+        """For each combination of `kept`, the shifted design row and then the offset, averaged over all the rest."""
+        fit = self.fit
+        assert isinstance(fit, DesignFit)
+        rest = {name: fixed.get(name) or self.values(name) for name in fit.spec.predictors if name not in kept}
+        rows = self.rows(self.crossed({**kept, **rest}))
+        with np.errstate(all="ignore"):
+            offset = fit.spec.offset(rows.scope) + np.zeros(rows.tally.used)
+            design = np.vstack([fit.shifted_block(rows, with_response=False).filled(), offset])
+        return np.asarray(design.reshape(len(design), prod(map(len, kept.values())), -1).mean(axis=2))
+
+    def gradient(self, variable: str, kept: Mapping[str, Sequence[Any]], fixed: Mapping[str, Sequence[Any]]) -> Matrix:
+        """The derivative of `averaged` by a column, or by a variable such as log(x)."""
+        name, spec = self.column(variable), self.fit.spec
+        if name in self.levels:
+            raise OptionError(f"{name} is a factor, so it has no slope. Compare its levels with means().")
+        (low, high), values = self.fit.span(name), np.array(kept.get(name) or fixed.get(name) or [self.mean(name)])
+        if name not in kept and len(values) > 1:
+            raise OptionError(f"For the slope at several values of {name}, name it in by as well.")
+        step = SLOPE_STEP * np.minimum(
+            high - low or 1.0, np.where(values, np.abs(values), np.inf) if low > 0 else np.inf
+        )
+        ends = [list(values + sign * step) for sign in (-1, 1)]
+        below, above = (self.averaged({**kept, name: end}, fixed) for end in ends)
+        node = next((node for node in spec.formula.variables if node.text == variable != name), None)
+        if node is not None and meaning.yields(node, spec.kinds) == "number":
+            others = {other: self.values(other)[:1] for other in spec.predictors if other != name}
+            ends = [list(self.rows(self.crossed({name: end, **others})).scope.finite(node)[0]) for end in ends]
+        shape = [len(values) if other == name else 1 for other in {**kept, name: values}]
+        run = np.subtract(ends[1], ends[0]).reshape(shape) + np.zeros(
+            [len(one) for one in {**kept, name: ends[0]}.values()]
+        )
+        return np.asarray((above - below) / run.ravel())
+
+
+def _number(level: str, kind: str) -> float:
+    if kind in DATED:
+        return float((np.datetime64(level) - np.datetime64(0, "D")) / np.timedelta64(1, "D"))
+    if kind in ("duration", "time"):
+        hours, minutes, seconds = map(float, level.removeprefix("-").split(":"))
+        days = (hours * 3600 + minutes * 60 + seconds) / 86_400
+        return -days if level.startswith("-") else days
+    return float(level == "TRUE") if kind == "logical" else level_number(level)
+
+
+def estimated(fit: DesignFit, labels: Sequence[str], combinations: Matrix) -> Estimates:
+    """Of columns as `Grid.averaged` gives them, or their differences; missing where the fit cannot determine one."""
+    solution, design = fit.solution, combinations[:-1]
+    estimate: Vector = combinations[-1] - solution.residual_recipe[:, 0] @ design
+    errors = fit.std_errors(design.T @ solution.shifted_directions)
+    errors[errors == 0] = np.nan
+    if not solution.kept.all():
+        unknown = ~solution.determines(design, fit.tally.total_weight)
+        estimate[unknown] = errors[unknown] = np.nan
+    return Estimates(labels, estimate, errors, fit.df)

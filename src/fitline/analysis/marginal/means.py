@@ -1,0 +1,169 @@
+"""Marginal means and slopes, and the differences among them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import combinations, product
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from fitline.analysis.marginal.grid import MOST_CELLS, Grid, estimated
+from fitline.arrays import Matrix
+from fitline.data.levels import level_name
+from fitline.data.numerals import rough
+from fitline.errors import ModelError, OptionError, check_level, listing
+from fitline.fit.design_fit import DesignFit
+from fitline.inference import tukey
+from fitline.inference.estimates import Estimates
+
+
+@dataclass(frozen=True)
+class Marginal:
+    """A row for each combination of `keys`. Those that differ only in the `compared` columns are one family."""
+
+    fit: DesignFit
+    quantity: str
+    keys: Mapping[str, Sequence[Any]]  # the compared columns come last
+    compared: Sequence[str]
+    combinations: Matrix
+    level: float
+    remarks: list[str]
+    is_slope: bool = False
+
+    @property
+    def cells(self) -> list[tuple[Any, ...]]:
+        return list(product(*self.keys.values()))
+
+    @property
+    def estimates(self) -> Estimates:
+        return estimated(
+            self.fit, [", ".join(map(level_name, cell)) or "overall" for cell in self.cells], self.combinations
+        )
+
+    def columns(self) -> dict[str, Any]:
+        found = self.estimates.columns(self.level)
+        if self.keys:
+            del found["term"]
+        if not self.is_slope:
+            del found["statistic"], found["p_value"]
+        if not self.is_slope and (self.fit.kind == "glm" or self.fit.transform.steps):
+            with np.errstate(all="ignore"):
+                back = [
+                    self.fit.transform.back(self.fit.mean(found[name])[0])
+                    for name in ("estimate", "conf_low", "conf_high")
+                ]
+            found |= {
+                "response": back[0],
+                "response_low": np.minimum(*back[1:]),
+                "response_high": np.maximum(*back[1:]),
+            }
+        return _keyed(list(self.keys), self.cells, found)
+
+    def notes(self) -> list[str]:
+        lost = ["Some values are missing, since the fitted rows do not determine them."]
+        return self.remarks + lost if np.isnan(self.estimates.estimate).any() else list(self.remarks)
+
+    def pairs(self) -> Pairs:
+        size, cells, inner = prod(len(self.keys[name]) for name in self.compared), self.cells, len(self.compared)
+        if size < 2:
+            raise ModelError("There is only one estimate, so there is nothing to compare. Name a factor.")
+        if len(cells) * size * len(self.combinations) > 2 * MOST_CELLS:
+            raise ModelError(f"{size:,} levels make too many pairs. Choose some levels with at=.")
+        pairs = [pair for start in range(0, len(cells), size) for pair in combinations(range(start, start + size), 2)]
+        names = [" ".join(map(level_name, cell[-inner:])) for cell in cells]
+        first, second = np.array(pairs).T
+        found = estimated(
+            self.fit,
+            [f"{names[a]} - {names[b]}" for a, b in pairs],
+            self.combinations[:, first] - self.combinations[:, second],
+        )
+        if np.ptp(self.combinations, axis=1).max() <= 1e-9 * np.abs(self.combinations).max():
+            raise ModelError(
+                f"This model gives every {listing(self.compared)} the same {self.quantity}. Add an interaction with *."
+            )
+        margin = tukey.critical(self.level, size, found.df) * found.std_error
+        columns = {
+            "contrast": found.terms,
+            "estimate": found.estimate,
+            "std_error": found.std_error,
+            "statistic": found.statistic,
+        }
+        columns |= {"p_value": tukey.p_values(found.statistic, size, found.df)}
+        columns |= {"conf_low": found.estimate - margin, "conf_high": found.estimate + margin}
+        notes = self.notes()
+        if size > 2:
+            notes.append(f"P-values and intervals have Tukey's adjustment for {size} estimates.")
+        return Pairs(self, _keyed(list(self.keys)[:-inner], [cells[a][:-inner] for a in first], columns), notes)
+
+
+@dataclass(frozen=True, slots=True)
+class Pairs:
+    of: Marginal
+    columns: dict[str, Any]
+    notes: list[str]
+
+
+def _keyed(names: Sequence[str], cells: Sequence[tuple[Any, ...]], columns: dict[str, Any]) -> dict[str, Any]:
+    titles = [f"{name}_key" if name in columns else name for name in names]
+    return {title: [cell[at] for cell in cells] for at, title in enumerate(titles)} | columns
+
+
+def means(grid: Grid, factors: Any, by: Any, at: Any, level: float) -> Marginal:
+    fit, fixed = grid.fit, grid.settings(at)
+    assert isinstance(fit, DesignFit)
+    compared, keys = _keys(grid, factors, by, fixed, level)
+    if not compared:
+        raise OptionError("means needs the name of a factor, as in means('species').")
+    quantity = f"mean of {fit.spec.formula.response.text}"
+    return Marginal(fit, quantity, keys, compared, grid.averaged(keys, fixed), level, _remarks(grid, keys, fixed))
+
+
+def slopes(grid: Grid, variable: str, by: Any, at: Any, level: float) -> Marginal:
+    fit, fixed, name = grid.fit, grid.settings(at), grid.column(variable)
+    assert isinstance(fit, DesignFit)
+    compared, keys = _keys(grid, by, [name] if len(fixed.get(name, ())) > 1 else [], fixed, level)
+    found = grid.gradient(variable, keys, fixed)
+    return Marginal(
+        fit, f"slope of {variable}", keys, compared or list(keys), found, level, _remarks(grid, keys, fixed), True
+    )
+
+
+def _keys(
+    grid: Grid, compared: Any, within: Any, fixed: Mapping[str, list[Any]], level: float
+) -> tuple[list[str], dict[str, list[Any]]]:
+    def named(given: Any) -> list[str]:
+        if given is None:
+            return []
+        return [grid.column(name) for name in (given if isinstance(given, list | tuple) else [given])]
+
+    check_level(level)
+    inner = list(dict.fromkeys(named(compared)))
+    # Crossing varies the last column fastest, and emmeans the first that is named.
+    keys = {
+        name: fixed.get(name) or grid.values(name)
+        for name in [*(name for name in named(within) if name not in inner), *inner[::-1]]
+    }
+    for name, values in keys.items():
+        if len(values) == 1 and name not in fixed:
+            raise OptionError(f"{name} is a number, not a factor. Give its values, as in at={{{name!r}: [1, 2]}}.")
+    return inner, keys
+
+
+def _remarks(grid: Grid, keys: Mapping[str, Any], fixed: Mapping[str, list[Any]]) -> list[str]:
+    fit = grid.fit
+    assert isinstance(fit, DesignFit)
+    rest = {name: fixed.get(name) or grid.values(name) for name in fit.spec.predictors if name not in keys}
+    held = [
+        f"{name} = {one[0] if name in grid.levels else rough(one[0], 4)}" for name, one in rest.items() if len(one) == 1
+    ]
+    over = [name for name, values in rest.items() if len(values) > 1]
+    notes = [f"Taken at {listing(held)}."] if held else []
+    if over:
+        notes.append(f"Averaged with equal weight over the levels of {listing(over)}.")
+    if fit.kind == "glm" or fit.transform.steps:
+        scale = f"the {fit.link} link" if hasattr(fit, "link") else fit.spec.formula.response.text
+        notes.append(f"Estimates are on the scale of {scale}.")
+    return notes + ([f"Standard errors are {fit.errors.label}."] if fit.errors and fit.errors.label else [])

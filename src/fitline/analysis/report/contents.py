@@ -1,0 +1,139 @@
+"""Everything that a report shows, gathered from one fit."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from fitline.analysis.check.remedies import Check, check
+from fitline.analysis.covariance.sensitivity import Sensitivity, sensitivity
+from fitline.analysis.diagnostics.cases import Cases
+from fitline.analysis.diagnostics.measures import WITH_LEVERAGE
+from fitline.analysis.hypotheses.anova import AnovaTable, anova_table
+from fitline.analysis.marginal import means
+from fitline.analysis.marginal.grid import Grid
+from fitline.analysis.plots.diagnostics import Diagnostics
+from fitline.analysis.plots.effects import Effects
+from fitline.analysis.plots.marks import Panel
+from fitline.analysis.report import words
+from fitline.design.formula.nodes import column_names
+from fitline.errors import ModelError, check_level
+from fitline.fit.audit import Audit, audit
+from fitline.fit.design_fit import DesignFit, LinearFit
+from fitline.fit.kinds.glm.fit import DevianceTable, GeneralizedFit, deviance_table
+from fitline.fit.kinds.rlm import RobustFit
+from fitline.fit.model import Model
+
+PICTURES = {
+    "linearity": "residuals",
+    "constant_variance": "scale_location",
+    "normality": "qq",
+    "independence": "order",
+    "outliers": "standardized",
+    "influence": "leverage",
+}
+MOST_LEVELS, MOST_PAIRED, MOST_UNUSUAL = 30, 8, 10
+MOST_SENSITIVE = 60  # with more coefficients, a table of each under five methods helps nobody
+
+
+@dataclass(frozen=True, slots=True)
+class Contents:
+    fit: Model
+    level: float
+    sentences: list[str]
+    effects: list[Panel | None]
+    ratios: dict[str, Any] | None
+    anova: AnovaTable | DevianceTable | None
+    marginals: list[tuple[str, dict[str, Any], list[str]]]
+    check: Check
+    pictures: dict[str, list[Panel | None]]
+    sensitivity: Sensitivity | None
+    unusual: dict[str, Any] | None
+    audit: Audit
+
+
+def report_contents(fit: Model, level: float, order: Any, groups: Any) -> Contents:
+    check_level(level)
+    checked = check(fit, order, groups)
+    fit = checked.fit
+    cases, grid = replace(checked.cases, fit=fit) if checked.cases.fit is not fit else checked.cases, Grid(fit)
+    scatters, diagnostics = fit.sigma > 0, Diagnostics(cases, checked.order)
+    pictures = {
+        name: list(diagnostics.sheet(plot).panels)
+        for name, plot in PICTURES.items()
+        if scatters and diagnostics.applies(plot)
+    }
+    effects: list[Panel | None] = []
+    with suppress(ModelError):
+        effects += Effects(cases, grid, level).sheet().panels
+    anova: AnovaTable | DevianceTable | None = None
+    survives = None
+    if isinstance(fit, LinearFit):
+        anova = anova_table(fit, 1 if len(fit.spec.formula.terms) < 2 else 2, False)
+        survives = sensitivity(fit, None, level, cases) if scatters and fit.rank <= MOST_SENSITIVE else None
+    elif isinstance(fit, GeneralizedFit):
+        anova = deviance_table(fit)
+    ratios = fit.ratios(level) if isinstance(fit, GeneralizedFit) and fit.ratio_name else None
+    unusual = _unusual(cases, checked) if scatters else None
+    return Contents(
+        fit,
+        level,
+        words.finding(grid, level),
+        effects,
+        ratios,
+        anova,
+        _marginals(grid, level),
+        checked,
+        pictures,
+        survives,
+        unusual,
+        audit(fit),
+    )
+
+
+def _marginals(grid: Grid, level: float) -> list[tuple[str, dict[str, Any], list[str]]]:
+    fit, tables = grid.fit, []
+    if not (isinstance(fit, DesignFit) and fit.has_errors):
+        return []
+    crossed = [column_names(*term) for term in fit.spec.formula.terms]
+    for name in (name for name in grid.factors if len(grid.levels[name]) <= MOST_LEVELS):
+        with suppress(ModelError):  # too many combinations of levels
+            each = [means.means(grid, name, None, None, level)]
+            each += [
+                means.slopes(grid, x, name, None, level)
+                for x in grid.numeric
+                if any({x, name} <= set(term) for term in crossed)
+            ]
+            for found in each:
+                tables.append((f"The {found.quantity}, by {name}", found.columns(), found.notes()))
+                if len(grid.levels[name]) <= MOST_PAIRED:
+                    pairs = found.pairs()
+                    tables.append(
+                        (f"Differences in the {found.quantity}", pairs.columns, pairs.notes[len(found.notes()) :])
+                    )
+    return tables
+
+
+def _unusual(cases: Cases, checked: Check) -> dict[str, Any] | None:
+    """The rows that a finding names, and then those with the largest residuals beyond 2.5."""
+    fit, found = cases.fit, cases.found
+    scores = Diagnostics(cases).scores
+    named = np.isin(cases.numbers, [row for one in checked.findings.values() for row in one.rows])
+    sizes = np.nan_to_num(np.abs(scores))
+    rows = np.lexsort([-sizes, ~named])[: min(np.count_nonzero(named | (sizes > 2.5)), MOST_UNUSUAL)]
+    if not len(rows):
+        return None
+    columns = {
+        "row": cases.numbers,
+        "observed": found.observed,
+        "fitted": found.observed - found.residuals,
+        "std_resid": scores,
+    }
+    if fit.kind in WITH_LEVERAGE:
+        columns |= {"leverage": cases.influence.hat, "cooks_distance": cases.influence.cooks_distance}
+    if isinstance(fit, RobustFit):
+        columns["weight"] = fit.robust_weights(found.pearson)
+    return {name: values[rows] for name, values in columns.items()}

@@ -1,0 +1,176 @@
+"""A fit's finding in sentences. They say what goes with what, and claim no cause."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice, product
+from typing import Any
+
+import numpy as np
+
+from fitline.analysis.marginal.grid import Grid, estimated
+from fitline.arrays import Matrix
+from fitline.data.columns import DATED
+from fitline.data.numerals import rough
+from fitline.design.formula.nodes import column_names
+from fitline.errors import FitlineError, listing
+from fitline.fit.design_fit import DesignFit
+from fitline.fit.model import Model
+
+SENTENCES_A_PREDICTOR, MOST_SENTENCES = 6, 12
+
+
+def finding(grid: Grid, level: float) -> list[str]:
+    fit = grid.fit
+    names = [name for name in column_names(*fit.spec.formula.variables) if name in fit.spec.predictors]
+    if not isinstance(fit, DesignFit) or not names:
+        return list(_of_parameters(fit, level))
+    words, sentences, cut = _Words(grid, fit, level), list[str](), False
+    for name in names:
+        try:
+            own = list(
+                islice(
+                    words.of_factor(name) if name in grid.levels else words.of_number(name), SENTENCES_A_PREDICTOR + 1
+                )
+            )
+        except FitlineError:  # a term may be undefined where the others are at their means
+            own = [f"The table of coefficients describes {name}."]
+        sentences, cut = sentences + own[:SENTENCES_A_PREDICTOR], cut or len(own) > SENTENCES_A_PREDICTOR
+        if len(sentences) > MOST_SENTENCES:
+            sentences, cut = sentences[:MOST_SENTENCES], True
+            break
+    closing = ["Each comparison holds the other predictors fixed."] if len(names) > 1 else []
+    if cut:
+        closing.append("The tables give the rest.")
+    return [*sentences, " ".join(closing)] if closing else sentences
+
+
+def _of_parameters(fit: Model, level: float) -> Iterator[str]:
+    found = fit.estimates()
+    for name, estimate, low, high in zip(found.terms, found.estimate, *found.interval(level), strict=True):
+        interval = f", {100 * level:g}% CI {rough(low)} to {rough(high)}" if np.isfinite(low) else ""
+        yield f"The estimate of {name} is {rough(estimate)}{interval}."
+
+
+@dataclass(frozen=True)
+class _Words:
+    grid: Grid
+    fit: DesignFit
+    level: float
+
+    def partners(self, name: str) -> list[str]:
+        """The predictors that share a term with this one, and so change what goes with it."""
+        terms = [column_names(*term) for term in self.fit.spec.formula.terms]
+        return list(
+            dict.fromkeys(
+                other
+                for term in terms
+                if name in term
+                for other in term
+                if other != name and other in self.fit.spec.predictors
+            )
+        )
+
+    def low_and_high(self, name: str) -> list[float]:
+        if len(values := self.grid.values(name)) > 1:
+            return values
+        (low, high), mean = self.fit.span(name), self.grid.mean(name)
+        digits = 2 + int(np.log10(max(abs(mean) / (high - low or 1.0), 1)))
+        return [float(f"{(mean + end) / 2:.{digits + 1}g}") for end in (low, high)]
+
+    def fixed(self, *varying: str) -> dict[str, list[Any]]:
+        return {name: values[:1] for name, values in self.grid.levels.items() if name not in varying}
+
+    def where(self, setting: dict[str, Any]) -> str:
+        parts = [f"{name} is {self.shown(name, value)}" for name, value in setting.items()]
+        return f"where {listing(parts)}, " if parts else ""
+
+    def shown(self, name: str, value: Any) -> str:
+        if name in self.grid.levels:
+            return str(value)
+        return str(np.datetime64(int(value), "D")) if self.fit.spec.kinds[name] in DATED else f"{value:.6g}"
+
+    def contexts(self, axes: dict[str, list[Any]]) -> Iterator[dict[str, Any]]:
+        return (dict(zip(axes, values, strict=True)) for values in product(*axes.values()))
+
+    def of_number(self, name: str) -> Iterator[str]:
+        axes = {other: self.grid.levels.get(other) or self.low_and_high(other) for other in self.partners(name)}
+        ends, spec = self.low_and_high(name), self.fit.spec
+        jumps = any(node.text in spec.levels and name in column_names(node) for node in spec.formula.variables)
+        unit = "day" if spec.kinds[name] in DATED else "unit"
+        for context in self.contexts(axes):
+            kept, fixed = {other: [value] for other, value in context.items()} | {name: ends}, self.fixed(*context)
+            if jumps or len(self.grid.values(name)) > 1:
+                ends = list(self.fit.span(name))
+                step = f"a change in {name} from {self.shown(name, ends[0])} to {self.shown(name, ends[1])}"
+                yield self.sentence(context, step, np.diff(self.grid.averaged(kept | {name: ends}, fixed)))
+                continue
+            slopes = self.grid.gradient(name, kept, fixed)
+            if _alike(slopes):
+                yield self.sentence(context, f"each further {unit} of {name}", slopes[:, :1], name)
+            elif _alike(slopes * ends):
+                low, high = self.fit.span(name)
+                words, factor = ("doubling of", 2.0) if high >= 4 * low else ("rise of 10% in", 1.1)
+                yield self.sentence(context, f"each {words} {name}", slopes[:, :1] * ends[0] * np.log(factor), name)
+            else:
+                for at, value in enumerate(ends):
+                    sentence = self.sentence(
+                        context | {name: value}, f"a further {unit} of {name}", slopes[:, at : at + 1]
+                    )
+                    yield sentence if at or context else f"The relation with {name} is curved. {sentence}"
+
+    def of_factor(self, name: str) -> Iterator[str]:
+        grid = self.grid
+        axes = {other: grid.levels.get(other) or [float(f"{grid.mean(other):.4g}")] for other in self.partners(name)}
+        levels = grid.levels[name][: SENTENCES_A_PREDICTOR + 2]
+        for context in self.contexts(axes):
+            means = grid.averaged(
+                {other: [value] for other, value in context.items()} | {name: levels}, self.fixed(name, *context)
+            )
+            for at, label in enumerate(levels[1:], 1):
+                yield self.sentence(
+                    context, f"having {name} {label} rather than {levels[0]}", means[:, [at]] - means[:, :1]
+                )
+
+    def sentence(self, context: dict[str, Any], step: str, combination: Matrix, term: str = "") -> str:
+        found = estimated(self.fit, [step], combination)
+        change = np.ravel([found.estimate, *found.interval(self.level)])
+        if self.fit.kind == "sma" and term:  # its interval is not symmetric
+            own = self.fit.estimates()
+            change[1:] = np.array(own.interval(self.level))[:, 1] * change[0] / own.estimate[1]
+        text = f"{self.where(context)}{step} goes with {self.amount(change)}."
+        return text[0].upper() + text[1:]
+
+    def amount(self, change: Any) -> str:
+        """An estimate and its limits, as a change in the response."""
+        fit, response = self.fit, self.fit.spec.formula.response.text.strip("`")
+        link, steps, sign, more, less = getattr(fit, "link", "identity"), fit.transform.steps, "", "more", "less"
+        if np.isnan(change[0]):
+            return "a change that these data cannot estimate"
+        with np.errstate(all="ignore"):
+            if link == "logit" or (link == "log" and not steps):
+                change, sign = 100 * np.expm1(change), "%"
+                if link == "logit":
+                    success = getattr(fit, "success", None)
+                    response, more, less = (
+                        f"odds of {response}" if success is None else f"odds of {response} being {success}",
+                        "higher",
+                        "lower",
+                    )
+            elif link != "identity":
+                response = f"{response} on the {link} scale"
+            elif fit.transform.names == ["log"] and len(steps) == 1:
+                change, sign, response = 100 * (fit.transform.back(change) - 1), "%", fit.transform.base.text.strip("`")
+        digits = next((count for count in range(3, 12) if len({rough(one, count) for one in change}) == 3), 3)
+        estimate, low, high = (f"{rough(abs(value), digits)}{sign}" for value in change)
+        text, interval = f"{estimate} {more if change[0] >= 0 else less} {response}", f"{100 * self.level:g}% CI"
+        if np.isnan(change[1]):
+            return text
+        if change[1] < 0 < change[2]:
+            return f"{text}, but the direction is not settled: {interval} {low} {less} to {high} {more}"
+        return f"{text}, {interval} {low} to {high}" if change[0] > 0 else f"{text}, {interval} {high} to {low}"
+
+
+def _alike(columns: Matrix) -> bool:
+    return bool(np.all(np.ptp(columns, axis=1) <= 1e-6 * np.abs(columns).max(axis=1) + 1e-9 * np.abs(columns).max()))

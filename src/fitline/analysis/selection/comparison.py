@@ -1,0 +1,100 @@
+"""Fits of the same rows side by side, on one scale."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fitline.analysis.hypotheses.nested import same_rows, same_weights
+from fitline.design.reader import Rows
+from fitline.design.transforms import Transform
+from fitline.errors import ModelError
+from fitline.fit.model import Model, Observations
+from fitline.inference.goodness import criteria
+from fitline.inference.influence import leverage
+
+SAME = 1e-7  # undoing an arcsine near its end keeps only half the digits
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    fits: Sequence[Model]
+    columns: dict[str, Any]
+    notes: list[str]
+
+
+def compare(fits: Sequence[Model]) -> Comparison:
+    if others := [fit for fit in fits if fit.kind not in ("lm", "nls")]:
+        raise ModelError(
+            f"compare takes fits from lm and nls. The R-squared and leave-one-out error of least squares do not apply "
+            f"to {others[0].title}; put such models side by side with table()."
+        )
+    given, fits = fits, [fit.verified() for fit in fits]
+    rows = same_rows(fits)
+    as_fitted = all(np.array_equal(one.observed, rows[0].observed) for one in rows)
+    scales = [Transform(fit.spec.formula.response, ()) if as_fitted else fit.transform for fit in fits]
+    observed = [scale.back(one.observed) for scale, one in zip(scales, rows, strict=True)]
+    for fit, values in zip(fits, observed, strict=True):
+        if not np.allclose(values, observed[0], SAME, SAME * np.ptp(observed[0])):
+            raise ModelError(
+                f"{fits[0].formula} and {fit.formula} have different responses, or different rows of data. Only a log, "
+                "root, reciprocal or arcsine of one response can be compared."
+            )
+    common = all(same_weights(one, rows[0]) for one in rows)
+    each = [_measures(*one, common) for one in zip(fits, rows, scales, strict=True)]
+    columns: dict[str, Any] = {"model": [label(fit) for fit in fits]} | {
+        name: np.array([one[name] for one in each]) for name in each[0]
+    }
+    response = scales[0].base.text
+    notes = ["A lower AIC and a lower leave-one-out error are better. R-squared is measured about the mean."]
+    if not as_fitted:
+        notes.append(
+            f"All numbers are on the scale of {response}: fits are transformed back, and AIC has the Jacobian."
+        )
+    if not common:
+        notes.append("The weights differ, so R-squared and the errors are unweighted.")
+    if any(fit.kind == "nls" for fit in fits):
+        notes.append("A curve's leave-one-out error is approximate.")
+    if not np.isfinite([columns["aic"], columns["loo_rmse"]]).all():
+        notes.append(
+            "A number is missing where a fit is exact, rests on a single row, or reaches the edge of its "
+            "transformation, as a square root does at zero."
+        )
+    return Comparison(given, columns, notes)
+
+
+def label(fit: Model) -> str:
+    weights = fit.options().get("weights")
+    return f"{fit.formula}, weights = {weights}" if weights else fit.formula
+
+
+def _measures(fit: Model, rows: Observations, scale: Transform, weigh: bool) -> dict[str, Any]:
+    def left_out(rows: Rows) -> list[Any]:
+        found = fit.linearised(rows)
+        free = 1 - leverage(found.basis)
+        return [found.observed - found.residuals / np.where(free > 0, free, np.nan)]
+
+    def mean_square(values: Any) -> float:
+        return float(np.average((observed - values) ** 2, weights=weights))
+
+    observed, weights = scale.back(rows.observed), rows.weights if weigh else None
+    with np.errstate(all="ignore"):
+        error, about_mean = mean_square(scale.back(rows.fitted)), mean_square(np.average(observed, weights=weights))
+        stretch = np.abs(scale.slope(rows.observed)) if scale.steps else np.ones(1)
+        # At the edge of its range, a transformation's density is infinite.
+        jacobian = (
+            np.log(stretch).sum() if stretch.min() > 1e-14 * np.median(stretch) or scale.names == ["log"] else np.nan
+        )
+        found = {
+            "r_squared": 1 - error / (about_mean or np.nan),
+            "rmse": np.sqrt(error),
+            "loo_rmse": np.sqrt(mean_square(scale.back(fit.per_row(left_out, fit.rank)[0]))),
+            **criteria(fit.glance()["log_lik"] - jacobian, fit.rank + 1, fit.tally.used),
+        }
+    return {name: value if np.isfinite(value) else np.nan for name, value in found.items()} | {
+        "df": fit.rank,
+        "nobs": fit.tally.used,
+    }

@@ -1,0 +1,161 @@
+"""Sources made from other sources: some of their rows, or one more column."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from operator import add
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from fitline.arrays import Indices
+from fitline.data.account import Account
+from fitline.data.columns import Chunk, Column, Labels, Request, Role, in_role, joined
+from fitline.data.output import Frames
+from fitline.data.sources.source import MemorySource, Source, State
+from fitline.errors import DataError
+
+
+class ChunkSource(MemorySource):
+    """Rows that are already read."""
+
+    def __init__(self, chunk: Chunk) -> None:
+        super().__init__(list(chunk.columns), chunk.rows)
+        self._chunk = chunk
+
+    def chunk(self, request: Request) -> Chunk:
+        return replace(super().chunk(request), start=self._chunk.start)
+
+    def _column(self, name: str, role: Role) -> Column:
+        return self._chunk.columns[name]
+
+
+class Subset(MemorySource):
+    """The rows at some ascending positions of another source, copied when a column is first asked for."""
+
+    def __init__(self, parent: Source, positions: Indices) -> None:
+        super().__init__(parent.names, len(positions))
+        self.parent, self.positions = parent, positions
+        self.unnamed, self.inputs = parent.unnamed, parent.inputs
+        self.frames = parent.frames.taking(positions)
+        self._fetched: dict[str, Column] = {}
+
+    def row_numbers(self, positions: Indices) -> Indices:
+        return self.parent.row_numbers(self.positions[positions])
+
+    def account(self) -> Account:
+        return self.parent.account()
+
+    def whole(self) -> Any:
+        whole = self.parent.whole()
+        return whole[self.positions] if isinstance(whole, pl.DataFrame) else whole.iloc[self.positions]
+
+    def chunk(self, request: Request) -> Chunk:
+        if lacking := {name: role for name, role in request.items() if (name, role) not in self._converted}:
+            positions = self.positions
+
+            def pick(chunk: Chunk) -> list[Chunk]:
+                first, last = np.searchsorted(positions, [chunk.start, chunk.start + chunk.rows])
+                return [chunk.take(positions[first:last] - chunk.start)]
+
+            self._fetched = dict(joined(self.parent.fold(lacking, pick, add)).columns)
+        return super().chunk(request)
+
+    def _column(self, name: str, role: Role) -> Column:
+        return self._fetched[name]
+
+
+def seeded_positions(rows: int, count: int) -> Indices:
+    """A sample for a `Subset`, the same on every run."""
+    return np.sort(np.random.default_rng(0).choice(rows, count, replace=False))
+
+
+class _View(Source):
+    """The same rows as another source."""
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self.names, self.unnamed, self.frames, self.inputs = source.names, source.unnamed, source.frames, source.inputs
+        self.example, self.read_options = source.example, source.read_options
+        self.streamed, self.rereadable, self.remote = source.streamed, source.rereadable, source.remote
+
+    def row_numbers(self, positions: Indices) -> Indices:
+        return self._source.row_numbers(positions)
+
+    def account(self) -> Account:
+        return self._source.account()
+
+    def whole(self) -> Any:
+        return self._source.whole()
+
+    def tables(self, as_text: bool) -> Iterator[pl.DataFrame]:
+        return self._source.tables(as_text)
+
+
+class Extended(_View):
+    """A source with one more column, which the caller gave as a sequence."""
+
+    def __init__(self, source: Source, name: str, column: Column) -> None:
+        super().__init__(source)
+        self.names, self.unnamed = list(dict.fromkeys([*source.names, name])), {*source.unnamed, name}
+        self.borrowed, self._name, self._extra = source.borrowed, name, column
+
+    @cached_property
+    def _rows(self) -> int:
+        return int(self._source.fold({self._source.names[0]: "presence"}, lambda chunk: chunk.rows, add))
+
+    def fold(self, request: Request, step: Callable[[Chunk], State], merge: Callable[[State, State], State]) -> State:
+        if self._name not in request:
+            return self._source.fold(request, step, merge)
+        own, others = self._name, {name: role for name, role in request.items() if name != self._name}
+        if "_rows" not in vars(self) and others:
+            self._rows = self._source.fold(others, lambda chunk: chunk.rows, add)
+        if self._rows != len(self._extra):
+            raise DataError(f"{own.strip('()')} has {len(self._extra)} values, but the data have {self._rows} rows.")
+        extra = in_role(self._extra, request[own])
+
+        def extended(chunk: Chunk) -> State:
+            column = extra.take(slice(chunk.start, chunk.start + chunk.rows))
+            return step(Chunk({**chunk.columns, own: column}, chunk.rows, chunk.start))
+
+        return self._source.fold(others or {self._source.names[0]: "presence"}, extended, merge)
+
+
+class Without(_View):
+    """A source in which some rows lack a value in one column, so that a fit leaves them out."""
+
+    def __init__(self, source: Source, name: str, positions: Indices) -> None:
+        super().__init__(source)
+        self._name, self._positions = name, positions
+
+    def fold(self, request: Request, step: Callable[[Chunk], State], merge: Callable[[State, State], State]) -> State:
+        name, positions = self._name, self._positions
+
+        def blanked(chunk: Chunk) -> State:
+            rows = positions[(positions >= chunk.start) & (positions < chunk.start + chunk.rows)] - chunk.start
+            column = chunk.columns[name]
+            if isinstance(column, Labels):
+                column = column.take(np.arange(chunk.rows))
+                column.codes[rows] = -1
+            else:
+                values = np.array(column.values[:], float)
+                values[rows] = np.nan
+                column = replace(column, values=values)
+            return step(Chunk({**chunk.columns, name: column}, chunk.rows, chunk.start))
+
+        return self._source.fold(request, blanked if name in request else step, merge)
+
+
+class Absent(Source):
+    """Stands for rows that are no longer at hand."""
+
+    rereadable = False
+
+    def __init__(self, names: Sequence[str], frames: Frames, reason: str) -> None:
+        self.names, self.frames, self._reason = names, Frames(frames.pandas), reason
+
+    def fold(self, request: Request, step: Callable[[Chunk], State], merge: Callable[[State, State], State]) -> State:
+        raise DataError(self._reason)

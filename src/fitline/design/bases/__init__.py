@@ -1,0 +1,1 @@
+"""Columns that are made from what a formula has learnt from the rows."""

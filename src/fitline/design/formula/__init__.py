@@ -1,0 +1,1 @@
+"""Formula text → a tree of expressions → terms."""

@@ -1,0 +1,102 @@
+"""The right side of a nonlinear formula: its value and its exact derivatives, by the chain rule over its tree."""
+
+from collections.abc import Callable, Collection, Mapping
+from functools import lru_cache
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from fitline.design.formula.functions import ELEMENTWISE, OPERATORS
+from fitline.design.formula.nodes import Call, Chain, Name, Node, Prefixed, column_names
+from fitline.design.scope import Scope
+from fitline.errors import FormulaError
+
+Slopes: TypeAlias = dict[str, Any]  # by parameter; one that is absent is zero
+
+_DERIVATIVES: dict[str, Callable[[Any], Any]] = {
+    "log": lambda x: 1 / x,
+    "log2": lambda x: 1 / (x * np.log(2)),
+    "log10": lambda x: 1 / (x * np.log(10)),
+    "log1p": lambda x: 1 / (1 + x),
+    "exp": np.exp,
+    "sqrt": lambda x: 0.5 / np.sqrt(x),
+    "abs": np.sign,
+    "sin": np.cos,
+    "cos": lambda x: -np.sin(x),
+    "tan": lambda x: 1 + np.tan(x) ** 2,
+    "asin": lambda x: 1 / np.sqrt(1 - x * x),
+    "acos": lambda x: -1 / np.sqrt(1 - x * x),
+    "atan": lambda x: 1 / (1 + x * x),
+}
+
+
+@lru_cache(maxsize=4096)
+def _names(node: Node) -> frozenset[str]:
+    return frozenset(column_names(node))
+
+
+def fixed_parts(node: Node, parameters: Collection[str]) -> list[Node]:
+    """The largest parts without a parameter. Refuses a parameter where the curve has no derivative."""
+    if _names(node).isdisjoint(parameters):
+        return [node]
+    smooth = (
+        (isinstance(node, Call) and node.function in (*ELEMENTWISE, "I") and len(node.arguments) == 1)
+        or (isinstance(node, Chain) and set(node.operators) <= OPERATORS.keys())
+        or (isinstance(node, Prefixed) and node.operator != "!")
+    )
+    if not smooth and not isinstance(node, Name):
+        raise FormulaError(f"A parameter cannot stand in {node.text}: the curve must be a smooth function of it.")
+    return [part for child in node.children() for part in fixed_parts(child, parameters)]
+
+
+def evaluate(node: Node, scope: Scope, values: Mapping[str, Any], wanted: Collection[str]) -> tuple[Any, Slopes]:
+    """The value for each row, and its derivatives by the `wanted` parameters."""
+    if _names(node).isdisjoint(values):
+        return scope.vector(node), {}
+    if isinstance(node, Name):
+        return values[node.name], {node.name: 1.0} if node.name in wanted else {}
+    value, slopes = evaluate(node.children()[0], scope, values, wanted)
+    if isinstance(node, Chain):
+        for operator, operand in node.steps():
+            right, right_slopes = evaluate(operand, scope, values, wanted)
+            left, value = value, OPERATORS[operator](value, right)
+            if slopes or right_slopes:
+                by_left, by_right = _partials(operator, left, right, value)
+                slopes, more = _scaled(slopes, by_left), _scaled(right_slopes, by_right)
+                slopes = {name: slopes.get(name, 0.0) + more.get(name, 0.0) for name in slopes | more}
+    elif isinstance(node, Call) and node.function != "I":
+        return ELEMENTWISE[node.function](value), slopes and _scaled(slopes, _DERIVATIVES[node.function](value))
+    elif isinstance(node, Prefixed) and node.operator == "-":
+        return -value, _scaled(slopes, -1.0)
+    return value, slopes
+
+
+def _partials(operator: str, left: Any, right: Any, value: Any) -> tuple[Any, Any]:
+    if operator in "+-":
+        return 1.0, 1.0 if operator == "+" else -1.0
+    if operator == "*":
+        return right, left
+    if operator == "/":
+        return 1 / right, -value / right
+    return right * np.asarray(left) ** (right - 1), np.where(left == 0, 0.0, value * np.log(left))
+
+
+def _scaled(slopes: Slopes, factor: Any) -> Slopes:
+    if np.isfinite(factor).all():
+        return {name: slope * factor for name, slope in slopes.items()}
+    # At a dose of zero, (x/k)^h does not depend on k, although the power's own slope is infinite there.
+    return {name: np.where(slope == 0, 0.0, slope * factor) for name, slope in slopes.items()}
+
+
+def is_linear(node: Node, parameters: Collection[str]) -> bool:
+    """Whether the expression is a sum of these parameters, each times something free of them, and a free part."""
+    if _names(node).isdisjoint(parameters) or isinstance(node, Name):
+        return True
+    if isinstance(node, Call) and node.function != "I":
+        return False
+    holding = [at for at, child in enumerate(node.children()) if not _names(child).isdisjoint(parameters)]
+    if isinstance(node, Chain) and node.operators[0] not in "+-":
+        operator = ("*", *node.operators)[holding[0]]
+        if len(holding) > 1 or operator != "*" or node.operators[0] == "^":
+            return False
+    return all(is_linear(node.children()[at], parameters) for at in holding)

@@ -1,0 +1,145 @@
+"""What an expression asks of its columns and what it yields, settled before any row is read."""
+
+from collections.abc import Iterable, Mapping
+from typing import Literal, TypeAlias
+
+from fitline.data.columns import Kind, Role
+from fitline.design import limits
+from fitline.design.formula.functions import COMPARISONS, LEARNING, OPERATORS
+from fitline.design.formula.nodes import Call, Chain, Constant, Name, Node, Prefixed
+from fitline.errors import DataError, FormulaError, quoted
+
+Yield: TypeAlias = Literal["number", "logical", "labels", "columns", "string"]
+
+PI = "pi"  # a constant, unless the data have such a column
+_YIELDS: dict[Kind, Yield] = {"text": "labels", "coded": "labels", "logical": "logical"}
+_CONVERSIONS: dict[str, Role] = {"factor": "labels", "tolower": "text", "as.character": "text", "as.numeric": "value"}
+_PRECEDENCE: list[Role] = ["presence", "labels", "text", "value"]
+
+
+def roles(used: Iterable[Node], removed: Iterable[Node] = ()) -> dict[str, Role]:
+    """How each column is wanted. One that is used only as a label need not be a clean number or name."""
+    found: dict[str, Role] = {}
+
+    def visit(node: Node, role: Role) -> None:
+        if isinstance(node, Name):
+            found[node.name] = max(role, found.get(node.name, role), key=_PRECEDENCE.index)
+        for child in node.children():
+            visit(child, role if role == "presence" else _role_within(node))
+
+    for node in used:
+        visit(node, "value")
+    for node in removed:
+        visit(node, "presence")
+    return found
+
+
+def bare_names(nodes: Iterable[Node]) -> list[str]:
+    """The columns that are used other than through a function that says how to take them."""
+    names = []
+    for node in nodes:
+        if isinstance(node, Name):
+            names.append(node.name)
+        elif not (isinstance(node, Call) and node.function in _CONVERSIONS):
+            names += bare_names(node.children())
+    return list(dict.fromkeys(names))
+
+
+def coded_names(nodes: Iterable[Node]) -> set[str]:
+    """The columns whose codes as.numeric() asks for."""
+    calls = [part for node in nodes for part in node.walk() if isinstance(part, Call) and part.function == "as.numeric"]
+    return {inner.name for call in calls if isinstance(inner := call.arguments["x"], Name)}
+
+
+def _role_within(node: Node) -> Role:
+    if isinstance(node, Call) and node.function in _CONVERSIONS:
+        return _CONVERSIONS[node.function]
+    return "text" if isinstance(node, Chain) and any(map(_is_string, node.operands)) else "value"
+
+
+def _is_string(node: Node) -> bool:
+    return isinstance(node, Constant) and isinstance(node.value, str)
+
+
+def yields(node: Node, kinds: Mapping[str, Kind]) -> Yield:
+    """What the expression gives. Refuses one that does arithmetic on labels, or the like."""
+    match node:
+        case Name():
+            return _YIELDS.get(kinds.get(node.name, "number"), "number")
+        case Constant():
+            if isinstance(node.value, str):
+                return "string"
+            return "logical" if isinstance(node.value, bool) else "number"
+        case Prefixed(operator="("):
+            return yields(node.operand, kinds)
+        case Call(function="cbind"):
+            raise FormulaError(f"{node.text} can only be the response of glm(family='binomial').")
+        case Call(function="I"):
+            return yields(node.arguments["x"], kinds)
+        case Call() if node.function in _CONVERSIONS:
+            if yields(node.arguments["x"], kinds) in ("columns", "string"):
+                raise FormulaError(f"{node.text} needs one column.")
+            reference(node)
+            return "number" if node.function == "as.numeric" else "labels"
+        case Chain(operators=("==" | "!=",)) if {yields(side, kinds) for side in node.operands} == {"labels", "string"}:
+            return "logical"
+        case Chain() if unknown := set(node.operators) - OPERATORS.keys() - COMPARISONS.keys():
+            raise FormulaError(f"{unknown.pop()} combines terms, so it cannot be used in {node.text}.")
+    for child in node.children():
+        require_number(child, kinds, node.text)
+    if isinstance(node, Call):
+        for option in node.arguments.keys() & {"raw", "center", "scale"}:
+            flag(node, option, True)
+        return "columns" if node.function == "poly" and degree(node) else "number"
+    logical = node.operators[0] in COMPARISONS if isinstance(node, Chain) else node.text.startswith("!")
+    return "logical" if logical else "number"
+
+
+def require_number(node: Node, kinds: Mapping[str, Kind], user: str) -> None:
+    """Refuse an expression that does not give one number for each row."""
+    found = yields(node, kinds)
+    if found == "labels":
+        raise DataError(f"{user} needs numbers, but {node.text} holds text or categories.")
+    if found == "string":
+        raise FormulaError(f"{user} needs numbers, not the text {node.text}. Backticks go around a column's name.")
+    if found == "columns":
+        raise FormulaError(f"{user} needs one number for each row, but {node.text} gives several.")
+
+
+def degree(call: Call) -> int:
+    """The degree of a `poly`, and 1 for the other functions that learn."""
+    given = call.arguments.get("degree")
+    if given is None:
+        return 1
+    value = given.value if isinstance(given, Constant) else None
+    if not (isinstance(value, float) and value.is_integer() and 1 <= value <= limits.POLY_DEGREE):
+        raise FormulaError(f"The degree in {call.text} must be a whole number from 1 to {limits.POLY_DEGREE}.")
+    return int(value)
+
+
+def flag(call: Call, option: str, default: bool) -> bool:
+    given = call.arguments.get(option)
+    if given is None:
+        return default
+    if not (isinstance(given, Constant) and isinstance(given.value, bool)):
+        raise FormulaError(f"{option} in {call.text} must be TRUE or FALSE.")
+    return given.value
+
+
+def reference(node: Node) -> float | str | bool | None:
+    """The level that `factor(x, ref=)` puts first."""
+    match node.arguments.get("ref") if isinstance(node, Call) else None:
+        case None:
+            return None
+        case Constant(value=value):
+            return value
+        case Prefixed(operator="-", operand=Constant(value=float() as number)):
+            return -number
+        case given:
+            raise FormulaError(f"ref in {node.text} must be a level, as in ref={quoted(given.text)}.")
+
+
+def learners(*nodes: Node) -> list[Call]:
+    """The calls that learn from the data, once each, the innermost first."""
+    calls = (part for node in nodes for part in node.walk() if isinstance(part, Call) and part.function in LEARNING)
+    return list({call.text: call for call in calls if not flag(call, "raw", False)}.values())

@@ -1,0 +1,157 @@
+"""Generalized least squares with first-order autoregressive errors, by restricted maximum likelihood."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.linalg import lapack
+
+from fitline.arrays import Matrix, Vector
+from fitline.data.columns import ranked
+from fitline.data.sources.source import Source
+from fitline.design.reader import Rows
+from fitline.errors import DataError, ModelError, OptionError, quoted
+from fitline.fit.design_fit import DerivedFit, Errors, expanded, fit_design
+from fitline.fit.passes.keys import in_order
+from fitline.inference.goodness import criteria
+from fitline.linalg.block import self_products
+
+REACH = 8.0  # the correlation is sought within ±tanh of this, which is 1 less 2e-7
+NUDGE = 1e-4
+
+
+@dataclass(frozen=True, eq=False)
+class SerialFit(DerivedFit):
+    kind, title = "gls", "generalized least squares with AR(1) errors"
+
+    time: str
+    correlation: float  # of rows that are `spacing` apart
+    spacing: float
+    scale: float
+    log_lik: float
+
+    @property
+    def sigma(self) -> float:
+        return self.scale
+
+    @property
+    def phi(self) -> float:
+        """The correlation of rows one unit of time apart."""
+        return float(np.copysign(abs(self.correlation) ** (1 / self.spacing), self.correlation))
+
+    def options(self) -> dict[str, Any]:
+        return {"ar1": self.time}
+
+    def scatter(self) -> float:
+        return self.scale
+
+    def innovations(self, residuals: Vector, times: Vector) -> Vector:
+        """What is new in each of the residuals, given in order of time, once the one before is allowed for."""
+        carried = _carried(self.correlation, np.diff(times) / self.spacing)
+        later = (residuals[..., 1:] - carried * residuals[..., :-1]) / np.sqrt(1 - carried**2)
+        return np.concatenate([residuals[..., :1], later], axis=-1)
+
+    def glance(self) -> dict[str, Any]:
+        counts = {"df_residual": self.df_residual, "nobs": self.tally.used}
+        return {
+            "phi": self.phi,
+            "sigma": self.scale,
+            **counts,
+            **criteria(self.log_lik, self.rank + 2, self.df_residual),
+        }
+
+
+def _carried(correlation: float, gaps: Vector) -> Vector:
+    return np.asarray(correlation ** np.rint(gaps) if correlation < 0 else correlation**gaps)
+
+
+class _Series:
+    """Rows in order of time, reduced to a few for each distinct gap, so that trying a correlation costs little."""
+
+    def __init__(self, vectors: Matrix, gaps: Vector) -> None:
+        width = len(vectors)
+        self.first, self.rows = vectors[:, :1], vectors.shape[1]
+        codes, self.distinct = ranked(gaps)
+        self.counts = np.bincount(codes)
+        pairs = np.empty((2 * width, len(gaps)))  # differences keep their digits where the correlation is near 1
+        np.subtract(vectors[:, 1:], vectors[:, :-1], out=pairs[:width])
+        pairs[width:] = vectors[:, :-1]
+        frequent = self.counts > max(20 * width, len(gaps) / 200)
+        rare = ~frequent[codes]
+        parts, part_gaps = [pairs.compress(rare, axis=1)], [gaps[rare]]
+        for code in np.flatnonzero(frequent):
+            values, axes = np.linalg.eigh(
+                self_products(pairs if len(frequent) == 1 else pairs.compress(codes == code, axis=1))
+            )
+            parts.append(axes * np.sqrt(np.maximum(values, 0)))
+            part_gaps.append(np.full(2 * width, self.distinct[code]))
+        self.changes, self.earlier = np.split(np.hstack(parts), 2)
+        self.gaps = np.concatenate(part_gaps)
+
+    def factor(self, correlation: float) -> tuple[Matrix, float]:
+        """The triangle of the whitened rows, and the restricted log likelihood up to the design's own determinant."""
+        carried = _carried(correlation, self.gaps)
+        whitened = (self.changes + (1 - carried) * self.earlier) / np.sqrt(1 - carried**2)
+        r, failed = lapack.dpotrf(self_products(whitened) + self.first @ self.first.T)
+        if failed:
+            return r, -np.inf
+        df = self.rows - (len(r) - 1)
+        spread = self.counts @ np.log1p(-(_carried(correlation, self.distinct) ** 2))
+        fit = df * (np.log(2 * np.pi * r[-1, -1] ** 2 / df) + 1)
+        return r, float(-(fit + spread) / 2 - np.log(r.diagonal()[:-1]).sum())
+
+
+def fit_serial(formula: str, source: Source, ar1: Any) -> SerialFit:
+    from scipy.optimize import minimize_scalar
+
+    if not isinstance(ar1, str):
+        raise OptionError("gls needs the name of the column that holds each row's time, as in ar1='year'.")
+    start = fit_design(expanded(formula, source), None, source, {ar1: "value"})
+    if ar1 not in start.spec.reader.slots:
+        raise DataError(f"Column {quoted(ar1)} must hold numbers or dates, to tell how far apart the rows are.")
+    if not start.solution.rss or start.df_residual < 3:
+        raise ModelError("Too little scatter is left to estimate how the errors are correlated. Use lm.")
+    work, solution = start.on(source), start.solution
+
+    def vectors(rows: Rows) -> Matrix:
+        recipes = np.hstack([solution.shifted_directions, solution.residual_recipe / np.sqrt(solution.rss)])
+        return work.shifted_block(rows).combine(recipes)
+
+    columns, times, _ = in_order(work, ar1, vectors)
+    gaps = np.diff(times)
+    if not gaps.all():
+        raise DataError(
+            f"Each row needs its own time, but {ar1} is {times[int(gaps.argmin())]:g} more than once. For several "
+            "series, fit each by itself, or use clustered errors."
+        )
+    # A negative correlation has a meaning only over whole numbers of steps.
+    steps = gaps / gaps.min()
+    regular = bool(np.all(np.abs(steps - np.rint(steps)) < 1e-6))
+    whole = not regular and bool(np.all(gaps % 1 == 0))
+    spacing = float(gaps.min() if regular else np.gcd.reduce(gaps.astype(np.int64)) if whole else np.median(gaps))
+    if whole and np.median(gaps) > 100 * spacing:
+        whole, spacing = False, float(np.median(gaps))
+    series = _Series(columns, np.rint(gaps / spacing) if regular or whole else gaps / spacing)
+    grid = np.linspace(-REACH, REACH, 33)[0 if regular or whole else 16 :]
+    best = int(np.argmax([series.factor(np.tanh(value))[1] for value in grid]))
+    if abs(grid[best]) > REACH - 1:
+        raise ModelError(
+            "The fit did not converge: the errors wander without returning, so their correlation runs to 1. "
+            "Model the changes from one time to the next instead."
+        )
+    bounds = grid[max(best - 1, 0)], grid[best + 1]
+    found = minimize_scalar(lambda value: -series.factor(np.tanh(value))[1], bounds=bounds, options={"xatol": 1e-6})
+    # Comparing heights finds a flat maximum to only half the digits; the vertex of a parabola finds the rest.
+    before, here, after = (series.factor(np.tanh(max(found.x + step, grid[0])))[1] for step in (-NUDGE, 0, NUDGE))
+    vertex = NUDGE * (after - before) / (2 * (2 * here - before - after) or np.nan)
+    correlation = float(np.tanh(found.x + (vertex if abs(vertex) < NUDGE < found.x - grid[0] else 0)))
+    r, log_lik = series.factor(correlation)
+    root, unit = lapack.dtrtri(r[:-1, :-1])[0], np.sqrt(solution.rss)
+    scale = float(r[-1, -1] * unit / np.sqrt(start.df_residual))
+    lengths = solution.triangle.r.diagonal()[: solution.size][solution.kept]
+    log_lik -= float(np.log(lengths).sum() + start.df_residual * np.log(unit))
+    predictor = solution.predictor_of(solution.effects + root @ r[:-1, -1] * unit)
+    errors = Errors(np.ascontiguousarray(root * scale), start.df_residual)
+    return SerialFit.after(start, errors, predictor, ar1, correlation, spacing, scale, log_lik)

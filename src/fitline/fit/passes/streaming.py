@@ -1,0 +1,79 @@
+"""Least squares in one pass over rows that are costly to read, with the factors' levels learnt on the way.
+
+Each chunk is fitted with the levels that it has. When states merge, both are rewritten for the levels of the two.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.linalg import block_diag
+
+from fitline.data.columns import Chunk
+from fitline.data.sources.source import Source
+from fitline.design import learn
+from fitline.design.coding import code_terms, to_more_levels, to_sum_coding
+from fitline.design.factors import Seen
+from fitline.design.learn import Learnt, Plan
+from fitline.design.spec import DesignSpec
+from fitline.fit.passes import blocks
+from fitline.fit.passes.blocks import Fitted
+from fitline.fit.passes.row_sample import RowSample
+
+_PLACEHOLDERS = ["\0", "\0\0"]  # levels that no row has, which fill a factor up to the two that a design needs
+
+
+@dataclass(frozen=True, slots=True)
+class _State:
+    seen: list[Seen]
+    spec: DesignSpec
+    fitted: Fitted
+    row_sample: RowSample | None
+
+    def merge(self, other: _State) -> _State:
+        seen = list(map(Seen.merge, self.seen, other.seen))
+        levels = _provisional(seen) if seen else self.spec.levels
+        first, second = self.recoded(levels), other.recoded(levels)
+        row_sample = self.row_sample and other.row_sample and self.row_sample.merge(other.row_sample)
+        return _State(seen, first.spec, first.fitted.merge(second.fitted), row_sample)
+
+    def recoded(self, levels: Mapping[str, Sequence[str]]) -> _State:
+        spec = self.spec
+        if levels == spec.levels:
+            return self
+        wider = DesignSpec(spec.formula, spec.reader, spec.learnt, levels)
+        columns = block_diag(to_more_levels(spec.terms, spec.levels, levels), np.eye(spec.width - spec.size))
+        return replace(self, spec=wider, fitted=replace(self.fitted, triangle=self.fitted.triangle.combined(columns)))
+
+
+def _provisional(factors: Sequence[Seen]) -> dict[str, list[str]]:
+    return {seen.node.text: seen.in_order() + _PLACEHOLDERS[len(seen.levels) :] for seen in factors}
+
+
+def least_squares(plan: Plan, source: Source) -> tuple[DesignSpec, Fitted, RowSample | None]:
+    # Where an interaction lacks its lower-order terms, the model itself depends on which level comes first.
+    dummies = {node.text: ["a", "b"] for node in plan.factors}
+    growing = bool(dummies) and to_sum_coding(code_terms(plan.formula, dummies)) is not None
+    known = None if growing else learn.learn(plan, source)
+    learnt: Learnt = known.learnt if known else learn.learn_moments(plan, source)
+    remote = source.remote
+
+    def step(chunk: Chunk) -> _State:
+        seen = [] if known else learn.levels_in(plan, learnt, chunk)[1]
+        spec = known or DesignSpec(plan.formula, plan.reader, learnt, _provisional(seen))
+        fitted = blocks.fit_chunk(spec, False, chunk)
+        if remote:
+            return _State(seen, spec, fitted, None)
+        recipe, shift = fitted.triangle.recipes[:, spec.size : spec.size + 1], fitted.triangle.shift
+        row_sample = RowSample.of(
+            chunk, spec, lambda rows: blocks.block_of(spec, rows).subtract(shift).combine(recipe)[0]
+        )
+        return _State(seen, spec, fitted, row_sample)
+
+    state = source.fold_anywhere(plan.reader.request, step, _State.merge)
+    learn.require_rows(state.fitted.tally)
+    if growing:
+        state = state.recoded(learn.settled_levels(plan, source, state.seen))
+    return known or state.spec, state.fitted, state.row_sample

@@ -1,0 +1,1 @@
+"""Models as JSON. docs/saved-models.md describes the format."""
