@@ -17,24 +17,24 @@ from fitline.errors import DataError, ModelError, nearest, quoted
 
 
 @dataclass(frozen=True, slots=True)
-class Seen:
+class LevelSet:
     node: Node
     levels: Mapping[str, Any]  # by name
     declared: Sequence[Any] | None  # the column's own order, if it has one
 
     @classmethod
-    def of(cls, node: Node, labels: Labels) -> Seen:
+    def of(cls, node: Node, labels: Labels) -> LevelSet:
         present = np.flatnonzero(np.bincount(labels.codes)).tolist()
         _check_count(node, len(present))
         levels = {level_name(labels.levels[at]): labels.levels[at] for at in present}
         return cls(node, levels, labels.levels if labels.ordered else None)
 
-    def merge(self, other: Seen) -> Seen:
+    def merge(self, other: LevelSet) -> LevelSet:
         if not self.levels or not other.levels:
             return self if self.levels else other
         levels = {**self.levels, **other.levels}
         _check_count(self.node, len(levels))
-        return Seen(self.node, levels, _common_order(self.declared, other.declared))
+        return LevelSet(self.node, levels, _common_order(self.declared, other.declared))
 
     def in_order(self) -> list[str]:
         """The names, with the reference first if it is among them."""

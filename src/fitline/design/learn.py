@@ -12,7 +12,7 @@ from fitline.data.columns import Chunk, Kind, Request, Role
 from fitline.data.similar_labels import refuse_similar_labels
 from fitline.data.sources.source import Source
 from fitline.design.bases.moments import Moments
-from fitline.design.factors import Seen
+from fitline.design.factors import LevelSet
 from fitline.design.formula import meaning
 from fitline.design.formula.nodes import Call, Name, Node
 from fitline.design.formula.terms import Formula
@@ -152,21 +152,23 @@ def learn_moments(plan: Plan, source: Source) -> Learnt:
     return learnt
 
 
-def levels_in(plan: Plan, learnt: Learnt, chunk: Chunk) -> tuple[Tally, list[Seen]]:
+def levels_in(plan: Plan, learnt: Learnt, chunk: Chunk) -> tuple[Tally, list[LevelSet]]:
     """Each factor's levels in the chunk's usable rows."""
 
-    def step(window: slice) -> tuple[Tally, list[Seen]]:
+    def step(window: slice) -> tuple[Tally, list[LevelSet]]:
         rows = plan.reader.usable(chunk, window, learnt)
-        return rows.tally, [Seen.of(node, rows.scope.labels(node)) for node in plan.factors]
+        return rows.tally, [LevelSet.of(node, rows.scope.labels(node)) for node in plan.factors]
 
     return _over_windows(plan.reader, chunk, step, merge_levels)
 
 
-def merge_levels(first: tuple[Tally, list[Seen]], second: tuple[Tally, list[Seen]]) -> tuple[Tally, list[Seen]]:
-    return first[0].merge(second[0]), list(map(Seen.merge, first[1], second[1]))
+def merge_levels(
+    first: tuple[Tally, list[LevelSet]], second: tuple[Tally, list[LevelSet]]
+) -> tuple[Tally, list[LevelSet]]:
+    return first[0].merge(second[0]), list(map(LevelSet.merge, first[1], second[1]))
 
 
-def settled_levels(plan: Plan, source: Source, factors: Sequence[Seen]) -> dict[str, list[str]]:
+def settled_levels(plan: Plan, source: Source, factors: Sequence[LevelSet]) -> dict[str, list[str]]:
     for seen in factors:
         if isinstance(seen.node, Name) and plan.reader.kinds[seen.node.name] == "text":
             refuse_similar_labels(source, seen.node.name, seen.node.text, seen.levels)

@@ -15,7 +15,7 @@ from fitline.data.columns import Chunk
 from fitline.data.sources.source import Source
 from fitline.design import learn
 from fitline.design.coding import code_terms, to_more_levels, to_sum_coding
-from fitline.design.factors import Seen
+from fitline.design.factors import LevelSet
 from fitline.design.learn import Learnt, Plan
 from fitline.design.spec import DesignSpec
 from fitline.fit.passes import blocks
@@ -27,13 +27,13 @@ _PLACEHOLDERS = ["\0", "\0\0"]  # levels that no row has, which fill a factor up
 
 @dataclass(frozen=True, slots=True)
 class _State:
-    seen: list[Seen]
+    seen: list[LevelSet]
     spec: DesignSpec
     fitted: Fitted
     row_sample: RowSample | None
 
     def merge(self, other: _State) -> _State:
-        seen = list(map(Seen.merge, self.seen, other.seen))
+        seen = list(map(LevelSet.merge, self.seen, other.seen))
         levels = _provisional(seen) if seen else self.spec.levels
         first, second = self.recoded(levels), other.recoded(levels)
         row_sample = self.row_sample and other.row_sample and self.row_sample.merge(other.row_sample)
@@ -48,7 +48,7 @@ class _State:
         return replace(self, spec=wider, fitted=replace(self.fitted, triangle=self.fitted.triangle.combined(columns)))
 
 
-def _provisional(factors: Sequence[Seen]) -> dict[str, list[str]]:
+def _provisional(factors: Sequence[LevelSet]) -> dict[str, list[str]]:
     return {seen.node.text: seen.in_order() + _PLACEHOLDERS[len(seen.levels) :] for seen in factors}
 
 

@@ -14,7 +14,7 @@ from fitline.arrays import Vector
 from fitline.data.columns import Chunk
 from fitline.data.output import as_counts
 from fitline.data.sources.source import Source
-from fitline.design.factors import Seen
+from fitline.design.factors import LevelSet
 from fitline.design.formula import meaning
 from fitline.design.formula.nodes import Call, Chain, Constant, Node
 from fitline.design.formula.terms import Formula
@@ -232,10 +232,10 @@ def _second_label(response: Node, source: Source) -> str | None:
         return None
     reader = Reader(request, kinds, None)
 
-    def seen(chunk: Chunk) -> Seen:
-        return Seen.of(response, reader.usable(chunk, slice(0, chunk.rows), {}).scope.labels(response))
+    def seen(chunk: Chunk) -> LevelSet:
+        return LevelSet.of(response, reader.usable(chunk, slice(0, chunk.rows), {}).scope.labels(response))
 
-    labels = source.fold_anywhere(request, seen, Seen.merge).in_order()
+    labels = source.fold_anywhere(request, seen, LevelSet.merge).in_order()
     if len(labels) != 2:
         raise DataError(
             f"A binomial response has two labels, but {response.text} has {len(labels)}: "

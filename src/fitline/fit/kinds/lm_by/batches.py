@@ -16,7 +16,7 @@ from fitline.data.sources.checksum import CHANGED
 from fitline.data.sources.source import Source
 from fitline.data.sources.views import Subset
 from fitline.design import learn
-from fitline.design.factors import Seen
+from fitline.design.factors import LevelSet
 from fitline.design.formula.nodes import Node
 from fitline.design.formula.terms import Formula
 from fitline.design.grouping import Grouping, united
@@ -171,8 +171,8 @@ def fit_batches(formula: Formula, weights: Node | None, source: Source, by: Sequ
 
 
 def _levels(plan: learn.Plan, rows: GroupedRows) -> dict[str, list[str]]:
-    def step(usable: Rows, *_: Any) -> tuple[Tally, list[Seen]]:
-        return usable.tally, [Seen.of(node, usable.scope.labels(node)) for node in plan.factors]
+    def step(usable: Rows, *_: Any) -> tuple[Tally, list[LevelSet]]:
+        return usable.tally, [LevelSet.of(node, usable.scope.labels(node)) for node in plan.factors]
 
     if not plan.factors:
         return {}
