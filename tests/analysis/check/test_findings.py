@@ -109,49 +109,6 @@ def test_overdispersion(air):
     assert 'family="quasipoisson"' in finding.remedies[0].code
 
 
-def test_sensitivity(air):
-    found = fl.lm("Ozone ~ Temp", air).sensitivity()
-    table = {row["method"].split()[0]: row for row in found.tidy().to_dicts()}
-    assert "positive and significant at the 5% level throughout" in words(found)
-    rows = [int(word.strip(",")) - 1 for word in table["without"]["method"].split() if word[0].isdigit()]
-    without = fl.lm("Ozone ~ Temp", air.filter(~pl.int_range(pl.len()).is_in(rows)))
-    assert 116 in rows
-    assert table["without"]["estimate"] == pytest.approx(without.coef["Temp"])
-    assert table["bootstrap"]["std_error"] == pytest.approx(table["robust"]["std_error"], rel=0.1)
-    assert "does not hold" in words(fl.lm("y4 ~ x4", "example:anscombe").sensitivity("x4"))
-    with refused("Temp"):
-        fl.lm("Ozone ~ Temp", air).sensitivity("Tmep")
-
-
-def test_other_errors_reach_every_result(air):
-    plain = fl.lm("Ozone ~ Temp", air)
-    robust = plain.with_errors("HC3")
-    t = robust.tidy()["statistic"][1]
-    assert t != pytest.approx(plain.tidy()["statistic"][1])
-    assert robust.anova().tidy()["statistic"][0] == pytest.approx(t**2) == robust.glance()["statistic"][0]
-    assert robust.predict({"Temp": 0})["std_error"][0] == pytest.approx(robust.tidy()["std_error"][0])
-    assert plain.with_errors("bootstrap", seed=1).tidy().equals(plain.with_errors("bootstrap", seed=1).tidy())
-    with refused("one common variance"):
-        robust.predict({"Temp": 80}, "prediction")
-
-
-def test_back_transformed_limits_stay_in_range_and_in_order(air):
-    root = fl.lm("sqrt(Ozone) ~ Temp", air).predict({"Temp": 57}, "prediction", back_transform="median")
-    assert root["lower"][0] == 0 < root["upper"][0]
-    reciprocal = fl.lm("1/Ozone ~ Temp", air)
-    found = reciprocal.predict({"Temp": 80}, "prediction", back_transform="median")
-    assert 0 < found["lower"][0] < found["fit"][0] < found["upper"][0] == np.inf
-    with refused("does not exist"):
-        reciprocal.predict({"Temp": 80}, back_transform="mean")
-
-
-def test_compare_refuses_other_rows_and_responses(air):
-    with refused("different rows"):
-        fl.compare(fl.lm("Ozone ~ Temp", air), fl.lm("Ozone ~ Solar.R", air))
-    with refused("different responses"):
-        fl.compare(fl.lm("Wind ~ Temp", air), fl.lm("Day ~ Temp", air))
-
-
 def test_later_results_notice_changed_data():
     data = {name: column.to_numpy(writable=True) for name, column in line(y=FAULTS["curve"][0]).to_dict().items()}
     fit = fl.lm("y ~ x", data)

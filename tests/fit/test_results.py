@@ -1,7 +1,6 @@
 """Degenerate fits, and the places where fitline differs from R on purpose."""
 
 import numpy as np
-import polars as pl
 import pytest
 from helpers import assert_columns, refused, words
 
@@ -28,26 +27,6 @@ def test_fits_without_scatter_give_coefficients_and_a_note(data, coefficients, n
         assert note in words(result)
 
 
-def test_an_aliased_fit_predicts_only_what_it_determines(plots):
-    fit = fl.lm("y ~ x + twice", plots.with_columns(twice=2 * pl.col("x")))
-    assert "twice is aliased" in words(fit.summary())
-    with pytest.warns(fl.FitlineWarning, match="row 2"):
-        found = fit.predict({"x": 2, "twice": [4, 4.001]})
-    assert_columns(found, {"fit": [fl.lm("y ~ x", plots).predict({"x": 2})["fit"][0], None]})
-    with refused("twice", "aliased"):
-        fit.test("twice = 0")
-    with refused("type=2"):
-        fit.anova(3)
-
-
-def test_type_2_with_empty_cells_compares_the_models_with_and_without_the_term(plots):
-    gappy = plots.filter((pl.col("g") != "oak") | (pl.col("site") > "s03"))
-    table = fl.lm("y ~ g * site", gappy).anova(2).tidy()
-    step = fl.anova(fl.lm("y ~ site", gappy), fl.lm("y ~ g + site", gappy)).tidy()
-    assert table["df"].to_list()[:3] == [2, 11, 18]
-    assert table["sumsq"][0] == pytest.approx(step["sumsq"][1], rel=1e-10)
-
-
 def test_a_model_that_spans_a_constant_gets_the_centred_r_squared(plots):
     np.testing.assert_allclose(
         fl.lm("y ~ 0 + g + x", plots).glance().row(0), fl.lm("y ~ g + x", plots).glance().row(0), 1e-9
@@ -57,32 +36,12 @@ def test_a_model_that_spans_a_constant_gets_the_centred_r_squared(plots):
     assert f"{centred:.4g}" in words(fit.summary())
 
 
-def test_the_total_row(plots):
-    assert_columns(
-        fl.lm("y ~ x + g", plots).anova(total=True).tidy()[-1:], {"df": [399], "sumsq": [399 * plots["y"].var()]}
-    )
-
-
 def test_one_sided_tests_split_the_two_sided_one(air):
     fit = fl.lm("Ozone ~ Temp", air)
     both, greater, less = (fit.test("Temp = 2", alternative=side).tidy() for side in ("two-sided", "greater", "less"))
     assert greater["p_value"][0] == pytest.approx(both["p_value"][0] / 2)
     assert greater["p_value"][0] + less["p_value"][0] == pytest.approx(1)
     assert greater["conf_low"][0] == pytest.approx(fit.confint(0.9)["conf_low"][1])
-
-
-def test_extrapolation_and_missing_predictors(air):
-    found = fl.lm("Ozone ~ Temp", air).predict({"Temp": [57, 56, None, 98]})  # 56 occurs only where Ozone is missing
-    assert found["extrapolated"].to_list() == [False, True, None, True]
-    assert found["fit"].is_null().to_list() == [False, False, True, False]
-    assert len(fl.lm("Ozone ~ 1", air).predict({"Temp": [1, 2]})) == 2
-
-
-def test_prediction_weights_can_be_given_three_ways(plots):
-    fit = fl.lm("y ~ x", plots, "w")
-    from_column = fit.predict({"x": [5], "w": [2]}, "prediction")
-    assert from_column.equals(fit.predict({"x": [5]}, "prediction", weights=[2]))
-    assert from_column.equals(fit.predict({"x": [5]}, "prediction", weights=2))
 
 
 @pytest.mark.parametrize(

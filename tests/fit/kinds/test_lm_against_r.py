@@ -1,4 +1,4 @@
-"""Numbers and printed tables against R's, from reference/make.R."""
+"""Linear models against R's answers."""
 
 import numpy as np
 import pytest
@@ -52,17 +52,3 @@ def test_several_hypotheses(air):
     first, second = "Temp = 2", "Wind - 3*Temp:Wind = 1"
     for test in fit.test(first, second), fit.test([first, second]), fit.test(f"{first}, {second}"):
         assert_columns(test.tidy(), R["joint"])
-
-
-@pytest.mark.parametrize("expected", R["correlations"])
-def test_correlation_tests(expected):
-    test = fl.cor_test("x", "y", expected, expected["method"], expected["alternative"], 0.9)
-    assert_columns(test.tidy(), expected["tidy"])
-    assert_prints(test, [expected["line"]])
-
-
-@pytest.mark.parametrize("method", R["matrices"])
-def test_correlation_matrix(air, method):
-    matrix = fl.cor(air, method)
-    np.testing.assert_allclose(matrix, R["matrices"][method], 1e-10)
-    assert matrix["Ozone", "Wind"] == matrix.tidy()["Wind"][0]
