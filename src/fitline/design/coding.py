@@ -11,8 +11,8 @@ import numpy as np
 
 from fitline.arrays import Indices, Matrix
 from fitline.design import limits
-from fitline.design.formula import meaning
-from fitline.design.formula.nodes import Call, Node
+from fitline.design.bases.table import bases_in
+from fitline.design.formula.nodes import Node
 from fitline.design.formula.terms import Formula, Term, term_label
 from fitline.errors import ModelError
 
@@ -82,8 +82,7 @@ def code_terms(formula: Formula, levels: Mapping[str, Sequence[str]]) -> tuple[C
 
 
 def _numeric_suffixes(variable: Node) -> list[str]:
-    degrees = [meaning.degree(node) for node in variable.walk() if isinstance(node, Call) and node.function == "poly"]
-    return [str(power + 1) for power in range(degrees[0])] if degrees and degrees[0] > 1 else [""]
+    return next((basis.suffixes for basis in bases_in(variable) if basis.gives_matrix), [""])
 
 
 def _too_wide(term: Term, columns: int) -> ModelError:

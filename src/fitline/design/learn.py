@@ -1,9 +1,9 @@
 """The passes in which a formula learns its means, polynomial bases and levels from all the data."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import TypeAlias, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
@@ -11,7 +11,8 @@ from fitline.arrays import Mask, Vector
 from fitline.data.columns import Chunk, Kind, Request, Role
 from fitline.data.similar_labels import refuse_similar_labels
 from fitline.data.sources.source import Source
-from fitline.design.bases.moments import Moments
+from fitline.design.bases.basis import Learnt, LearntState
+from fitline.design.bases.table import basis_of
 from fitline.design.factors import LevelSet
 from fitline.design.formula import meaning
 from fitline.design.formula.nodes import Call, Name, Node
@@ -19,11 +20,10 @@ from fitline.design.formula.terms import Formula
 from fitline.design.reader import Reader, Tally
 from fitline.design.scope import Scope
 from fitline.design.spec import DesignSpec
-from fitline.errors import DataError, FormulaError, counted, listing, quoted
+from fitline.errors import DataError, FormulaError, listing, quoted
 from fitline.linalg import threads
 
 State = TypeVar("State")
-Learnt: TypeAlias = Mapping[str, Moments]
 
 SCRATCH_COLUMNS = 16
 
@@ -51,7 +51,7 @@ def learn(plan: Plan, source: Source) -> DesignSpec:
     """The design on the source's rows."""
     if plan.spec is not None:
         return plan.spec
-    learnt = learn_moments(plan, source)
+    learnt = learn_bases(plan, source)
     return with_levels(plan, source, learnt) if plan.factors else DesignSpec(plan.formula, plan.reader, learnt, {})
 
 
@@ -109,15 +109,6 @@ def learning_values(call: Call, reader: Reader, scope: Scope) -> tuple[Vector, M
     return values, np.isfinite(values) & (scope.vector(weights) != 0 if weights and weighed else True)
 
 
-def shortfall(call: Call, moments: Moments) -> str | None:
-    """Why the call cannot work with what it has learnt, if it cannot."""
-    needs_spread = call.function == "poly" or (call.function == "scale" and len(call.arguments) == 1)
-    if moments.count and not (needs_spread and len(moments.spreads) < moments.degree):
-        return None
-    needed = counted(moments.degree + 1 if needs_spread else 1, "distinct value")
-    return f"{call.text} needs {needed}, but {call.arguments['x'].text} has {len(moments.centres)}."
-
-
 def require_rereadable(plan: Plan, source: Source) -> None:
     if plan.stages and not source.rereadable:
         raise DataError(
@@ -126,30 +117,29 @@ def require_rereadable(plan: Plan, source: Source) -> None:
         )
 
 
-def learn_moments(plan: Plan, source: Source) -> Learnt:
+def learn_bases(plan: Plan, source: Source) -> Learnt:
     require_rereadable(plan, source)
-    reader, learnt = plan.reader, dict[str, Moments]()
+    reader, learnt = plan.reader, dict[str, LearntState]()
 
-    def merge(first: list[Moments], second: list[Moments]) -> list[Moments]:
-        return list(map(Moments.merge, first, second))
-
-    def of_chunk(chunk: Chunk) -> list[Moments]:
-        def step(window: slice) -> list[Moments]:
+    def of_chunk(chunk: Chunk) -> list[LearntState]:
+        def step(window: slice) -> list[LearntState]:
             scope = reader.every_row(chunk, window, learnt)
-            found = ((call, *learning_values(call, reader, scope)) for call in stage)
-            return [
-                Moments.of(values if counts.all() else values[counts], meaning.degree(call))
-                for call, values, counts in found
-            ]
+            found = ((basis, *learning_values(basis.call, reader, scope)) for basis in bases)
+            return [basis.learn(values if counts.all() else values[counts]) for basis, values, counts in found]
 
-        return _over_windows(reader, chunk, step, merge)
+        return _over_windows(reader, chunk, step, merge_states)
 
     for stage in plan.stages:
-        for call, moments in zip(stage, source.fold_anywhere(reader.request, of_chunk, merge), strict=True):
-            if reason := shortfall(call, moments):
+        bases = [basis_of(call) for call in stage]
+        for basis, state in zip(bases, source.fold_anywhere(reader.request, of_chunk, merge_states), strict=True):
+            if reason := basis.shortfall(state):
                 raise DataError(f"{reason} Use a simpler term, or leave it out.")
-            learnt[call.text] = moments
+            learnt[basis.call.text] = state
     return learnt
+
+
+def merge_states(first: list[LearntState], second: list[LearntState]) -> list[LearntState]:
+    return [one.merge(other) for one, other in zip(first, second, strict=True)]
 
 
 def levels_in(plan: Plan, learnt: Learnt, chunk: Chunk) -> tuple[Tally, list[LevelSet]]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from fitline.arrays import Mask, Vector
 from fitline.data.columns import Chunk, Kind, Labels, Numbers, Request
-from fitline.design.bases.moments import Moments
+from fitline.design.bases.basis import Learnt
 from fitline.design.formula.nodes import Node
 from fitline.design.scope import Scope
 from fitline.errors import DataError, quoted
@@ -65,7 +65,7 @@ class Reader:
         self.labelled = [name for name in request if kinds[name] in ("text", "coded")]
         self.slots = {name: slot for slot, name in enumerate(self.numeric, 1)}
 
-    def every_row(self, chunk: Chunk, window: slice, learnt: Mapping[str, Moments]) -> Scope:
+    def every_row(self, chunk: Chunk, window: slice, learnt: Learnt) -> Scope:
         """A private copy of the window, incomplete rows included."""
         numbers = np.empty((1 + len(self.numeric), window.stop - window.start))
         columns = chunk.columns
@@ -77,7 +77,7 @@ class Reader:
         named = {name: one.names for name in self.numeric if isinstance(one := columns[name], Numbers) and one.names}
         return Scope(numbers, self.slots, labelled, self.kinds, learnt, positions, named)
 
-    def usable(self, chunk: Chunk, window: slice, learnt: Mapping[str, Moments], among: Mask | None = None) -> Rows:
+    def usable(self, chunk: Chunk, window: slice, learnt: Learnt, among: Mask | None = None) -> Rows:
         scope = self.every_row(chunk, window, learnt)
         read = len(scope.positions)
         lowest = _lowest(scope)  # NaN spreads to the minimum, so a complete column needs no pass of its own

@@ -12,7 +12,8 @@ from fitline.arrays import Indices, Mask, Matrix, Vector
 from fitline.data.columns import IN_DAYS, Kind, Labels, Numbers
 from fitline.data.levels import level_name, level_number
 from fitline.data.value_labels import ValueLabels
-from fitline.design.bases.moments import Moments
+from fitline.design.bases.basis import Learnt
+from fitline.design.bases.table import BASES, basis_of
 from fitline.design.formula import meaning
 from fitline.design.formula.functions import COMPARISONS, DOMAINS, ELEMENTWISE, OPERATORS
 from fitline.design.formula.nodes import Call, Chain, Constant, Name, Node, Prefixed, column, column_names
@@ -27,7 +28,7 @@ class Scope:
     slots: Mapping[str, int]
     labelled: Mapping[str, Labels]
     kinds: Mapping[str, Kind]
-    learnt: Mapping[str, Moments]
+    learnt: Learnt
     positions: range | Indices  # in the data as given, from 0
     value_labels: Mapping[str, ValueLabels] = field(default_factory=dict)  # of the numeric columns that have some
 
@@ -41,7 +42,7 @@ class Scope:
         rows = np.flatnonzero(keep)
         positions = rows + self.positions.start if isinstance(self.positions, range) else self.positions[rows]
         labelled = {name: labels.take(rows) for name, labels in self.labelled.items()}
-        learnt = {text: moments.take(rows) for text, moments in self.learnt.items()}
+        learnt = {text: state.take(rows) for text, state in self.learnt.items()}
         return Scope(
             self.numbers.take(rows, axis=1), self.slots, labelled, self.kinds, learnt, positions, self.value_labels
         )
@@ -134,24 +135,12 @@ class Scope:
         return numbers
 
     def _called(self, call: Call, x: Any) -> Any:
-        if call.function in ("I", "offset", "as.numeric"):
-            return x
+        if call.function in BASES:
+            return basis_of(call).columns(np.broadcast_to(x, len(self.positions)), self.learnt)
         if call.function in ELEMENTWISE:
             value = ELEMENTWISE[call.function](x)
             return value / np.log(self._value(call.arguments["base"])) if "base" in call.arguments else value
-        x = np.broadcast_to(x, len(self.positions))
-        if meaning.flag(call, "raw", False):
-            return np.array([x**power for power in range(1, meaning.degree(call) + 1)])
-        moments = self.learnt[call.text]
-        if call.function == "poly":
-            return moments.polynomials(x)
-        if call.function == "mean":
-            return np.float64(moments.mean)
-        centre = moments.mean if meaning.flag(call, "center", True) else 0.0
-        if call.function == "center" or not meaning.flag(call, "scale", True):
-            return x - centre
-        off_centre = (moments.mean - centre) * np.sqrt(np.divide(moments.count, moments.count - 1))
-        return (x - centre) / np.hypot(moments.standard_deviation, off_centre)
+        return x  # I, offset and as.numeric leave numbers as they are
 
     def _not_finite(self, node: Node, at: int) -> DataError:
         one = self.where(np.arange(len(self.positions)) == at)

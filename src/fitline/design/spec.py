@@ -10,7 +10,7 @@ import numpy as np
 from fitline.arrays import Indices, Matrix, Vector
 from fitline.data.columns import Kind, Request, Role
 from fitline.data.levels import CodeLabel, level_name
-from fitline.design.bases.moments import Moments
+from fitline.design.bases.basis import Learnt
 from fitline.design.coding import CodedTerm, code_terms
 from fitline.design.formula import meaning
 from fitline.design.formula.nodes import Name, Node, column_names
@@ -36,9 +36,7 @@ class DesignSpec:
     gets the constant as a last column, which tells whether the model spans it.
     """
 
-    def __init__(
-        self, formula: Formula, reader: Reader, learnt: Mapping[str, Moments], levels: Mapping[str, Sequence[str]]
-    ) -> None:
+    def __init__(self, formula: Formula, reader: Reader, learnt: Learnt, levels: Mapping[str, Sequence[str]]) -> None:
         self.formula, self.reader, self.learnt, self.levels = formula, reader, learnt, levels
         self.terms = code_terms(formula, levels)
         self.names = [name for term in self.terms for name in term.names()]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -54,6 +55,31 @@ class Moments:
             before, current = np.multiply(current, spread, out=current), np.divide(following, spread, out=following)
         total = origin + mean
         return cls(degree, count, total, np.array(centres) + (mean - (total - origin)), np.array(spreads))
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "degree": self.degree,
+            "count": float(self.count),
+            "mean": float(self.mean),
+            "centres": self.centres.tolist(),
+            "spreads": self.spreads.tolist(),
+        }
+
+    @classmethod
+    def from_json(cls, saved: Mapping[str, Any]) -> Moments:
+        """Raises KeyError, TypeError or ValueError unless these can be the moments of one or more values."""
+        degree, count, mean = saved["degree"], float(saved["count"]), float(saved["mean"])
+        centres, spreads = np.array(saved["centres"], float), np.array(saved["spreads"], float)
+        if (
+            type(degree) is not int
+            or spreads.ndim != 1
+            or len(spreads) > degree
+            or centres.shape != (len(spreads) + 1,)
+        ):
+            raise ValueError("the moments do not match their degree")
+        if not np.isfinite([count, mean, *centres, *spreads]).all() or count <= len(spreads) or (spreads <= 0).any():
+            raise ValueError("no values have these moments")
+        return cls(degree, count=count, mean=mean, centres=centres, spreads=spreads)
 
     def take(self, rows: Indices | int) -> Moments:
         """Those of some rows, where each row has its own."""

@@ -1,4 +1,4 @@
-"""The functions that a formula may call."""
+"""The functions that a formula may call, other than the bases."""
 
 from collections.abc import Callable
 from typing import Any
@@ -21,14 +21,10 @@ ELEMENTWISE: dict[str, Callable[[Any], Any]] = {
     "atan": np.arctan,
 }
 
-LEARNING = ("mean", "center", "scale", "poly")
-
 # Every function's first parameter is x, and only that one is required.
 PARAMETERS: dict[str, tuple[str, ...]] = {
-    **dict.fromkeys([*ELEMENTWISE, "I", "offset", "mean", "center", "tolower", "as.numeric", "as.character"], ("x",)),
+    **dict.fromkeys([*ELEMENTWISE, "I", "offset", "tolower", "as.numeric", "as.character"], ("x",)),
     "log": ("x", "base"),
-    "scale": ("x", "center", "scale"),
-    "poly": ("x", "degree", "raw"),
     "factor": ("x", "ref"),
     "cbind": ("x", "failures"),
 }

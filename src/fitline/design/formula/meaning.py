@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping
 from typing import Literal, TypeAlias
 
 from fitline.data.columns import Kind, Role
-from fitline.design import limits
-from fitline.design.formula.functions import COMPARISONS, LEARNING, OPERATORS
+from fitline.design.bases.table import BASES, bases_in, basis_of
+from fitline.design.formula.functions import COMPARISONS, OPERATORS
 from fitline.design.formula.nodes import Call, Chain, Constant, Name, Node, Prefixed
 from fitline.errors import DataError, FormulaError, quoted
 
@@ -88,9 +88,7 @@ def yields(node: Node, kinds: Mapping[str, Kind]) -> Yield:
     for child in node.children():
         require_number(child, kinds, node.text)
     if isinstance(node, Call):
-        for option in node.arguments.keys() & {"raw", "center", "scale"}:
-            flag(node, option, True)
-        return "columns" if node.function == "poly" and degree(node) else "number"
+        return "columns" if node.function in BASES and basis_of(node).gives_matrix else "number"
     logical = node.operators[0] in COMPARISONS if isinstance(node, Chain) else node.text.startswith("!")
     return "logical" if logical else "number"
 
@@ -104,26 +102,6 @@ def require_number(node: Node, kinds: Mapping[str, Kind], user: str) -> None:
         raise FormulaError(f"{user} needs numbers, not the text {node.text}. Backticks go around a column's name.")
     if found == "columns":
         raise FormulaError(f"{user} needs one number for each row, but {node.text} gives several.")
-
-
-def degree(call: Call) -> int:
-    """The degree of a `poly`, and 1 for the other functions that learn."""
-    given = call.arguments.get("degree")
-    if given is None:
-        return 1
-    value = given.value if isinstance(given, Constant) else None
-    if not (isinstance(value, float) and value.is_integer() and 1 <= value <= limits.POLY_DEGREE):
-        raise FormulaError(f"The degree in {call.text} must be a whole number from 1 to {limits.POLY_DEGREE}.")
-    return int(value)
-
-
-def flag(call: Call, option: str, default: bool) -> bool:
-    given = call.arguments.get(option)
-    if given is None:
-        return default
-    if not (isinstance(given, Constant) and isinstance(given.value, bool)):
-        raise FormulaError(f"{option} in {call.text} must be TRUE or FALSE.")
-    return given.value
 
 
 def reference(node: Node) -> float | str | bool | None:
@@ -141,5 +119,4 @@ def reference(node: Node) -> float | str | bool | None:
 
 def learners(*nodes: Node) -> list[Call]:
     """The calls that learn from the data, once each, the innermost first."""
-    calls = (part for node in nodes for part in node.walk() if isinstance(part, Call) and part.function in LEARNING)
-    return list({call.text: call for call in calls if not flag(call, "raw", False)}.values())
+    return [basis.call for basis in bases_in(*nodes) if basis.learns]

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from fitline.data.numerals import format_number
 from fitline.design import limits
+from fitline.design.bases.table import BASES
 from fitline.design.formula.functions import PARAMETERS
 from fitline.design.formula.nodes import NAME, Call, Chain, Constant, Name, Node, Prefixed, fault, spelled
 from fitline.errors import FormulaError, listing, nearest, quoted
@@ -131,11 +132,13 @@ class _Parser:
         return Name(text if text == "." else spelled(text), start, text)
 
     def call(self, function: str, start: int) -> Call:
-        if function not in PARAMETERS:
+        basis = BASES.get(function)
+        if basis is None and function not in PARAMETERS:
             known = {"ln": "log", "C": "factor", "np.log": "log", "as.factor": "factor", "relevel": "factor"}
-            hint = nearest(known.get(function, function), PARAMETERS, "functions")
+            hint = nearest(known.get(function, function), [*PARAMETERS, *BASES], "functions")
             raise fault(self.text, start, f"There is no function {quoted(function)}. {hint} {_NAME_HINT}")
-        parameters, named, unnamed, words = PARAMETERS[function], {}, [], []
+        parameters, flags = (basis.parameters, basis.flags) if basis else (PARAMETERS[function], ())
+        named, unnamed, words = {}, [], []
         while self.token.text in ("(", ","):
             self.tokens.pop()
             if self.token.kind == "name" and self.tokens[-2].text == "=":
@@ -156,7 +159,7 @@ class _Parser:
         arguments = dict(zip(free, unnamed, strict=False)) | named
         if len(unnamed) > len(free) or "x" not in arguments:
             raise fault(self.text, start, f"{function}() takes {listing(parameters)}.")
-        for name in arguments.keys() & {"raw", "center", "scale"}:  # R's abbreviations, where no column can be meant
+        for name in arguments.keys() & flags:  # R's abbreviations, where no column can be meant
             if (short := arguments[name]).text in ("T", "F"):
                 arguments[name] = Constant(short.text, short.start, short.text == "T")
         return Call(f"{function}({', '.join(words)})", start, function, arguments)

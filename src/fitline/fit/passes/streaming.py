@@ -14,9 +14,10 @@ from scipy.linalg import block_diag
 from fitline.data.columns import Chunk
 from fitline.data.sources.source import Source
 from fitline.design import learn
+from fitline.design.bases.basis import Learnt
 from fitline.design.coding import code_terms, to_more_levels, to_sum_coding
 from fitline.design.factors import LevelSet
-from fitline.design.learn import Learnt, Plan
+from fitline.design.learn import Plan
 from fitline.design.spec import DesignSpec
 from fitline.fit.passes import blocks
 from fitline.fit.passes.blocks import Fitted
@@ -57,7 +58,7 @@ def least_squares(plan: Plan, source: Source) -> tuple[DesignSpec, Fitted, RowSa
     dummies = {node.text: ["a", "b"] for node in plan.factors}
     growing = bool(dummies) and to_sum_coding(code_terms(plan.formula, dummies)) is not None
     known = None if growing else learn.learn(plan, source)
-    learnt: Learnt = known.learnt if known else learn.learn_moments(plan, source)
+    learnt: Learnt = known.learnt if known else learn.learn_bases(plan, source)
     remote = source.remote
 
     def step(chunk: Chunk) -> _State:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from operator import add
@@ -15,8 +15,8 @@ from fitline.arrays import Indices
 from fitline.data.columns import Chunk, Request
 from fitline.data.sources.source import Source
 from fitline.design import learn
-from fitline.design.bases.moments import Moments
-from fitline.design.formula import meaning
+from fitline.design.bases.basis import Learnt, LearntState
+from fitline.design.bases.table import basis_of
 from fitline.design.grouping import Grouping, places_among, split_by, united
 from fitline.design.reader import Reader, Rows
 from fitline.linalg import threads
@@ -29,7 +29,7 @@ class GroupedRows:
     source: Source
     by: Sequence[str]
     keys: pl.DataFrame | None  # None until a pass has found them
-    learnt: Mapping[str, Moments]  # with a last axis over the keys
+    learnt: Learnt  # with a last axis over the keys
 
     def request(self, others: Request) -> Request:
         return {**dict.fromkeys(self.by, "labels"), **others}
@@ -42,8 +42,8 @@ class GroupedRows:
         assert self.keys is not None
         return GroupedRows(self.source, self.by, self.keys[groups], self.learnt_for(groups))
 
-    def learnt_for(self, codes: Indices | int) -> Mapping[str, Moments]:
-        return {text: moments.take(codes) for text, moments in self.learnt.items()}
+    def learnt_for(self, codes: Indices | int) -> Learnt:
+        return {text: state.take(codes) for text, state in self.learnt.items()}
 
     def usable(self, reader: Reader, chunk: Chunk, codes: Indices, window: slice) -> tuple[Rows, Indices]:
         """The window's usable rows that have a group, and their groups."""
@@ -91,25 +91,18 @@ def with_learning(plan: learn.Plan, source: Source, by: Sequence[str]) -> tuple[
     )
     grouped = replace(grouped, keys=keys)
 
-    def step(chunk: Chunk) -> list[Moments]:
+    def step(chunk: Chunk) -> list[LearntState]:
         codes = grouped.grouping(chunk).codes
         with np.errstate(all="ignore"):
             scope = plan.reader.every_row(chunk, slice(0, chunk.rows), grouped.learnt_for(codes))
             values, counts = learn.learning_values(call, plan.reader, scope)
-            return [Moments.of(values[at], degree) for at in split_by(np.where(counts, codes, -1), len(keys))]
+            return [basis.learn(values[at]) for at in split_by(np.where(counts, codes, -1), len(keys))]
 
     for call in (call for stage in plan.stages for call in stage):
-        degree = meaning.degree(call)
-        each = source.fold_anywhere(
-            grouped.request(plan.reader.request), step, lambda a, b: list(map(Moments.merge, a, b))
-        )
-        count, mean = np.full(len(keys), 2.0), np.zeros(len(keys))
-        centres, spreads = np.zeros((degree + 1, len(keys))), np.ones((degree, len(keys)))
-        for group, one in enumerate(each):
-            if reason := learn.shortfall(call, one):
-                reasons.setdefault(group, reason)
-                continue
-            count[group], mean[group], spreads[:, group] = one.count, one.mean, 0
-            centres[: len(one.centres), group], spreads[: len(one.spreads), group] = one.centres, one.spreads
-        grouped = replace(grouped, learnt={**grouped.learnt, call.text: Moments(degree, count, mean, centres, spreads)})
+        basis = basis_of(call)
+        each = source.fold_anywhere(grouped.request(plan.reader.request), step, learn.merge_states)
+        shortfalls = {group: reason for group, state in enumerate(each) if (reason := basis.shortfall(state))}
+        reasons = shortfalls | reasons
+        stacked = basis.stacked([None if group in shortfalls else state for group, state in enumerate(each)])
+        grouped = replace(grouped, learnt={**grouped.learnt, call.text: stacked})
     return grouped, reasons

@@ -1,0 +1,21 @@
+"""The bases that a formula may call."""
+
+from typing import Any
+
+from fitline.design.bases.basis import Basis
+from fitline.design.bases.centring import Center, Mean, Scale
+from fitline.design.bases.polynomial import Polynomial
+from fitline.design.formula.nodes import Call, Node
+
+BASES: dict[str, type[Basis[Any]]] = {"mean": Mean, "center": Center, "scale": Scale, "poly": Polynomial}
+
+
+def basis_of(call: Call) -> Basis[Any]:
+    return BASES[call.function].of(call)
+
+
+def bases_in(*nodes: Node) -> list[Basis[Any]]:
+    """Once each, the innermost first."""
+    parts = (part for node in nodes for part in node.walk())
+    calls = {part.text: part for part in parts if isinstance(part, Call) and part.function in BASES}
+    return [basis_of(call) for call in calls.values()]
