@@ -38,7 +38,7 @@ class LazySource(Stream):
             schema = frame.collect_schema()
             self._result = _Rerun(frame) if _is_steady(frame) else _Kept(frame)
         self._blank = pl.DataFrame(schema=schema)
-        super().__init__(self._batches, as_source(self._blank), True)
+        super().__init__(self._batches, as_source(self._blank), streamed=True)
 
     def _batches(self, names: Collection[str]) -> Iterator[Source]:
         blank = as_source(self._blank)

@@ -41,7 +41,7 @@ class RemoteFiles(Distributed):
 
     def __init__(self, files: Sequence[DataFile], sought: Collection[str]) -> None:
         super().__init__()
-        first = FileSource(DataFile(files[0].path, files[0].options, False), sought)
+        first = FileSource(DataFile(files[0].path, files[0].options, held=False), sought)
         self.names, self.unnamed, self.inputs = first.names, first.unnamed, [file.path for file in files]
         self.labels_may_differ = len(files) > 1 and first.table.form in STATISTICAL
         self._pieces = [_File(str(file.path.absolute()), file.options, tuple(sought)) for file in files]
@@ -75,7 +75,7 @@ class _File:
         self.path, self.options, self.sought = path, options, sought
 
     def __call__(self) -> FileSource:
-        return FileSource(DataFile(self.path, self.options, False), self.sought)
+        return FileSource(DataFile(self.path, self.options, held=False), self.sought)
 
     def rows(self, request: Request) -> int:
         try:

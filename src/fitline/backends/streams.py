@@ -146,7 +146,7 @@ class Once(Stream):
 
     def __init__(self, frames: Iterator[Any], first: Source) -> None:
         self._held, self._rest, self._spent = [first], frames, False
-        super().__init__(self._taken, first, True)
+        super().__init__(self._taken, first, streamed=True)
         self._evidence: dict[tuple[str, Role], Evidence] = {}
 
     def fold(self, request: Request, step: Callable[[Chunk], State], merge: Callable[[State, State], State]) -> State:
@@ -237,6 +237,6 @@ def of_pieces(pieces: Iterable[Any], sought: Collection[str]) -> Source:
         return files[0] if len(files) == 1 else Files(files)
     if isinstance(pieces, list | tuple):
         sources = list(map(_piece, pieces))
-        return Stream(_Again(sources), sources[0], False)
+        return Stream(_Again(sources), sources[0], streamed=False)
     once = rest is pieces or hasattr(pieces, "read_next_batch")
-    return Once(rest, _piece(first)) if once else Stream(_Again(pieces), _piece(first), True)
+    return Once(rest, _piece(first)) if once else Stream(_Again(pieces), _piece(first), streamed=True)

@@ -54,8 +54,10 @@ def describe(source: Source) -> Description:
     for name, profile in found.items():
         if profile.suspects:
             problems[name] = f"In column {name}, {listing(f'{code:g}' for code in profile.suspects)} may mean missing."
+        if name in problems:
+            continue
         try:
-            refuse_similar_labels(source, name, name, sorted(profile.levels) * (name not in problems))
+            refuse_similar_labels(source, name, name, sorted(profile.levels))
         except DataError as error:
             problems[name] = str(error)
     return Description(source.account(), found, problems)
@@ -66,7 +68,8 @@ def _values(profile: Profile) -> str:
         return f"over {KEPT:,} levels"
     if profile.levels:
         levels = sorted(profile.levels, key=level_order)
-        return ", ".join(level[:20] for level in levels[:4]) + f" and {len(levels) - 4} more" * (len(levels) > 4)
+        shown = ", ".join(level[:20] for level in levels[:4])
+        return f"{shown} and {len(levels) - 4} more" if len(levels) > 4 else shown
     if np.isnan(profile.range[0]):
         return ""
     if profile.kind == "logical" or profile.kind in IN_DAYS:

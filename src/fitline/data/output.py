@@ -75,9 +75,9 @@ def typed(name: str, column: Column) -> pl.Series:
         return (
             microseconds.cast(pl.Duration("us")) if column.kind == "duration" else (microseconds * 1000).cast(pl.Time)
         )
-    return values.cast(
-        pl.Boolean if column.kind == "logical" else pl.Int64 if whole and values.count() else values.dtype
-    )
+    if column.kind == "logical":
+        return values.cast(pl.Boolean)
+    return values.cast(pl.Int64) if whole and values.count() else values
 
 
 def as_counts(values: NDArray[Any]) -> NDArray[Any]:

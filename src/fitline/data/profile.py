@@ -59,7 +59,9 @@ class Profile:
                 break
             codes |= {code: Places.of(values == code, start) for code in ends}
             rest = rest[~np.isin(rest, ends)]
-        return cls(column.kind, len(column), Places.of(np.isnan(values), start), frozenset(), ordinary, codes)
+        return cls(
+            column.kind, rows=len(column), missing=Places.of(np.isnan(values), start), ordinary=ordinary, codes=codes
+        )
 
     def merge(self, other: Profile) -> Profile:
         codes = dict(self.codes or {})
@@ -67,7 +69,14 @@ class Profile:
             codes[code] = codes[code].merge(places) if code in codes else places
         ordinary = min(self.ordinary[0], other.ordinary[0]), max(self.ordinary[1], other.ordinary[1])
         levels = self.levels if len(self.levels) > KEPT else self.levels | other.levels
-        return Profile(self.kind, self.rows + other.rows, self.missing.merge(other.missing), levels, ordinary, codes)
+        return Profile(
+            self.kind,
+            rows=self.rows + other.rows,
+            missing=self.missing.merge(other.missing),
+            levels=levels,
+            ordinary=ordinary,
+            codes=codes,
+        )
 
     @property
     def range(self) -> tuple[float, float]:

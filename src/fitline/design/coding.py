@@ -67,11 +67,11 @@ def code_terms(formula: Formula, levels: Mapping[str, Sequence[str]]) -> tuple[C
         parts = []
         for variable in term:
             if variable.text not in levels:
-                parts.append(Part(variable, _numeric_suffixes(variable), False))
+                parts.append(Part(variable, _numeric_suffixes(variable), is_factor=False))
                 continue
             rest = frozenset(term) - {variable}
             skipped = int(constant_spanned and (rest in earlier or any(rest <= other for other in earlier)))
-            parts.append(Part(variable, levels[variable.text][skipped:], True, skipped))
+            parts.append(Part(variable, levels[variable.text][skipped:], is_factor=True, skipped=skipped))
             constant_spanned = True
         start, size = size, size + prod(len(part.suffixes) for part in parts)
         if size > limits.COLUMNS:

@@ -33,15 +33,18 @@ class Tally:
     def merge(self, other: Tally) -> Tally:
         names = {**self.missing, **other.missing}
         return Tally(
-            self.read + other.read,
-            self.used + other.used,
-            {name: self.missing.get(name, 0) + other.missing.get(name, 0) for name in names},
-            self.weightless + other.weightless,
-            np.minimum(self.lowest, other.lowest),
-            np.maximum(self.highest, other.highest),
-            self.total_weight + other.total_weight,
-            self.log_weight + other.log_weight,
-            (min(self.weight_range[0], other.weight_range[0]), max(self.weight_range[1], other.weight_range[1])),
+            read=self.read + other.read,
+            used=self.used + other.used,
+            missing={name: self.missing.get(name, 0) + other.missing.get(name, 0) for name in names},
+            weightless=self.weightless + other.weightless,
+            lowest=np.minimum(self.lowest, other.lowest),
+            highest=np.maximum(self.highest, other.highest),
+            total_weight=self.total_weight + other.total_weight,
+            log_weight=self.log_weight + other.log_weight,
+            weight_range=(
+                min(self.weight_range[0], other.weight_range[0]),
+                max(self.weight_range[1], other.weight_range[1]),
+            ),
         )
 
     @property
@@ -75,7 +78,15 @@ class Reader:
         labelled = {name: labels.take(window) for name in self.labelled if isinstance(labels := columns[name], Labels)}
         positions = range(chunk.start + window.start, chunk.start + window.stop)
         named = {name: one.names for name in self.numeric if isinstance(one := columns[name], Numbers) and one.names}
-        return Scope(numbers, self.slots, labelled, self.kinds, learnt, positions, named)
+        return Scope(
+            numbers,
+            slots=self.slots,
+            labelled=labelled,
+            kinds=self.kinds,
+            learnt=learnt,
+            positions=positions,
+            value_labels=named,
+        )
 
     def usable(self, chunk: Chunk, window: slice, learnt: Learnt, among: Mask | None = None) -> Rows:
         scope = self.every_row(chunk, window, learnt)
@@ -98,11 +109,22 @@ class Reader:
         if used and (-math.inf in lowest.tolist() or math.inf in highest.tolist()):
             self.refuse_infinite(scope)
         missing = {name: int(np.count_nonzero(gap)) for name, gap in gaps.items()}
-        if weights is None:
-            return Rows(scope, None, Tally(read, used, missing, 0, lowest, highest, used, 0.0, (1.0, 1.0)))
-        extremes = (float(weights.min(initial=np.inf)), float(weights.max(initial=0)))
-        sums = float(weights.sum()), float(np.log(weights).sum())
-        return Rows(scope, weights, Tally(read, used, missing, complete - used, lowest, highest, *sums, extremes))
+        total_weight, log_weight, weight_range = float(used), 0.0, (1.0, 1.0)
+        if weights is not None:
+            total_weight, log_weight = float(weights.sum()), float(np.log(weights).sum())
+            weight_range = (float(weights.min(initial=np.inf)), float(weights.max(initial=0)))
+        tally = Tally(
+            read=read,
+            used=used,
+            missing=missing,
+            weightless=complete - used,
+            lowest=lowest,
+            highest=highest,
+            total_weight=total_weight,
+            log_weight=log_weight,
+            weight_range=weight_range,
+        )
+        return Rows(scope, weights, tally)
 
     def _checked_weights(self, scope: Scope, node: Node) -> Vector:
         weights: Vector = scope.finite(node)[0].copy()

@@ -44,7 +44,13 @@ class Scope:
         labelled = {name: labels.take(rows) for name, labels in self.labelled.items()}
         learnt = {text: state.take(rows) for text, state in self.learnt.items()}
         return Scope(
-            self.numbers.take(rows, axis=1), self.slots, labelled, self.kinds, learnt, positions, self.value_labels
+            self.numbers.take(rows, axis=1),
+            slots=self.slots,
+            labelled=labelled,
+            kinds=self.kinds,
+            learnt=learnt,
+            positions=positions,
+            value_labels=self.value_labels,
         )
 
     def vector(self, node: Node) -> Vector:

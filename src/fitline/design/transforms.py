@@ -14,7 +14,7 @@ from fitline.design.formula.nodes import Call, Chain, Name, Node, Prefixed
 from fitline.design.scope import Scope
 
 STEP = 1e-100  # an imaginary step this small gives an exact derivative (Squire and Trapp 1998)
-_NO_ROWS = Scope(np.empty((1, 1)), {}, {}, {}, {}, range(1))
+_NO_ROWS = Scope(np.empty((1, 1)), slots={}, labelled={}, kinds={}, learnt={}, positions=range(1))
 _LOG_BASES = {"log": np.e, "log2": 2.0, "log10": 10.0}
 
 

@@ -32,7 +32,7 @@ def layout_below_comments(head: Sequence[Record], names: Collection[str], file: 
     has_plain_header = any(len(one) >= max(width - 1, 2) and not is_sentence(one) for one in bare[:start] if any(one))
     if options.header and not has_plain_header and (row := _commented_header(comments, wanted, width)) is not None:
         bare[: row + 1] = [*([] for _ in range(row)), comments[row]]
-        layout = find_layout(bare, names, file.name, True)
+        layout = find_layout(bare, names, file.name, header_first=True)
     else:
         try:
             layout = find_layout(bare, names, file.name, options.skip is not None, options.header)

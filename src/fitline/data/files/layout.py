@@ -81,7 +81,17 @@ def find_layout(
     titles = {filled_cells(head[at])[0] for at in filled if at < row}
     units = {filled_cells(head[at]) for at in range(row + 1, first)}
     names_by_place = {at: _cell(header, at) for at in kept}
-    return Layout(row, first, names_by_place, measured, len(header), beside, next_header, titles, units)
+    return Layout(
+        header_row=row,
+        first_row=first,
+        header=names_by_place,
+        measured=measured,
+        fields=len(header),
+        beside=beside,
+        next_header=next_header,
+        titles=titles,
+        units=units,
+    )
 
 
 def _unnamed_layout(head: Sequence[Record], filled: list[int], header_first: bool) -> Layout:
@@ -96,7 +106,16 @@ def _unnamed_layout(head: Sequence[Record], filled: list[int], header_first: boo
     width = max(usual, len(rows[0]))
     columns = [at for at in range(width) if any(_cell(record, at) for record in rows)]
     measured = [at for at in columns if _is_measured(at, rows)]
-    return Layout(first, first, {at: f"V{at + 1}" for at in range(columns[-1] + 1)}, measured, width, [], next_header)
+    header = {at: f"V{at + 1}" for at in range(columns[-1] + 1)}
+    return Layout(
+        header_row=first,
+        first_row=first,
+        header=header,
+        measured=measured,
+        fields=width,
+        beside=[],
+        next_header=next_header,
+    )
 
 
 def _is_title(record: Record, width: int) -> bool:

@@ -102,9 +102,9 @@ class RowFilter:
             if row == done:
                 continue
             done, found = row, cells(row)
-            reason = (
-                LOWER_TABLE if row == next_header else self._reason(found, cells(row + 1) if self._skipping else {})
-            )
+            reason: str | None = LOWER_TABLE
+            if row != next_header:
+                reason = self._reason(found, cells(row + 1) if self._skipping else {})
             if reason == LOWER_TABLE:
                 self._refuse_second_header(found, lines[row])
                 self._ended = True

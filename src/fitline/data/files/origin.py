@@ -43,7 +43,9 @@ class ReadOptions:
     def checked(
         cls, *, na: Any = None, separator: Any = None, as_text: Any = (), as_number: Any = (), **others: Any
     ) -> ReadOptions:
-        marks = [] if na is None else [na] if isinstance(na, str | int | float) else na
+        if isinstance(na, str | int | float):
+            na = [na]
+        marks = [] if na is None else na
         separator = _SEPARATOR_NAMES.get(str(separator), separator)
         options = cls(
             na=tuple(str(mark).strip() for mark in marks),

@@ -89,7 +89,14 @@ class _Search:
                 continue
             cells = dict(zip(self.layout.header, batch.frame.row(row), strict=True))
             position, values = int(positions[row]), numbers[row].copy()
-            one = _Labelled(batch.lines[row], position, self.unlabelled_rows, labels[row], cells, values)
+            one = _Labelled(
+                line=batch.lines[row],
+                position=position,
+                rows_above=self.unlabelled_rows,
+                label=labels[row],
+                cells=cells,
+                values=values,
+            )
             self.found.append(one)
             one.verdict = self._judge(one, [self.since_summary, self.all_rows, self.since_gap])
             if one.verdict == "summary":

@@ -56,13 +56,12 @@ class Table(ABC):
 
 
 def above_the_data(layout: Layout, head: Sequence[Record], lines: Sequence[int]) -> list[Skipped]:
-    return [
-        Skipped.of(
-            lines[at], EMPTY if not any(head[at]) else "a title" if at < layout.header_row else "units", head[at]
-        )
-        for at in range(layout.first_row)
-        if at != layout.header_row
-    ]
+    def reason(at: int) -> str:
+        if not any(head[at]):
+            return EMPTY
+        return "a title" if at < layout.header_row else "units"
+
+    return [Skipped.of(lines[at], reason(at), head[at]) for at in range(layout.first_row) if at != layout.header_row]
 
 
 def beside_the_data(layout: Layout) -> list[str]:

@@ -52,7 +52,8 @@ class Sheet:
         top, left = cells.start or (0, 0)
         first = max(top, file.options.skip or 0)
         spans = [Span(span.column - left, span.top - first, span.bottom - first) for span in spans if span.top >= first]
-        return cls(name, title, content, cells, first - top, range(first + 1, top + cells.height + 1), spans)
+        lines = range(first + 1, top + cells.height + 1)
+        return cls(name=name, title=title, content=content, cells=cells, skipped=first - top, lines=lines, spans=spans)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A fit is pickled with its source, and calamine's cells cannot be."""
@@ -68,7 +69,7 @@ def _reloaded(name: str, title: str, content: bytes, skipped: int, lines: range,
     from python_calamine import load_workbook
 
     cells = load_workbook(io.BytesIO(content)).get_sheet_by_name(name, load_merged_cells=False)
-    return Sheet(name, title, content, cells, skipped, lines, spans)
+    return Sheet(name=name, title=title, content=content, cells=cells, skipped=skipped, lines=lines, spans=spans)
 
 
 class SheetTable(Table):
@@ -131,7 +132,7 @@ class SheetTable(Table):
 
     @cached_property
     def _texts(self) -> pl.DataFrame:
-        """For the row filter, which reads a column with one decimal mark. So numbers are given that of the column's text."""
+        """For the row filter, which reads a column with one decimal mark: numbers get that of the column's text."""
         return pl.DataFrame(
             {str(at): one.texts(one.decimal_mark(self.notation), ERROR_CELL) for at, one in self._columns.items()}
         )

@@ -75,14 +75,14 @@ def _expand(text: str, columns: tuple[str, ...]) -> Formula:
     if removed_offsets := [offset for offset in offsets if offset not in used]:
         raise fault(text, removed_offsets[0].start, "An offset cannot be removed. To subtract one, write offset(-x).")
     return Formula(
-        f"{response.text} ~ {right.text}",
-        response,
-        expansion.intercept,
-        tuple(term for term in terms if term[0] not in offsets),
-        offsets,
-        tuple(node for node in nodes if node in used and node not in offsets),
-        tuple(node for node in nodes if node not in used),
-        columns,
+        text=f"{response.text} ~ {right.text}",
+        response=response,
+        intercept=expansion.intercept,
+        terms=tuple(term for term in terms if term[0] not in offsets),
+        offsets=offsets,
+        variables=tuple(node for node in nodes if node in used and node not in offsets),
+        removed=tuple(node for node in nodes if node not in used),
+        dotted=columns,
     )
 
 
