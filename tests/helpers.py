@@ -40,3 +40,9 @@ def refused(*parts):
     with pytest.raises(fl.FitlineError) as caught:
         yield
     assert [part for part in parts if part not in str(caught.value)] == [], str(caught.value)
+
+
+def noise(rows, predictors=1):
+    """Unrelated normal columns: y, and x0, x1 and so on."""
+    names = ["y", *(f"x{at}" for at in range(predictors))]
+    return dict(zip(names, np.random.default_rng(0).normal(size=(len(names), rows)), strict=True))
