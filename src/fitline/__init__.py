@@ -7,12 +7,11 @@ fl.lm("Ozone ~ Temp", fl.dataset("airquality")).summary()
 
 from fitline.analysis.check.finding import Remedy
 from fitline.api.answers import Check, Finding, Marginals, Plottable
+from fitline.api.classes import CurveFit, DemingFit, Fit, GlmFit, MajorAxisFit, RobustFit, SerialFit, ShrunkFit
 from fitline.api.correlation import cor, cor_test, plot_pairs
 from fitline.api.files import describe, read
 from fitline.api.fitting import deming, glm, gls, lm, load, nls, pcr, ridge, rlm, sma
 from fitline.api.groups import Fits, lm_by
-from fitline.api.kinds import CurveFit, DemingFit, GlmFit, MajorAxisFit, RobustFit, SerialFit, ShrunkFit
-from fitline.api.linear import Fit
 from fitline.api.model import Model
 from fitline.api.results import LabelledMatrix, Result
 from fitline.api.several import anova, compare, table

@@ -2,17 +2,20 @@
 
 from fitline.data.sources.agreement import restarting
 from fitline.data.sources.source import Source
-from fitline.fit.design_fit import LinearFit
 from fitline.fit.model import Model
 from fitline.fit.recipe import Recipe
-from fitline.fit.registry import member
+from fitline.fit.registry import kind_named
+
+
+def sought_names(recipe: Recipe) -> tuple[str, ...]:
+    return kind_named(recipe.kind).sought_names(recipe.formula, recipe.options)
 
 
 @restarting
 def fitted(recipe: Recipe, source: Source) -> Model:
-    fit: Model = member(recipe.kind, 1)(recipe.formula, source, **recipe.options)
-    if recipe.errors and isinstance(fit, LinearFit):
-        from fitline.analysis.covariance.sandwich import with_errors
+    fit = kind_named(recipe.kind).fit(recipe.formula, source, **recipe.options)
+    if not recipe.errors:
+        return fit
+    from fitline.analysis.covariance.sandwich import with_errors
 
-        return with_errors(fit, **recipe.errors)
-    return fit
+    return with_errors(fit, **recipe.errors)

@@ -4,15 +4,22 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from fitline.analysis.fitting import fitted
-from fitline.api.kinds import CurveFit, DemingFit, GlmFit, MajorAxisFit, RobustFit, SerialFit, ShrunkFit
-from fitline.api.linear import Fit
-from fitline.api.model import Model
+from fitline.analysis.fitting import fitted, sought_names
+from fitline.api.classes import (
+    CurveFit,
+    DemingFit,
+    Fit,
+    GlmFit,
+    MajorAxisFit,
+    RobustFit,
+    SerialFit,
+    ShrunkFit,
+    public,
+)
 from fitline.backends.sources import source_of
 from fitline.design.formula.terms import mentioned_names
-from fitline.fit.design_fit import fit_linear
+from fitline.fit.least_squares import fit_linear
 from fitline.fit.recipe import Recipe
-from fitline.fit.registry import sought_names
 
 
 def lm(formula: str, data: Any, weights: Any = None) -> Fit:
@@ -78,6 +85,6 @@ def deming(formula: str, data: Any, variance_ratio: float = 1.0) -> DemingFit:
 
 def load(path: str | os.PathLike[str]) -> Any:
     """The model that `save` wrote. It predicts, summarises and tests; what needs the rows is refused."""
-    from fitline.fit.saving import format as saving
+    from fitline.fit.saving.format import load
 
-    return Model._of(saving.load(path))
+    return public(load(path))

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
-from fitline.api.linear import Fit
+from fitline.api.classes import Fit
 from fitline.api.model import new_rows
 from fitline.api.results import Result
 from fitline.backends.sources import source_of
@@ -67,7 +67,7 @@ class Fits(Mapping[Any, Fit]):
         shown = {name: values[:most] for name, values in columns.items() if name != "statistic"}
         reasons = shown.pop("reason")
         shown |= {"reason": reasons.fill_null("")} if reasons.count() else {}
-        cut = [f"These are the first {most} rows; tidy() has all."] * (len(reasons) < len(columns["reason"]))
+        cut = [f"These are the first {most} rows; tidy() has all."] if len(reasons) < len(columns["reason"]) else []
         title = f"{found.formula}, in {counted(len(self), 'group')} by {listing(found.keys.columns)}"
         return Result([title, "", *results.frame(shown, 4), *notes(found.notes() + cut)], columns, found.source)
 

@@ -7,11 +7,15 @@ from typing import Any
 import numpy as np
 
 from fitline.api.answers import Plottable
-from fitline.api.kinds import GlmFit
-from fitline.api.linear import Fit
+from fitline.api.least_squares import WithSumsOfSquares
+from fitline.api.mixins import WithDeviances
 from fitline.api.model import PLOTTED_ROWS, Model
 from fitline.api.results import Result
 from fitline.errors import ModelError, OptionError
+from fitline.fit.capabilities import (
+    Coefficients,
+)
+from fitline.fit.least_squares import LeastSquares
 from fitline.render import results
 from fitline.render.table import notes
 
@@ -29,9 +33,9 @@ def anova(*fits: Model[Any]) -> Result:
     from fitline.analysis.hypotheses.nested import compare_nested
 
     inner = _inner("anova", fits)
-    if len(fits) == 1 and isinstance(fits[0], Fit | GlmFit):
+    if len(fits) == 1 and isinstance(fits[0], WithSumsOfSquares | WithDeviances):
         return fits[0].anova()
-    if others := [fit for fit in inner if fit.kind != "lm"]:
+    if others := [fit for fit in inner if not isinstance(fit, LeastSquares)]:
         raise ModelError(
             f"Sums of squares do not compare fits by {others[0].title}. Test the larger model's further terms with its "
             "test(), or for a GLM with its anova()."
@@ -63,6 +67,8 @@ def table(*fits: Model[Any], names: Sequence[str] | None = None, digits: int = 3
     from fitline.render.models import side_by_side
 
     inner = _inner("table", fits)
+    if others := [fit for fit in inner if not isinstance(fit, Coefficients)]:
+        raise ModelError(f"{others[0].title.capitalize()} has no coefficients for a table.")
     names = [f"({number})" for number in range(1, len(fits) + 1)] if names is None else list(map(str, names))
     if len(names) != len(fits):
         raise OptionError(f"names must have one name for each of the {len(fits)} fits.")

@@ -14,6 +14,7 @@ from fitline.cli.options import Fitter, assignments, method_of, model_options, n
 from fitline.cli.output import table_output
 from fitline.errors import FitlineWarning, OptionError
 from fitline.fit.audit import audit_notes
+from fitline.fit.least_squares import LeastSquares
 from fitline.render import results
 from fitline.render.table import Document
 
@@ -81,7 +82,7 @@ def fit(
     if click.get_current_context().get_parameter_source("level") != click.core.ParameterSource.DEFAULT:
         limits = [f"{100 * level:g}% confidence intervals:", *results.frame(model.confint(level).to_dict())]
         further["limits"] = Result(limits, {}, model._fit.source)
-    if getattr(model._fit, "ratio_name", ""):
+    if model._fit.family.ratio_name:
         further["ratios"] = model.ratios(level)
     further |= {
         name: method_of(model, name)() for name, wanted in {"explain": explain, "audit": audit}.items() if wanted
@@ -103,7 +104,7 @@ def anova(data: Any, formulas: Sequence[str], fitter: Fitter, kind: int, total: 
     """Print the analysis of variance of one model, or compare several nested ones."""
     if kind == 1 and not total:
         return several.anova(*_each(fitter, data, formulas))
-    if len(formulas) > 1 or fitter.recipe(formulas[0]).kind != "lm":
+    if len(formulas) > 1 or not issubclass(fitter.kind, LeastSquares):
         raise OptionError("--type and --total apply to the table of one least-squares model, not to a comparison.")
     return fitter(data, formulas[0]).anova(kind, total)
 

@@ -10,25 +10,45 @@ from typing import Any
 
 import click
 
-from fitline.analysis.fitting import fitted
-from fitline.api.model import Model
+from fitline.analysis.fitting import fitted, sought_names
+from fitline.api.classes import public
 from fitline.backends.sources import source_of
-from fitline.errors import OptionError, quoted
+from fitline.errors import OptionError, listing, quoted
+from fitline.fit.least_squares import LeastSquares
+from fitline.fit.model import Model
+from fitline.fit.options import Option
 from fitline.fit.recipe import Recipe
-from fitline.fit.registry import KINDS, sought_names
+from fitline.fit.registry import every_kind, kind_named
 
 ERRORS = ["HC0", "HC1", "HC2", "HC3", "HAC", "cluster", "bootstrap"]
+_KINDS = every_kind()
+
+
+def _flag(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
+
+
+def _owners(name: str) -> list[type[Model]]:
+    return [kind for kind in _KINDS if any(option.name == name for option in kind.takes)]
+
+
+def _as_click(option: Option) -> Any:
+    owners = listing(kind.kind for kind in _owners(option.name))
+    return click.option(
+        _flag(option.name),
+        type=str if option.type is dict else option.type,
+        multiple=option.type is dict,
+        metavar=option.metavar,
+        help=f"For {owners}: {option.help}" if option.implies_kind else option.help,
+    )
+
+
+_OF_KINDS = {option.name: option for kind in _KINDS for option in kind.takes}
 _OPTIONS = {
-    "weights": click.option("--weights", metavar="COLUMN", help="A column of weights, or an expression like 1/x^2."),
-    "method": click.option("--method", type=click.Choice(list(KINDS)), help="The kind of model; by default lm."),
-    "family": click.option("--family", help="For glm: binomial, quasibinomial, poisson, quasipoisson or gamma."),
-    "link": click.option("--link", help="For glm: a link other than the family's usual one."),
-    "start": click.option("--start", metavar="NAME=VALUE", multiple=True, help="For nls: a starting value."),
-    "penalty": click.option("--penalty", type=float, help="For ridge; by default cross-validation chooses."),
-    "components": click.option("--components", type=int, help="For pcr; by default cross-validation chooses."),
-    "ar1": click.option("--ar1", metavar="COLUMN", help="For gls: the column of times."),
-    "slope": click.option("--slope", type=float, help="For sma: a slope to test."),
-    "variance_ratio": click.option("--variance-ratio", type=float, help="For deming: y's error variance over x's."),
+    "method": click.option(
+        "--method", type=click.Choice([kind.kind for kind in _KINDS]), help="The kind of model; by default lm."
+    ),
+    **{name: _as_click(option) for name, option in _OF_KINDS.items()},
     "errors": click.option(
         "--errors", type=click.Choice(ERRORS, case_sensitive=False), help="For lm: other standard errors."
     ),
@@ -39,16 +59,6 @@ _OPTIONS = {
         "--scheduler", metavar="ADDRESS", help="Fit on this Dask cluster, which must see the files."
     ),
 }
-_OWNERS = {
-    "family": "glm",
-    "link": "glm",
-    "start": "nls",
-    "penalty": "ridge",
-    "components": "pcr",
-    "ar1": "gls",
-    "slope": "sma",
-    "variance_ratio": "deming",
-}
 _ERROR_OWNERS = {"lags": "HAC", "cluster": "cluster", "seed": "bootstrap"}
 
 
@@ -58,31 +68,30 @@ class Fitter:
 
     given: dict[str, Any]
 
+    @property
+    def kind(self) -> type[Model]:
+        implied = [_owners(name)[0] for name in self.given if name in _OF_KINDS and _OF_KINDS[name].implies_kind]
+        if "method" in self.given or not implied:
+            return kind_named(self.given.get("method", "lm"))
+        return implied[0]
+
     def recipe(self, formula: str) -> Recipe:
-        given = self.given
-        own = {name: value for name, value in given.items() if name in _OWNERS}
-        kind = given.get("method") or next((_OWNERS[name] for name in own), "lm")
-        errors = {("by" if name == "cluster" else name): given[name] for name in _ERROR_OWNERS if name in given}
-        if errors or "errors" in given:
-            errors = {
-                "kind": given.get("errors") or next(one for name, one in _ERROR_OWNERS.items() if name in given),
-                **errors,
-            }
-        strays = [name for name in own if _OWNERS[name] != kind]
-        if errors and kind != "lm":
+        kind, errors = self.kind, self._errors()
+        own = {name: _parsed(_OF_KINDS[name], value) for name, value in self.given.items() if name in _OF_KINDS}
+        strays = [name for name in own if kind not in _owners(name)]
+        if errors and not issubclass(kind, LeastSquares):
             strays.append("errors")
-        if "weights" in given and kind in ("gls", "sma", "deming"):
-            strays.append("weights")
         if strays:
-            raise OptionError(f"--{strays[0].replace('_', '-')} does not apply to {kind}.")
-        if "start" in own:
-            own["start"] = {
-                name: number(values[-1], "--start") for name, values in assignments(own["start"], "--start").items()
-            }
-        required = {"glm": {"family": None}, "gls": {"ar1": None}}.get(kind, {})
-        return Recipe(
-            kind, formula, required | own | ({"weights": given["weights"]} if "weights" in given else {}), errors
-        )
+            raise OptionError(f"{_flag(strays[0])} does not apply to {kind.kind}.")
+        return Recipe(kind.kind, formula, own, errors)
+
+    def _errors(self) -> dict[str, Any]:
+        """The arguments of `with_errors`, whose kind an option may imply."""
+        named = [name for name in _ERROR_OWNERS if name in self.given]
+        if not named and "errors" not in self.given:
+            return {}
+        options = {("by" if name == "cluster" else name): self.given[name] for name in named}
+        return {"kind": self.given.get("errors") or _ERROR_OWNERS[named[0]], **options}
 
     def source(self, data: Any, formula: str) -> Any:
         sought = sought_names(self.recipe(formula))
@@ -93,7 +102,14 @@ class Fitter:
         return RemoteFiles.of(data, sought)
 
     def __call__(self, data: Any, formula: str) -> Any:
-        return Model._of(fitted(self.recipe(formula), self.source(data, formula)))
+        return public(fitted(self.recipe(formula), self.source(data, formula)))
+
+
+def _parsed(option: Option, value: Any) -> Any:
+    if option.type is not dict:
+        return value
+    flag = _flag(option.name)
+    return {name: number(values[-1], flag) for name, values in assignments(value, flag).items()}
 
 
 def model_options(work: Callable[..., object]) -> Callable[..., object]:

@@ -1,8 +1,10 @@
 """Numbers written as R writes them."""
 
 import math
+import sys
 from collections.abc import Iterable
 
+EPSILON = sys.float_info.epsilon
 STORED_DIGITS = 15  # the most that float64 always holds
 
 
@@ -37,3 +39,32 @@ def rough(value: float, digits: int = 3) -> str:
     if not math.isfinite(value) or not 1e-5 <= abs(value) < 1e12:
         return "NA" if math.isnan(value) else f"{value + 0.0:.{digits}g}"
     return f"{value:,.{max(digits - 1 - _shape(value, digits)[1], 0)}f}"
+
+
+def significant(value: float, digits: int = 4) -> str:
+    """One value as C's %g writes it."""
+    return "NA" if math.isnan(value) else f"{value:.{digits}g}"
+
+
+def short(value: float) -> str:
+    """Four significant digits, as in the lines of R's summaries."""
+    return format_number(float(f"{value:.4g}"), 7)
+
+
+def p_values(values: Iterable[float], digits: int, missing: str = "NA") -> list[str]:
+    """Large and small p-values each in a notation of their own, and a bound for those lost in rounding."""
+    values = list(values)
+    cells = [missing] * len(values)
+    for low, high in (1e-4, math.inf), (EPSILON, 1e-4):
+        rows = [row for row, value in enumerate(values) if low <= value < high]
+        for row, text in zip(rows, format_numbers([values[row] for row in rows], digits), strict=True):
+            cells[row] = text
+    widest = max((len(cell) for cell, value in zip(cells, values, strict=True) if value >= EPSILON), default=0)
+    bound_digits = max(1, min(digits - 2, widest - 7) if 0 < widest < digits + 4 else digits - 2)
+    bound = ("<" if bound_digits == 1 and widest <= 6 else "< ") + format_number(EPSILON, bound_digits)
+    return [bound if value < EPSILON else cell for cell, value in zip(cells, values, strict=True)]
+
+
+def p_clause(p_value: float) -> str:
+    [text] = p_values([p_value], 4)
+    return f"p-value {text}" if text.startswith("<") else f"p-value = {text}"

@@ -31,13 +31,13 @@ class Audit:
             lines = [one.line for one in self.account.skipped if one.reason == reason]
             entries.append(("skipped", None, reason, count, lines))
         for name, profile in self.profiles.items():
-            entries += [("missing", name, None, profile.missing.count, profile.missing.rows)] * bool(
-                profile.missing.count
-            )
+            if profile.missing.count:
+                entries.append(("missing", name, None, profile.missing.count, profile.missing.rows))
             entries += [
                 ("suspected_code", name, f"{code:g}", at.count, at.rows) for code, at in profile.suspects.items()
             ]
-        entries += [("zero_weight", None, None, self.tally.weightless, self.weightless)] * bool(self.weightless)
+        if self.weightless:
+            entries.append(("zero_weight", None, None, self.tally.weightless, self.weightless))
         entries.append(("used", None, None, self.tally.used, []))
         kinds, names, details, counts, rows = zip(*entries, strict=True)
         texts = {"kind": kinds, "column": names, "detail": details}
@@ -64,7 +64,8 @@ def audit_notes(fit: Model) -> list[str]:
     """What a summary says of the reading: skipped lines, and values that look like codes for missing."""
     account, reader, tally = fit.source.account(), fit.spec.reader, fit.tally
     notes = [*account.skipped_note(), *account.doubts[:2]]
-    notes += [f"audit() has {len(account.doubts) - 2:,} more such notes."] * (len(account.doubts) > 2)
+    if len(account.doubts) > 2:
+        notes.append(f"audit() has {len(account.doubts) - 2:,} more such notes.")
     ends = zip(reader.numeric, tally.lowest, tally.highest, strict=True)
     if names := [name for name, lowest, highest in ends if could_be_code(lowest) or could_be_code(highest)]:
         if not fit.source.rereadable:

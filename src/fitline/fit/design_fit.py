@@ -1,50 +1,42 @@
-"""Models whose predictor is linear in the design's columns, and least squares as the first of them."""
+"""Models whose predictor is linear in the design's columns."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from fitline.arrays import Matrix, Vector
-from fitline.data.columns import Request
-from fitline.data.sources.agreement import restarting
-from fitline.data.sources.source import Source
-from fitline.design.formula.nodes import Node
-from fitline.design.formula.terms import Formula, expand
-from fitline.design.learn import learn, plan
-from fitline.design.reader import Rows
-from fitline.errors import ModelError, listing
-from fitline.fit.goodness import Goodness, goodness
-from fitline.fit.model import Linearised, Model, weighted
-from fitline.fit.passes import blocks, streaming
-from fitline.fit.passes.row_sample import Quartiles, RowSample, quartiles
-from fitline.fit.recipe import Recipe
-from fitline.fit.weights import attach_weights
-from fitline.inference.estimates import Estimates
+from fitline.arrays import Mask, Matrix, Vector
+from fitline.design.reader import Rows, Tally
+from fitline.design.spec import DesignSpec
+from fitline.errors import listing
+from fitline.fit.capabilities import Linearisation, Linearised, LinearPredictor
+from fitline.fit.model import weighted
+from fitline.fit.passes import blocks
+from fitline.fit.saving.state import State, require
+from fitline.fit.saving.triangle import restored_triangle, triangle_state
+from fitline.inference.estimates import Alternative, Estimates
+from fitline.inference.wald import FTest, added_squares
 from fitline.linalg.block import Block
 from fitline.linalg.solution import Solution
 
-
-@dataclass(frozen=True, slots=True)
-class Errors:
-    """A covariance other than that of least squares: `root @ root.T`, for the effects."""
-
-    root: Matrix
-    df: float
-    label: str = ""  # completes "Standard errors are"
-    options: Mapping[str, Any] = field(default_factory=dict)  # the arguments of `with_errors`
+if TYPE_CHECKING:
+    from fitline.fit.least_squares import LeastSquares
 
 
-@dataclass(frozen=True, eq=False)
-class DesignFit(Model):
+@dataclass(frozen=True, eq=False, kw_only=True)
+class DesignFit(LinearPredictor):
     """The least-squares solution gives every kind its rank and its orthonormal directions."""
 
     least_squares: Solution
-    errors: Errors | None
+
+    @abstractmethod
+    def covariance_roots(self, directions: Matrix) -> Matrix:
+        """A root of the covariance of `directions @ effects`; missing where the fit cannot estimate it."""
 
     @property
     def solution(self) -> Solution:
@@ -55,17 +47,21 @@ class DesignFit(Model):
         return self.least_squares.rank
 
     @property
-    def df(self) -> float:
-        return self.df_residual if self.errors is None else self.errors.df
+    def aliased(self) -> Mask:
+        return ~self.solution.kept
 
     @property
-    def plain(self) -> LinearFit:
+    def plain(self) -> LeastSquares:
         """The least-squares fit of the same design."""
-        return LinearFit(self.spec, self.source, self.tally, self.fingerprints, self.least_squares, None)
+        from fitline.fit.least_squares import least_squares_kind
 
-    def covariance_roots(self, directions: Matrix) -> Matrix:
-        """A root of the covariance of `directions @ effects`; missing where the fit cannot estimate it."""
-        return directions * np.nan if self.errors is None else directions @ self.errors.root
+        return least_squares_kind()(**self.shared_fields(), least_squares=self.least_squares)
+
+    def examined(self) -> Linearisation:
+        return self if isinstance(self, Linearisation) else self.plain
+
+    def design_root(self) -> Matrix:
+        return self.coefficient_directions if isinstance(self, Linearisation) else self.solution.directions
 
     def std_errors(self, directions: Matrix) -> Vector:
         """The standard errors of `directions @ effects`."""
@@ -102,15 +98,49 @@ class DesignFit(Model):
             estimate[unknown] = std_error[unknown] = np.nan
         return estimate, std_error
 
-    def linearised(self, rows: Rows) -> Linearised:
+    def predictor_columns(self, rows: Rows) -> Matrix:
+        """The shifted design, and below it the offset."""
+        offset = self.spec.offset(rows.scope) + np.zeros(rows.tally.used)
+        return np.vstack([self.shifted_block(rows, with_response=False).filled(), offset])
+
+    def predictor_at(self, labels: Sequence[str], columns: Matrix) -> Estimates:
+        solution, design = self.solution, columns[:-1]
+        estimate: Vector = columns[-1] - solution.residual_recipe[:, 0] @ design
+        errors = self.std_errors(design.T @ solution.shifted_directions)
+        errors[errors == 0] = np.nan
+        if not solution.kept.all():
+            unknown = ~solution.determines(design, self.tally.total_weight)
+            estimate[unknown] = errors[unknown] = np.nan
+        return Estimates(labels, estimate, errors, self.df)
+
+    def combined(self, labels: Sequence[str], multipliers: Matrix, null: Vector, side: Alternative) -> Estimates:
+        errors = self.std_errors(multipliers @ self.solution.directions)
+        estimate = multipliers @ np.nan_to_num(self.solution.coefficients)
+        return Estimates(labels, estimate, errors, self.df, null=null, alternative=side)
+
+    def joint_test(self, multipliers: Matrix, null: Vector) -> FTest:
+        departures = multipliers @ np.nan_to_num(self.solution.coefficients) - null
+        squares = added_squares(self.covariance_roots(multipliers @ self.solution.directions), departures)
+        return FTest(squares / len(null), len(null), self.df)
+
+    def on_least_squares_basis(self, rows: Rows, with_residuals: bool = True) -> Linearised:
+        """The rows' residuals beside the directions of least squares. This uses up the rows' scope."""
         observed, solution = self.spec.response(rows.scope).copy(), self.solution
-        recipes = np.hstack([solution.shifted_directions, solution.residual_recipe * bool(solution.rss)])
-        combined = self.shifted_block(rows).combine(recipes)
+        residual_recipe = solution.residual_recipe if with_residuals else np.zeros_like(solution.residual_recipe)
+        combined = self.shifted_block(rows).combine(np.hstack([solution.shifted_directions, residual_recipe]))
         basis, residuals = combined[:-1], combined[-1]
         if rows.weights is not None:
             basis *= np.sqrt(rows.weights)
         pearson = weighted(residuals, rows.weights)
-        return Linearised(basis, observed - residuals, observed, residuals, rows.weights, pearson, pearson)
+        return Linearised(
+            predictor=observed - residuals,
+            observed=observed,
+            residuals=residuals,
+            weights=rows.weights,
+            pearson=pearson,
+            deviance=pearson,
+            basis=basis,
+        )
 
     def notes(self) -> list[str]:
         if not (aliased := [name for name, kept in zip(self.spec.names, self.solution.kept, strict=True) if not kept]):
@@ -121,103 +151,44 @@ class DesignFit(Model):
             "or a combination of earlier terms, and so has no estimate."
         ]
 
+    def state(self) -> dict[str, Any]:
+        return {"triangle": triangle_state(self.least_squares.triangle, self.spec.size)}
 
-@dataclass(frozen=True, eq=False)
+    @classmethod
+    def restored_fields(cls, state: State, spec: DesignSpec, tally: Tally) -> dict[str, Any]:
+        triangle = restored_triangle(state.part("triangle"), size=spec.size, width=spec.width, rows=tally.used)
+        solution = Solution.of(triangle, spec.size)
+        require(solution.rank <= tally.used, "the rank")
+        return {"least_squares": solution}
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
 class DerivedFit(DesignFit):
     """A kind that starts from least squares and ends at other coefficients."""
 
     predictor: Vector  # the coefficients of the shifted columns
+    root: Matrix | None  # of the covariance of the effects, if the kind has one
+
+    @classmethod
+    def after(cls, start: DesignFit, **own: Any) -> Self:
+        return cls(**start.shared_fields(), least_squares=start.least_squares, **own)
 
     @cached_property
     def solution(self) -> Solution:
         return self.least_squares.at(self.predictor)
 
-    @classmethod
-    def after(cls, start: DesignFit, errors: Errors | None, predictor: Vector, *own: Any) -> Self:
-        return cls(
-            start.spec, start.source, start.tally, start.fingerprints, start.least_squares, errors, predictor, *own
-        )
+    def covariance_roots(self, directions: Matrix) -> Matrix:
+        return directions * np.nan if self.root is None else directions @ self.root
 
     def residuals_of(self, block: Block) -> Vector:
         residuals: Vector = block.combine(self.solution.residual_recipe)[0]
         return residuals
 
+    def state(self) -> dict[str, Any]:
+        return super().state() | {"predictor": self.predictor, "root": self.root}
 
-@dataclass(frozen=True, eq=False)
-class LinearFit(DesignFit):
-    kind, title = "lm", "least squares"
-
-    row_sample: RowSample | None = None  # some rows that a streamed fit kept
-
-    @property
-    def sigma(self) -> float:
-        return (self.solution.rss / self.df_residual) ** 0.5 if self.df_residual else np.nan
-
-    @property
-    def recipe(self) -> Recipe:
-        return replace(super().recipe, errors=self.errors.options if self.errors else {})
-
-    @cached_property
-    def goodness(self) -> Goodness:
-        return goodness(self.solution, self.spec.formula.intercept, self.tally, self.covariance_roots, self.df)
-
-    @cached_property
-    def quartiles(self) -> Quartiles:
-        """Of the weighted residuals."""
-        return quartiles(self.verified(), self.row_sample)
-
-    def covariance_roots(self, directions: Matrix) -> Matrix:
-        return directions * (self.sigma or np.nan) if self.errors is None else directions @ self.errors.root
-
-    def glance(self) -> dict[str, Any]:
-        return self.goodness.columns
-
-    def scatter(self) -> float:
-        if self.errors is not None:
-            raise ModelError(
-                "A prediction interval needs one common variance, which these standard errors do not assume. "
-                "Use the fit without with_errors, or model the variance with weights or a transformation."
-            )
-        return self.sigma
-
-    def notes(self) -> list[str]:
-        notes = super().notes() + ([f"Standard errors are {self.errors.label}."] if self.errors else [])
-        if self.solution.rss:
-            return notes
-        cause = no_scatter(self.df_residual, self.tally.used, self.goodness.constant_response, self.spec.formula)
-        return [*notes, cause]
-
-
-def no_scatter(df_residual: int, rows: int, constant: bool, formula: Formula) -> str:
-    """Why a fit whose residuals are all zero has no standard errors."""
-    if not df_residual:
-        cause = f"There are as many coefficients as rows ({rows}), which leaves no residual degrees of freedom"
-    elif constant:
-        cause = f"The response {formula.response.text} is constant"
-    else:
-        cause = "The fit is exact, to within rounding"
-    return f"{cause}, so there are no standard errors or tests."
-
-
-def expanded(formula: str, source: Source, but: tuple[str, ...] = ()) -> Formula:
-    """The formula on the source's columns. A dot leaves out those that have no name, and those in `but`."""
-    hidden = {*source.unnamed, *but}
-    return expand(formula, [name for name in source.names if name not in hidden] if hidden else source.names)
-
-
-def fit_linear(formula: str, source: Source, weights: Any = None) -> LinearFit:
-    terms = expanded(formula, source)
-    source, weight = attach_weights(source, weights)
-    return fit_design(terms, weight, source)
-
-
-@restarting
-def fit_design(formula: Formula, weights: Node | None, source: Source, also: Request | None = None) -> LinearFit:
-    planned, row_sample = plan(formula, weights, source, also), None
-    if source.streamed:
-        spec, fitted, row_sample = streaming.least_squares(planned, source)
-    else:
-        spec = learn(planned, source)
-        fitted = blocks.least_squares(spec, source)
-    solution = Solution.of(fitted.triangle, spec.size)
-    return LinearFit(spec, source, fitted.tally, fitted.fingerprints, solution, None, row_sample)
+    @classmethod
+    def restored_fields(cls, state: State, spec: DesignSpec, tally: Tally) -> dict[str, Any]:
+        fields = super().restored_fields(state, spec, tally)
+        root = state.square("root", fields["least_squares"].rank, finite=False) if cls.has_errors else None
+        return fields | {"predictor": state.vector("predictor", spec.size), "root": root}

@@ -1,13 +1,13 @@
-"""What every kind of fitted model has: a design, the rows it was fitted to, and passes over them."""
+"""What every kind of fitted model has: a design, its rows, predictions, and the facts that its kind owns."""
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from operator import add
-from typing import Any, ClassVar, NamedTuple, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,17 +17,23 @@ from fitline.data.columns import Chunk, Request, in_role
 from fitline.data.sources.source import Source
 from fitline.data.sources.views import Subset, seeded_positions
 from fitline.design.bases.moments import Moments
-from fitline.design.formula.nodes import Name
+from fitline.design.formula.nodes import Name, Node
+from fitline.design.formula.terms import Formula, expand, mentioned_names
 from fitline.design.reader import Rows, Tally
 from fitline.design.spec import DesignSpec
 from fitline.design.transforms import Transform, transform_of
 from fitline.errors import ModelError
+from fitline.fit.options import WEIGHTS, Option
 from fitline.fit.passes import blocks
-from fitline.fit.recipe import Recipe
+from fitline.fit.recipe import GIVEN, Recipe
+from fitline.fit.saving.state import State
 from fitline.fit.weights import weights_option
-from fitline.inference.estimates import Estimates
+from fitline.inference.families import GAUSSIAN, Family
 
-State = TypeVar("State")
+if TYPE_CHECKING:
+    from fitline.fit.capabilities import Linearisation
+
+Folded = TypeVar("Folded")
 
 RESIDUAL_DEGREE = 12  # its 13 points average any smooth function of the residuals to about 1e-12
 
@@ -50,10 +56,10 @@ class Observations:
         return weighted(self.residuals, self.weights)
 
 
-class Linearised(NamedTuple):
-    """Some rows of the weighted least-squares problem that the model is, or is near its solution."""
+@dataclass(frozen=True, slots=True)
+class Residuals:
+    """Of some of the fitted rows."""
 
-    basis: Matrix  # a row for each direction; orthonormal over all the fitted rows
     predictor: Vector
     observed: Vector
     residuals: Vector  # observed minus fitted
@@ -62,25 +68,37 @@ class Linearised(NamedTuple):
     deviance: Vector  # the same, in the form that is nearest to normal
 
 
+class SavedFormula(NamedTuple):
+    text: str
+    dot: Sequence[str]  # the columns that a dot chose from
+    weights: Node | None
+    columns: Collection[str]
+
+
 def weighted(values: Vector, weights: Vector | None) -> Vector:
     return values if weights is None else values * np.sqrt(weights)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Model(ABC):
+    """A fitted model. All else that it can do is one of the capabilities."""
+
     kind: ClassVar[str]  # the name of the function that fits it
     title: ClassVar[str]  # what a sentence calls the method
-    has_errors: ClassVar[bool] = True
+    takes: ClassVar[Sequence[Option]] = (WEIGHTS,)
+    made_for: ClassVar[Collection[str]] = ()  # the faults that are its purpose
+    r_summary: ClassVar[str] = "summary(fit)"
 
     spec: DesignSpec
     source: Source
     tally: Tally
     fingerprints: blocks.Fingerprints | None  # None once the rows are known to be the fitted ones
+    family: Family = GAUSSIAN
 
-    @property
+    @classmethod
     @abstractmethod
-    def rank(self) -> int:
-        """The number of coefficients that were estimated."""
+    def fit(cls, formula: str, source: Source, **options: Any) -> Self:
+        """The options are those that the kind `takes`."""
 
     @property
     @abstractmethod
@@ -88,36 +106,75 @@ class Model(ABC):
         """The standard deviation of the Pearson residuals."""
 
     @abstractmethod
-    def estimates(self) -> Estimates: ...
-
-    @abstractmethod
-    def covariance(self) -> Matrix: ...
+    def evaluate(self, rows: Rows) -> tuple[Vector, Vector]:
+        """The predictor and its standard error for rows that need no response."""
 
     @abstractmethod
     def glance(self) -> dict[str, Any]: ...
 
     @abstractmethod
-    def evaluate(self, rows: Rows) -> tuple[Vector, Vector]:
-        """The predictor and its standard error for rows that need no response."""
+    def summary_lines(self) -> list[str]:
+        """What the summary says below the coefficients."""
 
     @abstractmethod
-    def linearised(self, rows: Rows) -> Linearised:
-        """This uses up the rows' scope."""
+    def r_call(self, arguments: str) -> str:
+        """R's call for the same fit, given its formula, data and weights."""
 
-    def residuals(self, rows: Rows) -> Vector:
-        """Observed minus fitted. This uses up the rows' scope."""
-        return self.linearised(rows).residuals
+    @abstractmethod
+    def state(self) -> dict[str, Any]:
+        """What a saved file holds besides the design: numbers, texts, vectors and square matrices."""
 
-    def mean(self, predictor: Vector) -> tuple[Vector, Vector | float]:
-        """The response's mean at a value of the predictor, and its derivative."""
-        return predictor, 1.0
+    @classmethod
+    @abstractmethod
+    def restored_fields(cls, state: State, spec: DesignSpec, tally: Tally) -> dict[str, Any]:
+        """The kind's own fields, from its saved state."""
 
-    def require_errors(self) -> None:
-        if not self.has_errors:
-            raise ModelError(
-                f"{self.title.capitalize()} is biased on purpose, so the usual standard errors, intervals and p-values "
-                "would mislead. Judge it by its predictions."
-            )
+    @classmethod
+    def restored_formula(cls, saved: SavedFormula, state: State) -> tuple[Formula, Node | None]:
+        """The terms and the weights of the design."""
+        return expand(saved.text, saved.dot), saved.weights
+
+    def remembered(self, state: State) -> dict[str, Any]:
+        """The cached properties that needed the rows, as far as the saved state has them."""
+        return {}
+
+    @classmethod
+    def sought_names(cls, formula: str, options: Mapping[str, Any]) -> tuple[str, ...]:
+        """The names that tell where a file's header is."""
+        return mentioned_names(formula)
+
+    def options(self) -> dict[str, Any]:
+        """The arguments of the call, besides formula and data."""
+        return {"weights": weights_option(self.spec.reader.weights)} if WEIGHTS in self.takes else {}
+
+    def notes(self) -> list[str]:
+        """What a reader of this kind's numbers should also know."""
+        return []
+
+    def method(self) -> str:
+        """How the model was fitted, as part of a sentence."""
+        words = self.title
+        if not self.family.normal:
+            words += f" ({self.family.name} family, {self.family.link.name} link)"
+        if weights := self.options().get("weights"):
+            words += f", weighted by {'the given weights' if weights == GIVEN['weights'] else weights}"
+        return words
+
+    def examined(self) -> Linearisation | None:
+        """The fit whose residuals a check judges."""
+        return None
+
+    def unassumed(self) -> Collection[str]:
+        """What the model does not assume, or has no sound test of."""
+        return () if self.family.normal else ("normality",)
+
+    @property
+    def has_intervals(self) -> bool:
+        return False
+
+    def interval_df(self) -> float:
+        """The degrees of freedom of an interval. Refuses where the model has none."""
+        raise ModelError(f"{self.title.capitalize()} has no standard errors, and so no intervals.")
 
     def scatter(self) -> float:
         """The standard deviation of a new observation of weight 1. Refuses where the model states none."""
@@ -125,13 +182,24 @@ class Model(ABC):
             f"With {self.title}, there is no law for how single observations scatter, and so no prediction interval."
         )
 
-    def notes(self) -> list[str]:
-        """What a reader of this kind's numbers should also know."""
-        return []
+    def residuals(self, rows: Rows) -> Vector:
+        """Observed minus fitted. This uses up the rows' scope."""
+        observed = self.spec.response(rows.scope).copy()
+        return observed - self.family.mean(self.evaluate(rows)[0])[0]
 
-    def options(self) -> dict[str, Any]:
-        """The arguments of the call, besides formula and data."""
-        return {"weights": weights_option(self.spec.reader.weights)}
+    def scaled_residuals(self, rows: Rows) -> Residuals:
+        """This uses up the rows' scope."""
+        observed = self.spec.response(rows.scope).copy()
+        residuals = self.residuals(rows)
+        pearson = weighted(residuals, rows.weights)
+        return Residuals(
+            predictor=observed - residuals,
+            observed=observed,
+            residuals=residuals,
+            weights=rows.weights,
+            pearson=pearson,
+            deviance=pearson,
+        )
 
     @property
     def formula(self) -> str:
@@ -141,14 +209,9 @@ class Model(ABC):
     def recipe(self) -> Recipe:
         return Recipe(self.kind, self.formula, self.options())
 
-    @property
-    def df_residual(self) -> int:
-        return self.tally.used - self.rank
-
-    @property
-    def df(self) -> float:
-        """The degrees of freedom of tests and intervals."""
-        return self.df_residual
+    def shared_fields(self) -> dict[str, Any]:
+        """Those that a model of another kind on the same design and rows has too."""
+        return {"spec": self.spec, "source": self.source, "tally": self.tally, "fingerprints": self.fingerprints}
 
     def span(self, name: str) -> tuple[float, float]:
         """The lowest and the highest value of a numeric column in the fitted rows."""
@@ -183,7 +246,7 @@ class Model(ABC):
         """The same estimates on such a sample."""
         return self.on(Subset(self.source, self.sampled_positions(count)))
 
-    def fold(self, step: Callable[[Rows], State], merge: Callable[[State, State], State], extra: int = 0) -> State:
+    def fold(self, step: Callable[[Rows], Folded], merge: Callable[[Folded, Folded], Folded], extra: int = 0) -> Folded:
         """A further pass over the fitted rows, for a step that makes about `extra` columns of its own."""
         of_chunk = partial(blocks.fold_rows, self.spec, step, merge, extra)
         return self.verified().source.fold(self.spec.reader.request, of_chunk, merge)
@@ -191,15 +254,15 @@ class Model(ABC):
     def fold_with(
         self,
         also: Request,
-        step_for: Callable[[Chunk], Callable[[Rows], State]],
-        merge: Callable[[State, State], State],
+        step_for: Callable[[Chunk], Callable[[Rows], Folded]],
+        merge: Callable[[Folded, Folded], Folded],
         extra: int = 0,
-    ) -> State:
+    ) -> Folded:
         """As `fold`, with a step made for each chunk, which holds the columns `also` as well."""
         spec, own = self.spec, self.spec.reader.request
         request = {**also, **{name: role for name, role in own.items() if role != "presence" or name not in also}}
 
-        def of_chunk(chunk: Chunk) -> State:
+        def of_chunk(chunk: Chunk) -> Folded:
             read = Chunk({name: in_role(chunk.columns[name], own[name]) for name in own}, chunk.rows, chunk.start)
             return blocks.fold_rows(spec, step_for(chunk), merge, extra, read)
 

@@ -5,7 +5,7 @@ from fitline.design.formula import meaning
 from fitline.design.formula.nodes import column_names, spelled
 from fitline.design.reader import Tally
 from fitline.errors import counted, listing
-from fitline.fit.design_fit import LinearFit
+from fitline.fit.least_squares import LeastSquares
 from fitline.fit.model import Model
 
 
@@ -36,7 +36,11 @@ def row_notes(fit: Model) -> list[str]:
 def scale_notes(fit: Model) -> list[str]:
     """What R², dates, times and labelled codes are measured from."""
     notes = []
-    if isinstance(fit, LinearFit) and not fit.spec.formula.intercept and not (found := fit.goodness).constant_response:
+    if (
+        isinstance(fit, LeastSquares)
+        and not fit.spec.formula.intercept
+        and not (found := fit.goodness).constant_response
+    ):
         if found.centred:
             notes.append("The terms span a constant, so R-squared and F compare with the mean; R compares with zero.")
         else:

@@ -60,8 +60,7 @@ def predict(
     check_choice("interval", interval, (None, "confidence", "prediction"))
     check_choice("back_transform", back_transform, (None, "median", "mean"))
     check_level(level)
-    if interval:
-        fit.require_errors()
+    df = fit.interval_df() if interval else np.inf
     if back_transform:
         _require_way_back(fit, back_transform)
     scatter = fit.scatter() if interval == "prediction" else 0.0
@@ -69,10 +68,10 @@ def predict(
     source, weight = new_weights(fit.spec.reader.weights, source, weights) if weighs else (source, None)
     predictor, std_error, beyond, row_weights = _evaluate(fit, source, weight)
     spread = np.hypot(std_error, scatter / np.sqrt(row_weights)) if interval == "prediction" else std_error
-    limits = t_interval(predictor, spread if interval else np.nan, fit.df, level)
+    limits = t_interval(predictor, spread if interval else np.nan, df, level)
     with np.errstate(all="ignore"):
-        estimate, slope = fit.mean(predictor)
-        ends = [fit.mean(limit)[0] for limit in limits]
+        estimate, slope = fit.family.mean(predictor)
+        ends = [fit.family.mean(limit)[0] for limit in limits]
         if back_transform == "median" or (back_transform and interval == "prediction"):
             ends = [fit.transform.back(end) for end in ends]
         elif back_transform:
@@ -108,7 +107,7 @@ def _require_way_back(fit: Model, wanted: str) -> None:
         raise ModelError(
             f"With normal errors in {response}, the mean of its reciprocal does not exist. Use back_transform='median'."
         )
-    if wanted == "mean" and transform.steps and fit.kind == "glm":
+    if wanted == "mean" and transform.steps and not fit.family.normal:
         raise ModelError("Smearing needs errors that add to the mean, which a GLM's do not. Use 'median'.")
 
 

@@ -1,43 +1,30 @@
-"""The kinds of model, by the names of their functions. Each is imported when it is first used."""
+"""The kinds of model, by the names of their functions."""
 
 from importlib import import_module
-from typing import Any
+from typing import TypeVar
 
-from fitline.design.formula.nodes import column_names
-from fitline.design.formula.terms import mentioned_names, sides
+from fitline.errors import check_choice
 from fitline.fit.model import Model
-from fitline.fit.recipe import Recipe
 
-# The module, the function that fits, and the class of the fit.
-KINDS = {
-    "lm": ("design_fit", "fit_linear", "LinearFit"),
-    "glm": ("kinds.glm.fit", "fit_generalized", "GeneralizedFit"),
-    "nls": ("kinds.nls.fit", "fit_curve", "CurveFit"),
-    "rlm": ("kinds.rlm", "fit_robust", "RobustFit"),
-    "ridge": ("kinds.shrinkage", "fit_ridge", "RidgeFit"),
-    "pcr": ("kinds.shrinkage", "fit_components", "ComponentFit"),
-    "gls": ("kinds.gls", "fit_serial", "SerialFit"),
-    "sma": ("kinds.errors_in_x", "fit_major_axis", "MajorAxisFit"),
-    "deming": ("kinds.errors_in_x", "fit_deming", "DemingFit"),
-}
+Kind = TypeVar("Kind", bound=type[Model])
+
+BUILT_IN = ("lm", "glm", "nls", "rlm", "ridge", "pcr", "gls", "sma", "deming")  # each is a module of `fit.kinds`
+_registered: dict[str, type[Model]] = {}
 
 
-def member(kind: str, at: int) -> Any:
-    return getattr(import_module(f"fitline.fit.{KINDS[kind][0]}"), KINDS[kind][at])
+def register(kind: Kind) -> Kind:
+    """Lets recipes, the command line and `load` find a kind by its name."""
+    _registered[kind.kind] = kind
+    return kind
 
 
-def class_of(kind: str) -> type[Model]:
-    found: type[Model] = member(kind, 2)
-    return found
+def kind_named(name: str) -> type[Model]:
+    """A built-in kind is imported when it is first used."""
+    if name not in _registered:
+        check_choice("The kind of model", name, [*BUILT_IN, *_registered])
+        import_module(f"fitline.fit.kinds.{name}")
+    return _registered[name]
 
 
-def sought_names(recipe: Recipe) -> tuple[str, ...]:
-    """The names that tell where a file's header is. Those of a curve may be parameters, unless `start` lists them."""
-    names, start = mentioned_names(recipe.formula), recipe.options.get("start")
-    if recipe.kind != "nls":
-        return names
-    return (
-        tuple(name for name in names if name not in start)
-        if isinstance(start, dict)
-        else tuple(column_names(sides(recipe.formula)[0]))
-    )
+def every_kind() -> list[type[Model]]:
+    return [kind_named(name) for name in dict.fromkeys([*BUILT_IN, *_registered])]

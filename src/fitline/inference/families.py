@@ -1,71 +1,198 @@
-"""The distributions and links of generalized linear models (McCullagh and Nelder 1989)."""
+"""How a response scatters about its mean (McCullagh and Nelder 1989)."""
 
-from collections.abc import Callable
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy import special
 
 from fitline.arrays import Mask, Vector
+from fitline.errors import check_choice
+from fitline.inference.links import Link, link_named
 
-EPSILON = float(np.finfo(float).eps)
-
-
-@dataclass(frozen=True, slots=True)
-class Link:
-    forward: Callable[[Vector], Vector]
-    inverse: Callable[[Vector], tuple[Vector, Vector]]  # the mean and its derivative
-    ratio: str = ""  # what the exponential of a coefficient is called
+WHOLE = 1e-3  # a count may be this far from a whole number, as shares times their totals are
 
 
-def _logistic(predictor: Vector) -> tuple[Vector, Vector]:
-    odds = np.exp(np.clip(predictor, -36, 36))  # beyond this, a share rounds to 1
-    rest = np.reciprocal(odds + 1)
-    odds *= rest
-    return odds, np.multiply(odds, rest, out=rest)
+@dataclass(frozen=True)
+class Family(ABC):
+    """A distribution with its link. A quasi family has its variance, times an estimated dispersion."""
+
+    distribution: ClassVar[str]
+    links: ClassVar[tuple[str, ...]]  # the first is the default
+    needs: ClassVar[str]  # completes "A model of this family needs"
+    normal: ClassVar[bool] = False  # whether errors are normal, and add to the mean
+    of_trials: ClassVar[bool] = False  # whether the response is the share of some trials that succeed
+    parameters: ClassVar[int] = 0  # its own, which the likelihood counts
+
+    link: Link
+    quasi: bool = False
+    success: str | None = None  # the label that counts as 1
+
+    @property
+    def name(self) -> str:
+        return f"quasi{self.distribution}" if self.quasi else self.distribution
+
+    @property
+    def r_name(self) -> str:
+        return self.name
+
+    @property
+    def has_default_link(self) -> bool:
+        return self.link.name == self.links[0]
+
+    @property
+    def estimates_dispersion(self) -> bool:
+        return self.quasi or self.parameters > 0
+
+    @property
+    def ratio_name(self) -> str:
+        """What the exponential of a coefficient is, if anything."""
+        return self.link.ratio
+
+    @property
+    def can_separate(self) -> bool:
+        """Whether the data can drive the predictor to infinity."""
+        return False
+
+    def mean(self, predictor: Vector) -> tuple[Vector, Any]:
+        """The mean at each value of the predictor, and its derivative."""
+        return self.link.inverse(predictor)
+
+    def working_weights(self, mean: Vector, slope: Vector) -> Vector:
+        return slope**2 / self.variance(mean)
+
+    def start(self, observed: Vector, weights: Any) -> Vector:
+        """A mean near each observation that the link can take."""
+        return observed
+
+    def fractions(self, observed: Vector, weights: Vector | None) -> tuple[Mask, str]:
+        """The rows that should be whole counts and are not, and what the family needs in their place."""
+        return np.zeros(len(observed), bool), ""
+
+    @abstractmethod
+    def variance(self, mean: Vector) -> Vector: ...
+
+    @abstractmethod
+    def deviance(self, observed: Vector, mean: Vector) -> Vector:
+        """Of each row, at a weight of 1."""
+
+    @abstractmethod
+    def allows(self, observed: Vector) -> Mask: ...
+
+    @abstractmethod
+    def saturated(self, observed: Vector, trials: Any, dispersion: float) -> Vector:
+        """Each row's log likelihood at a mean equal to itself. A model's is this less half its scaled deviance."""
 
 
-def _exponential(predictor: Vector) -> tuple[Vector, Vector]:
-    mean = np.exp(np.maximum(predictor, -690))
-    return mean, mean
+class Gaussian(Family):
+    distribution, links, needs = "gaussian", ("identity",), "finite values"
+    normal, parameters = True, 1
+
+    def mean(self, predictor: Vector) -> tuple[Vector, float]:
+        return predictor, 1.0
+
+    def variance(self, mean: Vector) -> Vector:
+        return np.ones(len(mean))
+
+    def deviance(self, observed: Vector, mean: Vector) -> Vector:
+        return (observed - mean) ** 2
+
+    def allows(self, observed: Vector) -> Mask:
+        return np.isfinite(observed)
+
+    def saturated(self, observed: Vector, trials: Any, dispersion: float) -> Vector:
+        return np.full(len(observed), -np.log(2 * np.pi * dispersion) / 2)
 
 
-def _normal(predictor: Vector) -> tuple[Vector, Vector]:
-    bounded = np.clip(predictor, -8, 8)
-    return special.ndtr(bounded), np.exp(-(bounded**2) / 2) / np.sqrt(2 * np.pi)
+class Binomial(Family):
+    distribution, links = "binomial", ("logit", "probit", "cloglog")
+    needs, of_trials = "values from 0 to 1, two labels, or cbind(yes, no) with counts", True
+
+    @property
+    def can_separate(self) -> bool:
+        return True
+
+    def working_weights(self, mean: Vector, slope: Vector) -> Vector:
+        return slope if self.has_default_link else super().working_weights(mean, slope)
+
+    def start(self, observed: Vector, weights: Any) -> Vector:
+        return np.asarray((weights * observed + 0.5) / (weights + 1))
+
+    def fractions(self, observed: Vector, weights: Vector | None) -> tuple[Mask, str]:
+        faulty = _is_fraction(observed if weights is None else observed * weights) & (observed != 1)
+        return faulty, "0 and 1, cbind(yes, no) with counts, or shares with the totals as weights"
+
+    def variance(self, mean: Vector) -> Vector:
+        return mean * (1 - mean)
+
+    def deviance(self, observed: Vector, mean: Vector) -> Vector:
+        return 2 * (_divergence(observed, mean) + _divergence(1 - observed, 1 - mean))
+
+    def allows(self, observed: Vector) -> Mask:
+        return (observed >= 0) & (observed <= 1)
+
+    def saturated(self, observed: Vector, trials: Any, dispersion: float) -> Vector:
+        yes, no = observed * trials, (1 - observed) * trials
+        ways = special.gammaln(trials + 1) - special.gammaln(yes + 1) - special.gammaln(no + 1)
+        return np.asarray((ways + special.xlogy(yes, observed) + special.xlogy(no, 1 - observed)) / trials)
 
 
-def _extreme_value(predictor: Vector) -> tuple[Vector, Vector]:
-    hazard = np.exp(np.clip(predictor, -36, 3.5))
-    return -np.expm1(-hazard), hazard * np.exp(-hazard)
+class Poisson(Family):
+    distribution, links, needs = "poisson", ("log", "identity", "sqrt"), "values of zero or more"
+
+    @property
+    def can_separate(self) -> bool:
+        return self.has_default_link
+
+    def working_weights(self, mean: Vector, slope: Vector) -> Vector:
+        return slope if self.has_default_link else super().working_weights(mean, slope)
+
+    def start(self, observed: Vector, weights: Any) -> Vector:
+        return observed + 0.1
+
+    def fractions(self, observed: Vector, weights: Vector | None) -> tuple[Mask, str]:
+        return _is_fraction(observed), "whole counts, with offset(log(area)) for rates"
+
+    def variance(self, mean: Vector) -> Vector:
+        return mean
+
+    def deviance(self, observed: Vector, mean: Vector) -> Vector:
+        return 2 * _divergence(observed, mean)
+
+    def allows(self, observed: Vector) -> Mask:
+        return observed >= 0
+
+    def saturated(self, observed: Vector, trials: Any, dispersion: float) -> Vector:
+        return np.asarray(special.xlogy(observed, observed) - observed - special.gammaln(observed + 1))
 
 
-def _reciprocal(predictor: Vector) -> tuple[Vector, Vector]:
-    mean = 1 / np.maximum(predictor, 0)
-    return mean, -(mean**2)
+class Gamma(Family):
+    distribution, links, needs = "gamma", ("inverse", "log", "identity"), "positive values"
+    parameters = 1
 
+    @property
+    def r_name(self) -> str:
+        return "Gamma"
 
-LINKS = {
-    "logit": Link(special.logit, _logistic, "odds ratio"),
-    "probit": Link(special.ndtri, _normal),
-    "cloglog": Link(lambda mean: np.log(-np.log1p(-mean)), _extreme_value, "hazard ratio"),
-    "log": Link(np.log, _exponential, "rate ratio"),
-    "identity": Link(np.copy, lambda predictor: (np.maximum(predictor, 0), np.ones(len(predictor)))),
-    "sqrt": Link(np.sqrt, lambda predictor: (np.maximum(predictor, 0) ** 2, 2 * predictor)),
-    "inverse": Link(np.reciprocal, _reciprocal),
-}
+    @property
+    def ratio_name(self) -> str:
+        return "ratio of means" if self.link.name == "log" else ""
 
+    def variance(self, mean: Vector) -> Vector:
+        return np.square(mean)
 
-@dataclass(frozen=True, slots=True)
-class Family:
-    links: tuple[str, ...]  # the first is the canonical one, and the default
-    variance: Callable[[Vector], Vector]
-    deviance: Callable[[Vector, Vector], Vector]  # of a row of weight 1
-    start: Callable[[Vector, Any], Vector]  # a mean near each observation that the link can take
-    allows: Callable[[Vector], Mask]
-    needs: str
-    estimates_dispersion: bool
+    def deviance(self, observed: Vector, mean: Vector) -> Vector:
+        return 2 * ((observed - mean) / mean - np.log(observed / mean))
+
+    def allows(self, observed: Vector) -> Mask:
+        return observed > 0
+
+    def saturated(self, observed: Vector, trials: Any, dispersion: float) -> Vector:
+        shape = 1 / np.float64(dispersion)
+        return np.asarray(shape * np.log(shape) - shape - special.gammaln(shape) - np.log(observed))
 
 
 def _divergence(observed: Vector, mean: Vector) -> Vector:
@@ -73,57 +200,22 @@ def _divergence(observed: Vector, mean: Vector) -> Vector:
     return np.asarray(observed * np.log(np.where(observed > 0, observed / mean, 1)) - (observed - mean))
 
 
-def _shares(quasi: bool) -> Family:
-    return Family(
-        ("logit", "probit", "cloglog"),
-        lambda mean: mean * (1 - mean),
-        lambda observed, mean: 2 * (_divergence(observed, mean) + _divergence(1 - observed, 1 - mean)),
-        lambda observed, trials: (trials * observed + 0.5) / (trials + 1),
-        lambda observed: (observed >= 0) & (observed <= 1),
-        "values from 0 to 1, two labels, or cbind(yes, no) with counts",
-        quasi,
-    )
+def _is_fraction(counts: Vector) -> Mask:
+    return np.abs(counts - np.rint(counts)) > WHOLE
 
 
-def _counts(quasi: bool) -> Family:
-    return Family(
-        ("log", "identity", "sqrt"),
-        lambda mean: mean,
-        lambda observed, mean: 2 * _divergence(observed, mean),
-        lambda observed, _: observed + 0.1,
-        lambda observed: observed >= 0,
-        "values of zero or more",
-        quasi,
-    )
-
-
-FAMILIES = {
-    "binomial": _shares(False),
-    "quasibinomial": _shares(True),
-    "poisson": _counts(False),
-    "quasipoisson": _counts(True),
-    "gamma": Family(
-        ("inverse", "log", "identity"),
-        np.square,
-        lambda observed, mean: 2 * ((observed - mean) / mean - np.log(observed / mean)),
-        lambda observed, _: observed,
-        lambda observed: observed > 0,
-        "positive values",
-        True,
-    ),
+GAUSSIAN = Gaussian(link_named("identity"))
+FAMILIES: dict[str, type[Family]] = {
+    "binomial": Binomial,
+    "quasibinomial": Binomial,
+    "poisson": Poisson,
+    "quasipoisson": Poisson,
+    "gamma": Gamma,
 }
 
 
-def saturated_log_likelihood(family: str, observed: Vector, weights: Any, trials: Any, shape: float) -> float:
-    """The log likelihood of means equal to the observations; the model's is this less half its scaled deviance."""
-    if family == "binomial":
-        yes, no = observed * trials, (1 - observed) * trials
-        ways = special.gammaln(trials + 1) - special.gammaln(yes + 1) - special.gammaln(no + 1)
-        each = (ways + special.xlogy(yes, observed) + special.xlogy(no, 1 - observed)) / trials
-    elif family == "poisson":
-        each = special.xlogy(observed, observed) - observed - special.gammaln(observed + 1)
-    elif family == "gamma":
-        each = shape * np.log(shape) - shape - special.gammaln(shape) - np.log(observed)
-    else:
-        return np.nan
-    return float(np.sum(weights * each))
+def family_named(name: Any, link: Any = None) -> Family:
+    check_choice("family", name, list(FAMILIES))
+    link = link or FAMILIES[name].links[0]
+    check_choice(f"For a {name} model, link", link, FAMILIES[name].links)
+    return FAMILIES[name](link_named(link), quasi=name.startswith("quasi"))

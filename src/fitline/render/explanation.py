@@ -1,9 +1,8 @@
 """A least-squares fit worked through with its own numbers, and what each line of its summary means."""
 
 from fitline.analysis.report.worked import LineSums, line_sums
-from fitline.data.numerals import rough
-from fitline.fit.design_fit import LinearFit
-from fitline.render.results import p_clause
+from fitline.data.numerals import p_clause, rough
+from fitline.fit.least_squares import LeastSquares
 from fitline.render.table import Document, Prose
 
 MOST_TERMS = 12
@@ -29,7 +28,7 @@ def _number(value: float) -> str:
     return rough(value, 5)
 
 
-def explanation(fit: LinearFit) -> Document:
+def explanation(fit: LeastSquares) -> Document:
     sums = line_sums(fit)
     steps = _line(fit, sums) if sums else _coefficients(fit)
     steps += _squares(fit) + (_tests(fit, sums) if fit.solution.rss else [(fit.notes()[-1], [])])
@@ -45,7 +44,7 @@ def explanation(fit: LinearFit) -> Document:
     return document + [part for meaning in _MEANINGS for part in ("", Prose(meaning))]
 
 
-def _line(fit: LinearFit, sums: LineSums) -> list[tuple[str, list[str]]]:
+def _line(fit: LeastSquares, sums: LineSums) -> list[tuple[str, list[str]]]:
     names = f"Here x is {fit.spec.names[-1]} and y is {fit.spec.formula.response.text}, in n = {fit.tally.used:,} rows."
     xx, xy, mean_x, mean_y = map(_number, (sums.xx, sums.xy, sums.mean_x, sums.mean_y))
     slope = _number(fit.solution.coefficients[-1])
@@ -69,7 +68,7 @@ def _line(fit: LinearFit, sums: LineSums) -> list[tuple[str, list[str]]]:
     ]
 
 
-def _coefficients(fit: LinearFit) -> list[tuple[str, list[str]]]:
+def _coefficients(fit: LeastSquares) -> list[tuple[str, list[str]]]:
     words = (
         f"Each of the n = {fit.tally.used:,} rows has a value in each column of the model matrix X. The coefficients b "
         "that make the sum of squared residuals smallest solve the equations X'X b = X'y."
@@ -78,7 +77,7 @@ def _coefficients(fit: LinearFit) -> list[tuple[str, list[str]]]:
     return [(words, [f"{name} = {_number(value)}" for name, value in pairs])]
 
 
-def _squares(fit: LinearFit) -> list[tuple[str, list[str]]]:
+def _squares(fit: LeastSquares) -> list[tuple[str, list[str]]]:
     found, left = fit.goodness, fit.solution.rss
     explained, total = _number(found.explained), _number(found.explained + left)
     about = "mean y" if found.centred else "0"
@@ -97,7 +96,7 @@ def _squares(fit: LinearFit) -> list[tuple[str, list[str]]]:
     return [(words, lines)]
 
 
-def _tests(fit: LinearFit, sums: LineSums | None) -> list[tuple[str, list[str]]]:
+def _tests(fit: LeastSquares, sums: LineSums | None) -> list[tuple[str, list[str]]]:
     s, df, found, overall = _number(fit.sigma), fit.df_residual, fit.estimates(), fit.goodness.overall
     scatter = [
         f"df = n - {fit.rank} = {df:,}",

@@ -8,8 +8,12 @@ import numpy as np
 from fitline.data.numerals import rough
 from fitline.design.coding import INTERCEPT
 from fitline.errors import OptionError, check_choice
-from fitline.fit.design_fit import DesignFit
-from fitline.fit.model import Model
+from fitline.fit.capabilities import (
+    Coefficients,
+    Likelihood,
+    LinearPredictor,
+)
+from fitline.fit.least_squares import least_squares_kind
 from fitline.render import numbers
 from fitline.render.formats import latex_text
 from fitline.render.table import Document, Prose, Table
@@ -29,7 +33,7 @@ def _check_digits(digits: int) -> None:
         raise OptionError(f"digits must be a whole number from 1 to 15, not {digits!r}.")
 
 
-def side_by_side(fits: Sequence[Model], names: Sequence[str], digits: int, level: float | None) -> Document:
+def side_by_side(fits: Sequence[Coefficients], names: Sequence[str], digits: int, level: float | None) -> Document:
     """Under each estimate stands its standard error or, with a `level`, its interval."""
     _check_digits(digits)
     each, glances = [fit.estimates() for fit in fits], [fit.glance() for fit in fits]
@@ -57,9 +61,10 @@ def side_by_side(fits: Sequence[Model], names: Sequence[str], digits: int, level
     )
     remarks = [legend + " * p < 0.05, ** p < 0.01, *** p < 0.001."]
     for name, fit in zip(names, fits, strict=True):
-        if method(fit) != "least squares":
-            remarks.append(f"{name}: {method(fit)}.")
-    if len({(fit.spec.formula.response.text, fit.tally.used, fit.kind == "gls") for fit in fits}) > 1:
+        if fit.method() != least_squares_kind().title:
+            remarks.append(f"{name}: {fit.method()}.")
+    responses = {(fit.spec.formula.response.text, fit.tally.used) for fit in fits}
+    if len(responses) > 1 or len({isinstance(fit, Likelihood) and fit.restricted for fit in fits}) > 1:
         remarks.append("R² and AIC do not compare across different responses, rows or kinds of likelihood.")
     return [Table(["", *names], columns, "<" + ">" * len(fits), (1, 1 + 2 * len(terms))), "", Prose(" ".join(remarks))]
 
@@ -72,22 +77,7 @@ def _measure(name: str, value: float, digits: int) -> str:
     return f"{value:,.1f}" if name == "aic" else rough(value, digits)
 
 
-def method(fit: Model) -> str:
-    """How the model was fitted, as part of a sentence."""
-    options = fit.options()
-    words = fit.title + (
-        f" ({options['family']} family, {getattr(fit, 'link', '')} link)" if "family" in options else ""
-    )
-    words += (
-        f", weighted by {options['weights']}".replace("(weights)", "the given weights")
-        if options.get("weights")
-        else ""
-    )
-    label = fit.errors.label if isinstance(fit, DesignFit) and fit.errors else ""
-    return f"{words}, with standard errors that are {label}" if label else words
-
-
-def equation(fit: Model, format: str, digits: int) -> str:
+def equation(fit: Coefficients, format: str, digits: int) -> str:
     check_choice("format", format, ("text", "latex"))
     _check_digits(digits)
     latex, found, formula = format == "latex", fit.estimates(), fit.spec.formula
@@ -101,10 +91,10 @@ def equation(fit: Model, format: str, digits: int) -> str:
             return mantissa
         return rf"{mantissa} \times 10^{{{int(power)}}}" if latex else f"{mantissa}e{power}"
 
-    if fit.kind == "nls":
+    if not isinstance(fit, LinearPredictor):
         values = [f"{name(term)} = {number(value)}" for term, value in zip(found.terms, found.estimate, strict=True)]
         return (r",\quad " if latex else ", ").join([" = ".join(map(name, formula.text.split(" ~ ", 1))), *values])
-    link, times = getattr(fit, "link", "identity"), r" \times " if latex else " × "
+    link, times = fit.family.link.name, r" \times " if latex else " × "
     left = formula.response.text if link == "identity" else f"{link}(mean of {formula.response.text})"
     parts = [
         f"{'-' if value < 0 else '+'} {number(abs(value))}" + ("" if term == INTERCEPT else times + name(term))

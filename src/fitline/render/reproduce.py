@@ -8,20 +8,19 @@ from fitline.data.examples import EXAMPLES
 from fitline.design.formula.nodes import Call, spelled
 from fitline.design.formula.terms import rewritten
 from fitline.errors import counted, listing
-from fitline.fit.design_fit import LinearFit
+from fitline.fit.capabilities import (
+    Coefficients,
+)
 from fitline.fit.model import Model
 from fitline.fit.recipe import GIVEN, literal
-from fitline.render.models import method
-
-_R_FAMILIES = {"gamma": "Gamma"}
 
 
 def methods(fit: Model, level: float, checked: list[str]) -> str:
     tally = fit.tally
-    text = f"We fitted the model {fit.formula} to {counted(tally.used, 'observation')} by {method(fit)}."
+    text = f"We fitted the model {fit.formula} to {counted(tally.used, 'observation')} by {fit.method()}."
     if tally.incomplete:
         text += f" We left out {counted(tally.incomplete, 'observation')} with missing values."
-    if fit.has_errors:
+    if fit.has_intervals:
         text += f" Intervals are {100 * level:g}% confidence intervals, and tests are two-sided."
     if checked:
         text += f" We examined the fit for {listing(checked)}."
@@ -53,28 +52,8 @@ def r_lines(fit: Model) -> str:
     common = f"{formula}, data = data"
     if weights := options.get("weights"):
         common += f", weights = {_r_weights(fit, weights)}"
-    start = ", ".join(
-        f"{spelled(term)} = {value:.6g}"
-        for term, value in zip(fit.estimates().terms, fit.estimates().estimate, strict=True)
-    )
-    family, x, y = options.get("family"), fit.spec.names[-1], fit.spec.formula.response.text
-    time = spelled(options.get("ar1", ""))
-    calls = {
-        "lm": f"lm({common})",
-        "glm": f'glm({common}, family = {_R_FAMILIES.get(str(family), family)}(link = "{getattr(fit, "link", "")}"))',
-        "nls": f"nls({common}, start = list({start}))",
-        "rlm": f"MASS::rlm({common}, acc = 1e-10, maxit = 1000)",
-        "ridge": f"MASS::lm.ridge({common}, lambda = {options.get('penalty')})",
-        "pcr": f"pls::pcr({common}, ncomp = {options.get('components')}, scale = TRUE)",
-        "gls": f"nlme::gls({common}, correlation = nlme::corAR1(form = ~ {time}), na.action = na.omit)",
-        "sma": f"smatr::sma({common})",
-        "deming": f"with(na.omit(data), mcr::mcreg({x}, {y}, error.ratio = 1 / {options.get('variance_ratio')}))",
-    }
-    lines += [
-        f"fit <- {calls[fit.kind]}",
-        "summary(fit)" if fit.kind in ("lm", "glm", "nls", "rlm", "gls", "sma") else "coef(fit)",
-    ]
-    if isinstance(fit, LinearFit) and fit.errors:
+    lines += [f"fit <- {fit.r_call(common)}", fit.r_summary]
+    if isinstance(fit, Coefficients) and fit.errors:
         lines.append(f"lmtest::coeftest(fit, vcov. = sandwich::{_r_errors(dict(fit.errors.options))}, df = {fit.df})")
     return "\n".join(lines)
 
@@ -112,7 +91,7 @@ def _r_formula(fit: Model) -> str:
                 call.text, f"relevel(factor({inner}), ref = as.character({call.arguments['ref'].text}))"
             )
     left, right = text.split(" ~ ", 1)
-    return text if getattr(fit, "success", None) is None else f"factor({left}) ~ {right}"
+    return text if fit.family.success is None else f"factor({left}) ~ {right}"
 
 
 def _r_errors(options: dict[str, str]) -> str:

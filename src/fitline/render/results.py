@@ -7,10 +7,11 @@ import numpy as np
 
 from fitline.analysis.correlation import PairTest
 from fitline.analysis.hypotheses.anova import AnovaTable
+from fitline.analysis.hypotheses.deviance import DevianceTable
 from fitline.analysis.hypotheses.nested import Comparison
 from fitline.analysis.hypotheses.restrictions import HypothesisTest
 from fitline.data.levels import level_name
-from fitline.data.numerals import format_number, format_numbers, rough
+from fitline.data.numerals import format_number, format_numbers, p_clause, p_values, rough
 from fitline.inference.estimates import Estimates
 from fitline.render import numbers
 from fitline.render.table import WIDTH, Document, Table, notes
@@ -56,7 +57,7 @@ def _tested(
     rows: Sequence[str], header: list[str], columns: list[list[str]], p: Iterable[float], digits: int, missing: str
 ) -> Document:
     """A table that ends in p-values, with stars and their legend if any is small."""
-    marks, columns = numbers.stars(p), [list(rows), *columns, numbers.p_values(p, digits, missing)]
+    marks, columns = numbers.stars(p), [list(rows), *columns, p_values(p, digits, missing)]
     align = "<" + ">" * len(header)
     if not any(marks):
         return [Table(["", *header], columns, align)]
@@ -84,15 +85,15 @@ def anova(table: AnovaTable) -> Document:
     return [title, "", f"Response: {table.response}", *body, *notes(table.notes)]
 
 
-def deviance(table: Any) -> Document:
+def deviance(table: DevianceTable) -> Document:
     found, fit = table.columns(), table.fit
     header = ["Df", "Deviance", "Resid. Df", "Resid. Dev"]
     columns = [format_numbers(found["df"].astype(float).filled(np.nan), 15, ""), _squares(found["deviance"])]
     columns += [list(map(str, found["df_residual"])), format_numbers(found["residual_deviance"], ANOVA_DIGITS)]
-    header += ["F", "Pr(>F)"] if fit.estimates_dispersion else ["Pr(>Chi)"]
-    if fit.estimates_dispersion:
+    header += ["F", "Pr(>F)"] if fit.family.estimates_dispersion else ["Pr(>Chi)"]
+    if fit.family.estimates_dispersion:
         columns.append(_f_values(found["statistic"]))
-    about = [f"Model: {fit.family}, link: {fit.link}", f"Response: {fit.spec.formula.response.text}"]
+    about = [f"Model: {fit.family.name}, link: {fit.family.link.name}", f"Response: {fit.spec.formula.response.text}"]
     body = _tested(table.terms, header, columns, found["p_value"], ANOVA_DIGITS - 1, "")
     return ["Analysis of Deviance Table", "", *about, "Terms added sequentially (first to last)", "", *body]
 
@@ -110,11 +111,6 @@ def comparison(table: Comparison) -> Document:
     models = [f"Model {row}: {formula}" for row, formula in zip(rows, table.formulas, strict=True)]
     body = _tested(rows, header, columns, table.p_value, ANOVA_DIGITS - 1, "")
     return ["Analysis of Variance Table", "", *models, *body, *notes(table.notes)]
-
-
-def p_clause(p_value: float) -> str:
-    [text] = numbers.p_values([p_value], 4)
-    return f"p-value {text}" if text.startswith("<") else f"p-value = {text}"
 
 
 def hypothesis(test: HypothesisTest) -> Document:
@@ -179,4 +175,4 @@ def frame(columns: Mapping[str, Any], digits: int = 7) -> Document:
 def _for_reading(name: str, value: float, digits: int) -> str:
     if name == "aic" and np.isfinite(value):  # only its differences count, however large it is
         return f"{value:,.1f}"
-    return numbers.p_values([value], 3)[0] if name == "p_value" else rough(value, digits)
+    return p_values([value], 3)[0] if name == "p_value" else rough(value, digits)

@@ -12,12 +12,17 @@ import numpy as np
 from fitline.analysis.check.curvature import FITTED, ORIGIN
 from fitline.analysis.check.examination import is_binary
 from fitline.analysis.check.finding import Finding
-from fitline.analysis.diagnostics.cases import Cases
+from fitline.analysis.diagnostics.cases import LinearisedCases
 from fitline.design.formula.nodes import Call, Name, Node, column_names
 from fitline.design.formula.terms import rewritten, term_label
-from fitline.fit.design_fit import DesignFit
+from fitline.fit.capabilities import (
+    LinearPredictor,
+)
+from fitline.fit.least_squares import LeastSquares
 from fitline.fit.model import Model
+from fitline.fit.options import WEIGHTS
 from fitline.fit.recipe import GIVEN, Recipe
+from fitline.fit.registry import kind_named
 
 _SCALES = {"log": "log({})", "square root": "sqrt({})", "reciprocal": "I(1/{})"}
 FEW_VARIABLES = 4
@@ -32,15 +37,15 @@ class Candidate(NamedTuple):
 @dataclass(frozen=True)
 class Candidates:
     fit: Model
-    cases: Cases
+    cases: LinearisedCases
     order: str | None
     groups: str | None
 
     def of(self, finding: Finding) -> list[Candidate]:
         fit, name = self.fit, finding.assumption
-        if not isinstance(fit, DesignFit):
+        if not isinstance(fit, LinearPredictor):
             return list(self._weights(finding)) if name == "constant_variance" else []
-        if fit.kind == "lm" and is_binary(self.cases) and name == "normality":
+        if isinstance(fit, LeastSquares) and is_binary(self.cases) and name == "normality":
             return list(self._families())
         if finding.term == ORIGIN:
             return [Candidate("an intercept", self._with(added=("1",)))]
@@ -84,7 +89,7 @@ class Candidates:
 
     def _responses(self) -> Iterator[Candidate]:
         formula, base = self.fit.spec.formula, self.fit.transform.base
-        if self.fit.kind == "glm" or formula.offsets:
+        if not self.fit.family.normal or formula.offsets:
             return
         scales, (low, high) = self._scales(base), self._range(base)
         if low >= 0 and high <= 1:
@@ -131,7 +136,7 @@ class Candidates:
 
     def _weights(self, finding: Finding) -> Iterator[Candidate]:
         recipe = self.fit.recipe
-        if "weights" not in recipe.options or recipe.options["weights"] or recipe.kind == "glm":
+        if "weights" not in recipe.options or recipe.options["weights"] or not self.fit.family.normal:
             return
         for node in (node for node in self._suspects(finding) if self._range(node)[0] > 0):
             for form in ("{}", "{}^2") if finding.falling else ("1/{}", "1/{}^2"):
@@ -141,22 +146,25 @@ class Candidates:
                 )
 
     def _errors(self, kind: str, **options: str | None) -> Iterator[Candidate]:
-        if self.fit.kind == "lm":
+        if isinstance(self.fit, LeastSquares):
             words = {"HC3": "robust", "cluster": "clustered", "HAC": "Newey-West"}[kind]
             yield Candidate(f"{words} standard errors", replace(self.fit.recipe, errors={"kind": kind, **options}))
 
     def _method(self, kind: str, words: str, **options: str) -> Iterator[Candidate]:
         recipe = self.fit.recipe
-        if recipe.kind == "lm" and not (kind == "gls" and recipe.options["weights"]):
-            yield Candidate(
-                words, Recipe(kind, recipe.formula, options if kind == "gls" else {**options, **recipe.options})
-            )
+        if not isinstance(self.fit, LeastSquares):
+            return
+        if WEIGHTS in kind_named(kind).takes:
+            yield Candidate(words, Recipe(kind, recipe.formula, {**options, "weights": recipe.options["weights"]}))
+        elif not recipe.options["weights"]:
+            yield Candidate(words, Recipe(kind, recipe.formula, options))
 
     def _families(self) -> Iterator[Candidate]:
         recipe, observed = self.fit.recipe, self.cases.found.observed
-        if (family := recipe.options.get("family")) in ("binomial", "poisson"):
+        if not self.fit.family.estimates_dispersion:
             yield Candidate(
-                "an estimated dispersion", replace(recipe, options={**recipe.options, "family": f"quasi{family}"})
+                "an estimated dispersion",
+                replace(recipe, options={**recipe.options, "family": f"quasi{self.fit.family.name}"}),
             )
         elif recipe.options.get("weights") or self.fit.spec.formula.offsets:
             return

@@ -11,10 +11,13 @@ from scipy import special
 
 from fitline.analysis.check.finding import LEVEL, Finding, caveat
 from fitline.analysis.check.projection import Projection
-from fitline.analysis.diagnostics.cases import Cases
+from fitline.analysis.diagnostics.cases import LinearisedCases
 from fitline.arrays import Matrix, Vector
 from fitline.design.coding import INTERCEPT
-from fitline.fit.design_fit import LinearFit
+from fitline.fit.capabilities import (
+    LinearPredictor,
+)
+from fitline.fit.least_squares import LeastSquares
 
 FITTED = "the fitted values"
 ORIGIN = INTERCEPT
@@ -39,9 +42,11 @@ class Bend:
         return float(min(special.fdtrc(len(self.directions), self.df, self.statistic / inflation) * self.tests, 1))
 
 
-def strongest_bend(cases: Cases, start: Projection, weigh: Callable[[Matrix], Matrix]) -> tuple[Bend | None, bool]:
+def strongest_bend(
+    cases: LinearisedCases, start: Projection, weigh: Callable[[Matrix], Matrix]
+) -> tuple[Bend | None, bool]:
     """The plainest departure from the model's shape, if any can be tested, and whether it is a concern."""
-    large = LARGE_SHARE / (2 if cases.fit.kind == "glm" else 1)  # single trials scatter widely about any curve
+    large = LARGE_SHARE / (1 if cases.fit.family.normal else 2)  # single trials scatter widely about any curve
     bends = sorted(
         _bends(cases, start, weigh), key=lambda bend: (bend.p_value(), -bend.statistic * len(bend.directions))
     )
@@ -55,11 +60,11 @@ def strongest_bend(cases: Cases, start: Projection, weigh: Callable[[Matrix], Ma
     return [*origin, *named, *concerns][0], True
 
 
-def _bends(cases: Cases, start: Projection, weigh: Callable[[Matrix], Matrix]) -> Iterator[Bend]:
+def _bends(cases: LinearisedCases, start: Projection, weigh: Callable[[Matrix], Matrix]) -> Iterator[Bend]:
     fit, along = cases.fit, dict(list(cases.variables.items())[:MOST_VARIABLES])
     if len(along) + len(cases.factors) > 1:
         along[FITTED] = cases.found.predictor
-    forced = not fit.spec.formula.intercept and not (isinstance(fit, LinearFit) and fit.goodness.centred)
+    forced = not fit.spec.formula.intercept and not (isinstance(fit, LeastSquares) and fit.goodness.centred)
     top = int(np.clip(start.kept.sum() // ROWS_A_DEGREE, 3, max(DEGREES)))
     probes = list(along.items())
     if forced:
@@ -68,7 +73,9 @@ def _bends(cases: Cases, start: Projection, weigh: Callable[[Matrix], Matrix]) -
         if name == ORIGIN:
             directions, degrees = start.beyond(weigh(np.ones((1, len(start.kept)))))
         else:
-            directions, degrees = start.beyond(weigh(_powers(values, start, top, forced or fit.kind == "nls")))
+            directions, degrees = start.beyond(
+                weigh(_powers(values, start, top, forced or not isinstance(fit, LinearPredictor)))
+            )
         gains, tested = np.cumsum((directions @ start.residuals) ** 2), 0
         for degree, share in DEGREES.items():
             count = int(np.count_nonzero(degrees <= degree))
@@ -98,7 +105,7 @@ def robust_p_value(start: Projection, bend: Bend) -> float:
     return float(special.fdtrc(count, bend.df, effects @ np.linalg.solve(meat, effects) / count))
 
 
-def linearity(cases: Cases, bend: Bend | None, concern: bool) -> Finding:
+def linearity(cases: LinearisedCases, bend: Bend | None, concern: bool) -> Finding:
     if bend is None:
         if cases.variables:
             return Finding(

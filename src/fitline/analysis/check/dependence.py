@@ -9,11 +9,13 @@ import numpy as np
 from scipy import special
 
 from fitline.analysis.check.finding import LEVEL, Finding, caveat
-from fitline.analysis.diagnostics.cases import Cases
+from fitline.analysis.diagnostics.cases import LinearisedCases
 from fitline.arrays import Matrix, Vector
 from fitline.data.numerals import rough
 from fitline.design.reader import Rows
-from fitline.fit.kinds.gls import SerialFit
+from fitline.fit.capabilities import (
+    SerialErrors,
+)
 from fitline.fit.passes.keys import group_sums, in_order
 
 LARGE_CORRELATION = 0.2  # standard errors can then be a fifth too small
@@ -32,7 +34,7 @@ UNKNOWN = Finding(
 class Dependence:
     """Measures how alike the values of related rows are. Where the cases are a sample, it takes the fit's residuals."""
 
-    cases: Cases
+    cases: LinearisedCases
     order: str | None
     groups: str | None
 
@@ -50,7 +52,7 @@ class Dependence:
         [series], times, codes = in_order(
             fit, self.order, lambda rows: of_rows(rows)[None], self.groups, (-np.inf, last)
         )
-        if isinstance(fit, SerialFit) and self.cases.sampled and self.order == fit.time and not self.groups:
+        if isinstance(fit, SerialErrors) and self.cases.sampled and self.order == fit.time and not self.groups:
             series = fit.innovations(series, times)
         together = codes[1:] == codes[:-1]
         pairs, series = int(together.sum()), series - series.mean()

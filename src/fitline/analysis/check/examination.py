@@ -10,10 +10,12 @@ from fitline.analysis.check import curvature, spread, unusual
 from fitline.analysis.check.dependence import Dependence
 from fitline.analysis.check.finding import LEVEL, Finding, named_rows
 from fitline.analysis.check.projection import Projection
-from fitline.analysis.diagnostics.cases import Cases
+from fitline.analysis.diagnostics.cases import LinearisedCases
 from fitline.arrays import Matrix
-from fitline.fit.kinds.glm.fit import GeneralizedFit
-from fitline.fit.kinds.gls import SerialFit
+from fitline.fit.capabilities import (
+    SerialErrors,
+)
+from fitline.fit.least_squares import LeastSquares
 from fitline.fit.model import weighted
 from fitline.inference.influence import two_sided_p
 
@@ -23,16 +25,16 @@ PLAIN_FUNNEL = 1e-4  # skewed errors can feign a funnel with a p-value above thi
 CURVE, FUNNEL, TAIL = "the curve", "the uneven spread", "a long tail"
 
 
-def is_binary(cases: Cases) -> bool:
+def is_binary(cases: LinearisedCases) -> bool:
     return bool(np.isin(cases.found.observed, (0, 1)).all())
 
 
 class Examination:
     """`whole` are the fit's residuals, `start` lacks rows that pull from afar, and `clean` also curve and outliers."""
 
-    def __init__(self, cases: Cases, dependence: Dependence) -> None:
+    def __init__(self, cases: LinearisedCases, dependence: Dependence) -> None:
         self.cases, self.fit, self.findings = cases, cases.fit, dict[str, Finding]()
-        whitened, found = isinstance(self.fit, SerialFit), cases.found
+        whitened, found = isinstance(self.fit, SerialErrors), cases.found
         basis, values = (self._weigh(part) if whitened else part for part in (found.basis, found.pearson))
         self.whole = Projection.of(basis, values, cases.typical)
         self.t = (self.whole if whitened else cases).influence.studentized
@@ -43,12 +45,12 @@ class Examination:
         self._judge_spread()
         self._judge_normality()
         self._judge_rows()
-        if self.fit.kind == "lm" and is_binary(cases):
+        if isinstance(self.fit, LeastSquares) and is_binary(cases):
             self._blame_two_values()
 
     def _weigh(self, columns: Matrix) -> Matrix:
         """The columns on the scale where errors are independent and of one variance."""
-        if not isinstance(self.fit, SerialFit):
+        if not isinstance(self.fit, SerialErrors):
             return weighted(columns, self.cases.found.weights)
         times = self.cases.column(self.fit.time)
         order = np.argsort(times)
@@ -103,8 +105,8 @@ class Examination:
 
     def _judge_spread(self) -> None:
         self.funnel = None
-        if isinstance(self.fit, GeneralizedFit) and not self.fit.estimates_dispersion:
-            self.findings["constant_variance"] = spread.dispersion(self.fit)
+        if dispersion := self.fit.dispersion():
+            self.findings["constant_variance"] = spread.overdispersion(dispersion, self.fit.family.name)
             return
         funnel = spread.strongest_funnel(self.cases, self.clean)
         self.findings["constant_variance"] = spread.constant_variance(self.cases, funnel)
@@ -132,12 +134,12 @@ class Examination:
         cases, shape, pulling = self.cases, self.findings["normality"], self.pulling
         far, pull = unusual.outliers(cases, self.outlying, self.t), unusual.influence(cases, pulling)
         self.findings |= {"outliers": far, "influence": pull}
-        tail = TAIL if shape.concern and self.fit.kind != "glm" else ""
+        tail = TAIL if shape.concern and self.fit.family.normal else ""
         if not (cause := self._cause or tail):
             return
         local = np.maximum(self.funnel.local[self.outlying], 1) if self.funnel else 1
         farthest = (self.standing_out / local).max(initial=0)
-        beyond_the_cause = BEYOND_A_CAUSE if shape.deferred or self.fit.kind == "glm" else 0
+        beyond_the_cause = BEYOND_A_CAUSE if shape.deferred or not self.fit.family.normal else 0
         excused = BEYOND_A_TAIL if shape.concern else beyond_the_cause
         likely = self.fit.tally.used * two_sided_p(farthest, self.clean.df) >= LEVEL
         if far.concern and (farthest < excused or likely or len(self.outlying) >= unusual.MOST_OUTLIERS // 2):

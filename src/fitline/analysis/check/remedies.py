@@ -12,14 +12,19 @@ from fitline.analysis.check.candidates import Candidate, Candidates
 from fitline.analysis.check.curvature import ORIGIN
 from fitline.analysis.check.finding import ASSUMPTIONS, LEVEL, Finding, Remedy
 from fitline.analysis.check.unusual import far_out
-from fitline.analysis.check.verdicts import findings, judged_as
-from fitline.analysis.diagnostics.cases import Cases, cases_of
+from fitline.analysis.check.verdicts import examined_cases, findings
+from fitline.analysis.diagnostics.cases import LinearisedCases
 from fitline.analysis.fitting import fitted
 from fitline.data.sources.source import Source
 from fitline.errors import FitlineError, listing
-from fitline.fit.kinds.gls import SerialFit
+from fitline.fit.capabilities import (
+    Linearisation,
+    RobustWeights,
+    SerialErrors,
+)
 from fitline.fit.model import Model
 from fitline.fit.passes.keys import with_key
+from fitline.fit.registry import kind_named
 
 SHOWN = 3
 FORCED_ORIGIN = "the forced origin"
@@ -31,7 +36,7 @@ ROOT_FIRST = ("linearity", "constant_variance", "independence", "outliers", "inf
 @dataclass(frozen=True, slots=True)
 class Check:
     fit: Model
-    cases: Cases
+    cases: LinearisedCases
     findings: Mapping[str, Finding]  # concerns first, the root cause at their head
     remedies: Mapping[str, Sequence[Remedy]]
     tried: Mapping[str, Sequence[str]]
@@ -48,7 +53,7 @@ class Check:
 
     def notes(self) -> list[str]:
         notes = [f"These checks are approximate: they use {self.cases.sample_note}."] if self.cases.sampled else []
-        if self.cases.fit.kind != self.fit.kind:
+        if not isinstance(self.fit, Linearisation):
             notes.append("The residuals examined are those of least squares.")
         return notes
 
@@ -82,7 +87,7 @@ class _Bench:
         if (code := candidate.recipe.python()) not in self.done:
             try:
                 work = (fit := fitted(candidate.recipe, self.source)).on(self.source)
-                after = findings(work, cases_of(judged_as(work)), self.order, self.groups)
+                after = findings(work, examined_cases(work), self.order, self.groups)
             except FitlineError:
                 self.done[code] = None
             else:
@@ -119,11 +124,11 @@ def check(fit: Model, order: Any = None, groups: Any = None) -> Check:
     fit = fit.verified()
     if order is not None:
         fit, order = with_key(fit, "order", order)
-    elif isinstance(fit, SerialFit):
+    elif isinstance(fit, SerialErrors):
         order = fit.time
     if groups is not None:
         fit, groups = with_key(fit, "groups", groups)
-    cases = cases_of(judged_as(fit))
+    cases = examined_cases(fit)
     found = findings(fit, cases, order, groups)
     concerns = [name for name in ROOT_FIRST if found[name].concern]
     if {"outliers", "influence"} <= set(concerns) and far_out(cases)[cases.numbers == found["influence"].rows[0]].any():
@@ -138,7 +143,9 @@ def check(fit: Model, order: Any = None, groups: Any = None) -> Check:
             worth = [candidate for candidate, _ in screen.ranked(worth, name)]
             # The sample may lack the rows at fault and so rank a robust fit too low.
             worth = worth[: SHOWN - 1] + [
-                one for one in worth[SHOWN - 1 :] if one.recipe.kind == "rlm" and found[name].rows
+                one
+                for one in worth[SHOWN - 1 :]
+                if issubclass(kind_named(one.recipe.kind), RobustWeights) and found[name].rows
             ]
         remedies[name] = [remedy for _, remedy in bench.ranked(worth, name)[:SHOWN]]
     ordered = {name: found[name] for name in [*concerns, *ASSUMPTIONS]}

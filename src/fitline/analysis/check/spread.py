@@ -11,10 +11,10 @@ from scipy import special
 from fitline.analysis.check.curvature import FITTED, MOST_VARIABLES
 from fitline.analysis.check.finding import LEVEL, Finding, caveat
 from fitline.analysis.check.projection import Projection
-from fitline.analysis.diagnostics.cases import Cases
+from fitline.analysis.diagnostics.cases import LinearisedCases
 from fitline.arrays import Indices, Mask, Vector
 from fitline.data.numerals import rough
-from fitline.fit.kinds.glm.fit import GeneralizedFit
+from fitline.inference.dispersion import Dispersion
 
 LARGE_RATIO = 1.5  # between the spreads in the two outer thirds
 CAP = 4.0  # standardized residuals count as at most this, so that no single row makes a funnel
@@ -38,7 +38,7 @@ class Funnel:
         return self.p_value < LEVEL and self.ratio >= LARGE_RATIO
 
 
-def strongest_funnel(cases: Cases, clean: Projection) -> Funnel | None:
+def strongest_funnel(cases: LinearisedCases, clean: Projection) -> Funnel | None:
     """By regressions of the residuals' sizes, which unlike their squares need no normal errors (Glejser 1969)."""
     sizes = np.minimum(np.abs(clean.influence.standardized), CAP)
     kept = clean.kept & np.isfinite(sizes)
@@ -74,7 +74,7 @@ def _trends(name: str, values: Vector, sizes: Vector, kept: Mask, tests: int) ->
         yield Funnel(name, statistic, p_value, wide / max(narrow, 1e-9), where.format(name), local, where == FALLING)
 
 
-def _groups(cases: Cases, name: str, sizes: Vector, kept: Mask, tests: int) -> Iterator[Funnel]:
+def _groups(cases: LinearisedCases, name: str, sizes: Vector, kept: Mask, tests: int) -> Iterator[Funnel]:
     levels, every = cases.fit.spec.levels[name], cases.factors[name]
     large = np.bincount(every[kept], minlength=len(levels)) >= SMALLEST_GROUP
     codes: Indices = every[kept & large[every]]
@@ -98,7 +98,7 @@ def _groups(cases: Cases, name: str, sizes: Vector, kept: Mask, tests: int) -> I
     )
 
 
-def constant_variance(cases: Cases, funnel: Funnel | None) -> Finding:
+def constant_variance(cases: LinearisedCases, funnel: Funnel | None) -> Finding:
     if funnel is None:
         return Finding(
             "constant_variance", "not_checked", "There are too few rows, or fitted values, to compare spreads."
@@ -118,15 +118,15 @@ def constant_variance(cases: Cases, funnel: Funnel | None) -> Finding:
     return Finding("constant_variance", "ok", message + caveat(cases.fit.tally.used, "a strong funnel"), *evidence)
 
 
-def dispersion(fit: GeneralizedFit) -> Finding:
+def overdispersion(found: Dispersion, family: str) -> Finding:
     """For the families that fix the variance."""
-    if fit.totals.binary:
+    if found.single_trials:
         return Finding(
             "constant_variance", "not_checked", "The variance of a yes-or-no response follows from its mean."
         )
-    evidence = "Pearson's chi-square", fit.pearson, fit.dispersion_p_value, fit.pearson_ratio
-    seen = f"The data vary {rough(fit.pearson_ratio, 2)} times as much as a {fit.family} model expects"
-    if fit.overdispersed:
+    evidence = "Pearson's chi-square", found.pearson, found.p_value, found.ratio
+    seen = f"The data vary {rough(found.ratio, 2)} times as much as a {family} model expects"
+    if found.excessive:
         doubt = "They are overdispersed: the estimates stand, but intervals and p-values are too small."
         return Finding("constant_variance", "ok", "", *evidence).doubting(seen, doubt)
     return Finding("constant_variance", "ok", f"{seen}, which is no clear excess.", *evidence)

@@ -7,10 +7,12 @@ import numpy as np
 from fitline.analysis.check.finding import FEW_ROWS, LEVEL, Finding, caveat, named_rows
 from fitline.analysis.check.projection import Projection
 from fitline.analysis.diagnostics.assumptions import SHAPIRO_ROWS, shapiro_wilk
-from fitline.analysis.diagnostics.cases import Cases
+from fitline.analysis.diagnostics.cases import LinearisedCases
 from fitline.arrays import Indices, Mask, Vector
 from fitline.data.numerals import rough
-from fitline.fit.design_fit import DesignFit
+from fitline.fit.capabilities import (
+    LinearPredictor,
+)
 from fitline.inference.influence import two_sided_p
 
 LARGE_SKEW, HEAVY_TAILS, LIGHT_TAILS = 0.6, 2.0, -1.0  # the last two are excess kurtosis
@@ -21,7 +23,7 @@ SHAPE_LEVEL = 0.03  # the size that is also asked for keeps false alarms well be
 MOST_OUTLIERS = 10
 
 
-def normality(cases: Cases, clean: Projection) -> Finding:
+def normality(cases: LinearisedCases, clean: Projection) -> Finding:
     values = clean.influence.standardized[clean.kept]
     values, rows = values[np.isfinite(values)], cases.fit.tally.used
     if clean.df < 5 or not len(values) or not values.std():
@@ -44,10 +46,10 @@ def normality(cases: Cases, clean: Projection) -> Finding:
     return found.saying("concern", f"The residuals {seen}. {few if rows < FEW_ROWS else many}")
 
 
-def outlying(cases: Cases, start: Projection) -> Indices:
+def outlying(cases: LinearisedCases, start: Projection) -> Indices:
     """The rows that Bonferroni's test rejects. Each is set aside in turn, so that one does not hide another."""
     rows = cases.fit.tally.used
-    if cases.sampled or cases.fit.kind == "glm":
+    if cases.sampled or not cases.fit.family.normal:
         t = np.nan_to_num(np.abs(cases.influence.studentized))
         found = np.flatnonzero(rows * two_sided_p(t, _df(cases)) < LEVEL)
         return found[np.argsort(-t[found])]
@@ -63,11 +65,11 @@ def outlying(cases: Cases, start: Projection) -> Indices:
     return np.array(suspects[:count], np.intp)
 
 
-def _df(cases: Cases) -> float:
-    return cases.fit.df if cases.fit.kind == "glm" else cases.fit.df_residual
+def _df(cases: LinearisedCases) -> float:
+    return cases.fit.df_residual if cases.fit.family.estimates_dispersion else np.inf
 
 
-def outliers(cases: Cases, found: Indices, t: Vector) -> Finding:
+def outliers(cases: LinearisedCases, found: Indices, t: Vector) -> Finding:
     rows, sizes = cases.fit.tally.used, np.nan_to_num(np.abs(t))
     if cases.fit.df_residual < 3:
         return Finding("outliers", "not_checked", "There are too few residuals to tell an outlier from the rest.")
@@ -97,12 +99,12 @@ def outliers(cases: Cases, found: Indices, t: Vector) -> Finding:
     return finding.doubting(seen, doubt)
 
 
-def far_out(cases: Cases) -> Mask:
+def far_out(cases: LinearisedCases) -> Mask:
     """The rows whose predictors are far from the others'."""
     return cases.influence.hat > max(3 * cases.fit.rank / cases.fit.tally.used, 0.2)
 
 
-def influential(cases: Cases) -> Indices:
+def influential(cases: LinearisedCases) -> Indices:
     """Each row's share of the level follows its leverage, since that is where a residual can do harm."""
     found, rank = cases.influence, cases.fit.rank
     shift = np.sqrt(rank * found.cooks_distance)
@@ -111,7 +113,7 @@ def influential(cases: Cases) -> Indices:
     return rows[np.argsort(-np.nan_to_num(shift[rows], nan=np.inf), kind="stable")]
 
 
-def influence(cases: Cases, rows: Indices) -> Finding:
+def influence(cases: LinearisedCases, rows: Indices) -> Finding:
     fit, found = cases.fit, cases.influence
     distances = np.nan_to_num(found.cooks_distance)
     at = int(rows[0] if len(rows) else distances.argmax())
@@ -125,10 +127,8 @@ def influence(cases: Cases, rows: Indices) -> Finding:
             "ok", seen + (", which chance can give with these predictors." if shift >= LARGE_SHIFT else ".")
         )
     term = "the fit"
-    if isinstance(fit, DesignFit) and fit.rank > 1:
-        directions = fit.solution.directions @ (
-            fit.errors.root if fit.errors and fit.kind == "glm" else np.eye(fit.rank)
-        )
+    if isinstance(fit, LinearPredictor) and fit.rank > 1:
+        directions = fit.coefficient_directions
         moved = np.abs(directions @ cases.found.basis[:, at]) / np.maximum(np.linalg.norm(directions, axis=1), 1e-300)
         first = int(fit.spec.formula.intercept)
         term = f"the coefficient of {fit.spec.names[first + int(moved[first:].argmax())]}"

@@ -2,33 +2,35 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 import numpy as np
 
 from fitline.analysis.check.dependence import SERIAL_TEST, Dependence
 from fitline.analysis.check.examination import Examination
 from fitline.analysis.check.finding import ASSUMPTIONS, Finding, named_rows
-from fitline.analysis.diagnostics.cases import Cases
+from fitline.analysis.diagnostics.cases import LinearisedCases, cases_of
 from fitline.analysis.diagnostics.collinearity import inflation
 from fitline.data.numerals import rough
 from fitline.design.formula.nodes import column_names
-from fitline.errors import listing
-from fitline.fit.design_fit import DesignFit, LinearFit
-from fitline.fit.kinds.glm.fit import GeneralizedFit
-from fitline.fit.kinds.rlm import RobustFit
+from fitline.errors import ModelError, listing
+from fitline.fit.capabilities import (
+    Coefficients,
+    LinearPredictor,
+    RobustWeights,
+)
 from fitline.fit.model import Model
 
 LARGE_VIF = 10.0  # standard errors are then over three times those of uncorrelated predictors
 
 
-def judged_as(fit: Model) -> Model:
-    """The fit whose residuals are examined: for kinds without a residual theory of their own, least squares."""
-    return fit.plain if isinstance(fit, DesignFit) and fit.kind not in ("lm", "glm", "gls") else fit
+def examined_cases(fit: Model) -> LinearisedCases:
+    """Those of the fit whose residuals are examined: for kinds with no residual theory of their own, least squares."""
+    if (examined := fit.examined()) is None:
+        raise ModelError(f"There are no checks for {fit.title}. Look at its residuals with plot_diagnostics().")
+    return cases_of(examined)
 
 
-def findings(fit: Model, cases: Cases, order: str | None, groups: str | None) -> dict[str, Finding]:
-    """`cases` are those of `judged_as(fit)`."""
+def findings(fit: Model, cases: LinearisedCases, order: str | None, groups: str | None) -> dict[str, Finding]:
+    """`cases` are its `examined_cases`."""
     if not cases.fit.sigma > 0:
         exact = "The fit is exact, or has no residual degrees of freedom, so there are no residuals to judge."
         found = {name: Finding(name, "not_checked", exact) for name in ASSUMPTIONS}
@@ -40,14 +42,14 @@ def findings(fit: Model, cases: Cases, order: str | None, groups: str | None) ->
 
 
 def _collinearity(fit: Model) -> Finding:
-    if not isinstance(fit, DesignFit):
+    if not isinstance(fit, LinearPredictor):
         return Finding(
             "collinearity", "not_checked", "Variance inflation is not defined for the parameters of a curve."
         )
-    if fit.kind in ("ridge", "pcr"):
+    if "collinearity" in fit.made_for:
         return Finding("collinearity", "ok", f"{fit.title.capitalize()} is made for correlated predictors.")
-    if not fit.solution.kept.all():
-        aliased = fit.spec.names[int(fit.solution.kept.argmin())]
+    if fit.aliased.any():
+        aliased = fit.spec.names[int(fit.aliased.argmax())]
         return Finding(
             "collinearity",
             "concern",
@@ -78,14 +80,11 @@ def _collinearity(fit: Model) -> Finding:
     )
 
 
-def _allowing_for(fit: Model, cases: Cases, found: Finding) -> Finding:
+def _allowing_for(fit: Model, cases: LinearisedCases, found: Finding) -> Finding:
     """The finding in the light of what this kind of model, or of standard errors, does not assume."""
     name = found.assumption
-    errors = fit.errors.options if isinstance(fit, LinearFit) and fit.errors else {"kind": None}
-    unassumed = {"glm": ["normality"], "rlm": ["normality"], "gls": ["influence"]}.get(fit.kind, [])
-    if isinstance(fit, GeneralizedFit) and fit.totals.binary:
-        unassumed.append("outliers")
-    if name in unassumed:
+    errors = fit.errors.options if isinstance(fit, Coefficients) and fit.errors else {"kind": None}
+    if name in fit.unassumed():
         reason = "does not assume normal residuals" if name == "normality" else f"has no sound test of {name} here"
         return Finding(name, "not_checked", f"{fit.title[0].upper()}{fit.title[1:]} {reason}.")
     if not found.concern:
@@ -95,8 +94,8 @@ def _allowing_for(fit: Model, cases: Cases, found: Finding) -> Finding:
     )
     if (name == "constant_variance" and errors["kind"]) or (name == "independence" and dependent):
         return found.saying("ok", f"{found.seen}, which these standard errors allow for.")
-    if isinstance(fit, RobustFit) and name in ("outliers", "influence"):
-        rows = replace(cases, fit=fit).found.pearson[np.isin(cases.numbers, found.rows)]
+    if isinstance(fit, RobustWeights) and name in ("outliers", "influence"):
+        rows = cases.of(fit).found.pearson[np.isin(cases.numbers, found.rows)]
         if fit.robust_weights(rows).max() < 0.6:
             return found.saying("ok", f"The robust fit gives {named_rows(found.rows)} little weight.")
     return found

@@ -10,7 +10,7 @@ import numpy as np
 from fitline.arrays import Indices, Matrix
 from fitline.design.reader import Rows
 from fitline.errors import ModelError, OptionError
-from fitline.fit.design_fit import LinearFit
+from fitline.fit.least_squares import LeastSquares
 from fitline.linalg.block import grouped_products
 
 REPLICATES = 2000  # standard errors then vary by under 2% with the seed
@@ -21,7 +21,7 @@ MOST_COEFFICIENTS = 250
 SINGULAR = 1e-10  # the full data's directions have length 1, so a resample's pivot below this is a lost direction
 
 
-def covariance(fit: LinearFit, seed: int, replicates: int) -> tuple[Matrix, str]:
+def covariance(fit: LeastSquares, seed: int, replicates: int) -> tuple[Matrix, str]:
     """The covariance of the effects over the resamples, and how it was found."""
     if not FEWEST_REPLICATES <= replicates <= MOST_REPLICATES:
         raise OptionError(f"replicates must be from {FEWEST_REPLICATES} to {MOST_REPLICATES:,}, not {replicates:,}.")
@@ -47,11 +47,12 @@ def covariance(fit: LinearFit, seed: int, replicates: int) -> tuple[Matrix, str]
         )
     lost = replicates - len(effects)
     label = f"from {len(effects):,} bootstrap resamples of the rows (seed {seed})"
-    label += f"; {lost:,} more could not estimate every coefficient" * bool(lost)
+    if lost:
+        label += f"; {lost:,} more could not estimate every coefficient"
     return np.atleast_2d(np.cov(effects.T)), label
 
 
-def _bag_products(fit: LinearFit, bags: int, seed: int) -> Matrix:
+def _bag_products(fit: LeastSquares, bags: int, seed: int) -> Matrix:
     """For each bag, the products of the directions and the residuals."""
 
     def vectors(rows: Rows) -> Matrix:

@@ -11,7 +11,11 @@ from fitline.analysis.covariance import bootstrap
 from fitline.arrays import Matrix, Vector
 from fitline.design.reader import Rows
 from fitline.errors import ModelError, OptionError, check_choice, counted
-from fitline.fit.design_fit import Errors, LinearFit
+from fitline.fit.capabilities import (
+    Errors,
+)
+from fitline.fit.least_squares import LeastSquares
+from fitline.fit.model import Model
 from fitline.fit.passes.keys import group_sums, in_order, with_key
 from fitline.inference.influence import leverage
 from fitline.linalg.block import self_products
@@ -28,7 +32,9 @@ _TAKES: dict[str, tuple[str, ...]] = {
 KINDS = tuple(_TAKES)
 
 
-def with_errors(fit: LinearFit, kind: str, **given: Any) -> LinearFit:
+def with_errors(fit: Model, kind: str, **given: Any) -> LeastSquares:
+    if not isinstance(fit, LeastSquares):
+        raise OptionError(f"Other standard errors do not apply to {fit.title}.")
     kind = next((known for known in KINDS if known.lower() == str(kind).lower()), kind)
     check_choice("The kind of errors", kind, KINDS)
     given = {name: value for name, value in given.items() if value is not None}
@@ -50,7 +56,8 @@ def with_errors(fit: LinearFit, kind: str, **given: Any) -> LinearFit:
         work, given["by"] = with_key(work, "groups", given["by"])
         meat, clusters = _clustered(work, given["by"])
         df, label = clusters - 1, f"clustered by {given['by'].strip('()')}, in {clusters:,} clusters"
-        label += ", which are few enough to make them uncertain" * (clusters < FEW_CLUSTERS)
+        if clusters < FEW_CLUSTERS:
+            label += ", which are few enough to make them uncertain"
     elif kind == "HAC":
         if "order" in given:
             work, given["order"] = with_key(work, "order", given["order"])
@@ -69,12 +76,12 @@ def with_errors(fit: LinearFit, kind: str, **given: Any) -> LinearFit:
     return replace(fit, source=work.source, errors=errors)
 
 
-def _scores(fit: LinearFit, rows: Rows) -> Matrix:
+def _scores(fit: LeastSquares, rows: Rows) -> Matrix:
     found = fit.linearised(rows)
     return np.multiply(found.basis, found.pearson, out=found.basis)
 
 
-def _uneven(fit: LinearFit, kind: str) -> Matrix:
+def _uneven(fit: LeastSquares, kind: str) -> Matrix:
     """White's (1980) estimate, and the corrections of MacKinnon and White (1985)."""
 
     def unweighted(rows: Rows) -> Matrix:
@@ -98,7 +105,7 @@ def _uneven(fit: LinearFit, kind: str) -> Matrix:
     return np.asarray(meat * (fit.tally.used / fit.df_residual if kind == "HC1" else 1))
 
 
-def _clustered(fit: LinearFit, by: str) -> tuple[Matrix, int]:
+def _clustered(fit: LeastSquares, by: str) -> tuple[Matrix, int]:
     sums = group_sums(fit, by, lambda rows: _scores(fit, rows), fit.rank)[1:]
     clusters = sums.shape[1]
     if clusters < 2:
@@ -109,7 +116,7 @@ def _clustered(fit: LinearFit, by: str) -> tuple[Matrix, int]:
     return meat, clusters
 
 
-def _autocorrelated(fit: LinearFit, lags: int, order: str | None) -> Matrix:
+def _autocorrelated(fit: LeastSquares, lags: int, order: str | None) -> Matrix:
     """Bartlett weights, with no prewhitening and the correction for degrees of freedom that HC1 has."""
     if lags >= min(fit.tally.used, MOST_LAGS):
         raise OptionError(f"lags must be below {min(fit.tally.used, MOST_LAGS):,} here, not {lags:,}.")

@@ -10,16 +10,18 @@ import numpy as np
 
 from fitline.analysis.check.finding import named_rows
 from fitline.analysis.covariance.sandwich import with_errors
-from fitline.analysis.diagnostics.cases import Cases, cases_of
+from fitline.analysis.diagnostics.cases import LinearisedCases, cases_of
 from fitline.arrays import Indices
 from fitline.data.sources.views import Without
 from fitline.design.coding import INTERCEPT
 from fitline.design.formula.nodes import column_names
 from fitline.errors import DataError, ModelError, OptionError, check_level, listing, nearest, quoted
-from fitline.fit.design_fit import LinearFit
-from fitline.fit.kinds.rlm import huber
-from fitline.fit.model import Model
+from fitline.fit.capabilities import (
+    Coefficients,
+)
+from fitline.fit.least_squares import LeastSquares, least_squares_kind
 from fitline.fit.passes import blocks
+from fitline.fit.registry import kind_named
 from fitline.linalg.solution import Solution
 
 MOST_LEFT_OUT = 5
@@ -35,19 +37,19 @@ class Sensitivity:
     notes: list[str]
 
 
-def sensitivity(fit: LinearFit, term: str | None, level: float, cases: Cases | None = None) -> Sensitivity:
+def sensitivity(fit: LeastSquares, term: str | None, level: float, cases: LinearisedCases | None = None) -> Sensitivity:
     check_level(level)
     if not fit.solution.rss:
         raise ModelError(fit.notes()[-1])
     fit, chosen = fit.verified(), _chosen(fit, term)
     left_out = _most_influential(cases or cases_of(fit))
     # Errors that allow for dependence stay in place where rows are left out.
-    ways: dict[str, Callable[[], Model]] = {
+    ways: dict[str, Callable[[], Coefficients]] = {
         AS_FITTED: lambda: fit,
         "robust errors (HC3)": lambda: with_errors(fit, "HC3"),
         "bootstrap": lambda: with_errors(fit, "bootstrap"),
         f"without {named_rows(fit.source.row_numbers(left_out).tolist())}": lambda: _without(fit, left_out),
-        "Huber's robust fit": lambda: huber(fit),
+        "Huber's robust fit": lambda: _huber(fit),
     }
     tables, notes = {}, []
     for name, way in ways.items():
@@ -65,7 +67,13 @@ def sensitivity(fit: LinearFit, term: str | None, level: float, cases: Cases | N
     return Sensitivity(columns | values, level, conclusions, all(holds for holds, _ in verdicts.values()), notes)
 
 
-def _chosen(fit: LinearFit, term: str | None) -> list[int]:
+def _huber(fit: LeastSquares) -> Coefficients:
+    kind: Any = kind_named("rlm")
+    robust: Coefficients = kind.from_least_squares(fit)
+    return robust
+
+
+def _chosen(fit: LeastSquares, term: str | None) -> list[int]:
     names, kept = fit.spec.names, fit.solution.kept
     if term is None:
         return [at for at, name in enumerate(names) if kept[at] and name != INTERCEPT] or [0]
@@ -77,7 +85,7 @@ def _chosen(fit: LinearFit, term: str | None) -> list[int]:
     return [at for at in groups[term] if kept[at]]
 
 
-def _most_influential(cases: Cases) -> Indices:
+def _most_influential(cases: LinearisedCases) -> Indices:
     """By Cook's distance: the first, and those above 4/n, up to one row in twenty."""
     rows = cases.fit.tally.used
     # A level's only row decides that level alone, but a line's only support decides the whole slope.
@@ -86,11 +94,17 @@ def _most_influential(cases: Cases) -> Indices:
     return np.sort(cases.positions[np.argsort(-distances, kind="stable")[:count]])
 
 
-def _without(fit: LinearFit, positions: Indices) -> LinearFit:
+def _without(fit: LeastSquares, positions: Indices) -> LeastSquares:
     """With the design as it was learnt, so that each coefficient keeps its meaning."""
     source = Without(fit.source, column_names(fit.spec.formula.response)[0], positions)
     fitted = blocks.least_squares(fit.spec, source)
-    refit = LinearFit(fit.spec, source, fitted.tally, None, Solution.of(fitted.triangle, fit.spec.size), None)
+    refit = least_squares_kind()(
+        spec=fit.spec,
+        source=source,
+        tally=fitted.tally,
+        fingerprints=None,
+        least_squares=Solution.of(fitted.triangle, fit.spec.size),
+    )
     if refit.rank < fit.rank and fit.spec.levels:
         raise ModelError("Some coefficient rests on these rows alone.")
     return with_errors(refit, **fit.errors.options) if fit.errors else refit

@@ -14,7 +14,7 @@ from fitline.arrays import Matrix, Vector
 from fitline.data.output import as_counts
 from fitline.design.reader import Rows
 from fitline.errors import ModelError
-from fitline.fit.design_fit import LinearFit
+from fitline.fit.least_squares import LeastSquares
 from fitline.fit.model import weighted
 from fitline.inference import serial
 from fitline.inference.influence import two_sided_p
@@ -50,7 +50,7 @@ class _Sums:
         return _Sums(self.curves + later.curves, self.spreads + later.spreads, lagged, worst, settings)
 
 
-def assumption_tests(fit: LinearFit) -> dict[str, Any]:
+def assumption_tests(fit: LeastSquares) -> dict[str, Any]:
     if not fit.solution.rss:
         raise ModelError(f"{fit.notes()[-1]} There are no residuals to test.")
     fit, rows, df = fit.verified(), fit.tally.used, fit.df_residual
@@ -80,7 +80,7 @@ def assumption_tests(fit: LinearFit) -> dict[str, Any]:
     return {"test": list(columns["test"]), **numbers, **counts, "note": np.array(columns["note"], object)}
 
 
-def _sums(fit: LinearFit) -> _Sums:
+def _sums(fit: LeastSquares) -> _Sums:
     spec, effects, root_weight = fit.spec, fit.solution.effects, np.sqrt(fit.tally.total_weight)
     # Centring keeps the powers apart, and changes nothing where the model spans a constant and its own fitted values.
     centred = spec.formula.intercept and not spec.formula.offsets
@@ -106,7 +106,7 @@ def _sums(fit: LinearFit) -> _Sums:
     return fit.fold(step, _Sums.merge, 4 * fit.rank)
 
 
-def _setting_keys(fit: LinearFit, rows: Rows) -> pl.Series:
+def _setting_keys(fit: LeastSquares, rows: Rows) -> pl.Series:
     spec, scope = fit.spec, rows.scope
     values = [
         spec.level_codes(node, scope) if node.text in spec.levels else scope.finite(node)[0]
@@ -131,7 +131,7 @@ def _added(products: Matrix, first: int, last: int) -> tuple[int, float]:
     return count, gained
 
 
-def _f_test(name: str, gained: float, count: int, fit: LinearFit) -> Test:
+def _f_test(name: str, gained: float, count: int, fit: LeastSquares) -> Test:
     df, left = fit.df_residual - count, fit.solution.rss - gained
     if not count or df < 1:
         return Test(name, np.nan, np.nan, note="the model leaves nothing to test")
@@ -145,7 +145,7 @@ def _chi_square(name: str, statistic: float, count: int) -> Test:
     return Test(name, statistic, float(special.chdtrc(count, statistic)), count)
 
 
-def _shapiro_wilk(fit: LinearFit) -> Test:
+def _shapiro_wilk(fit: LeastSquares) -> Test:
     whole = fit.tally.used <= SHAPIRO_ROWS
     residuals = (fit if whole else fit.thinned(SHAPIRO_ROWS)).observations.weighted_residuals[:SHAPIRO_ROWS]
     note = None if whole else f"approximate: on a seeded sample of {len(residuals):,} rows"

@@ -13,7 +13,7 @@ from scipy import special
 from fitline.arrays import Matrix, Vector
 from fitline.design.reader import Rows
 from fitline.errors import DataError, ModelError, check_level
-from fitline.fit.design_fit import LinearFit
+from fitline.fit.least_squares import LeastSquares
 
 REACH = 3.0
 MOST_ZOOMS = 8
@@ -49,7 +49,7 @@ class BoxCox:
         return f"{where} is {power:g}, which is {FAMILIAR[power].format(self.response)}."
 
 
-def boxcox(fit: LinearFit, level: float) -> BoxCox:
+def boxcox(fit: LeastSquares, level: float) -> BoxCox:
     check_level(level)
     if fit.spec.formula.offsets or fit.df_residual < 2:
         raise ModelError("Box-Cox needs a model without an offset, and at least 2 residual degrees of freedom.")
@@ -77,7 +77,7 @@ def _roots(polynomial: Any) -> Vector:
     return np.asarray(real[(real >= polynomial.domain[0]) & (real <= polynomial.domain[1])])
 
 
-def _logs(fit: LinearFit, rows: Rows) -> Vector:
+def _logs(fit: LeastSquares, rows: Rows) -> Vector:
     observed = fit.spec.response(rows.scope)
     if observed.min(initial=1) <= 0:
         at, name = int(np.argmax(observed <= 0)), fit.spec.formula.response.text
@@ -89,7 +89,7 @@ def _logs(fit: LinearFit, rows: Rows) -> Vector:
     return np.log(observed)
 
 
-def _log_likelihoods(fit: LinearFit, centre: float, powers: Vector) -> Vector:
+def _log_likelihoods(fit: LeastSquares, centre: float, powers: Vector) -> Vector:
     """Dividing by the geometric mean makes the Jacobian 1."""
     powers = np.where(np.abs(powers) < 1e-30, 1e-30, powers)
 

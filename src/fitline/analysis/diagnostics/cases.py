@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import overload
 
 import numpy as np
 
@@ -14,7 +15,12 @@ from fitline.data.sources.views import Subset
 from fitline.design.formula.nodes import Name, Node, column_names
 from fitline.design.reader import Rows
 from fitline.design.scope import Scope
-from fitline.fit.model import Linearised, Model
+from fitline.fit.capabilities import (
+    Coefficients,
+    Linearisation,
+    Linearised,
+)
+from fitline.fit.model import Model, Residuals
 from fitline.inference.influence import Influence
 
 SAMPLED_ROWS = 20_000  # a departure that is large enough to matter is plain in this many
@@ -59,13 +65,13 @@ class Cases:
         return _rows(self.fit, self.chunk).scope
 
     @cached_property
-    def found(self) -> Linearised:
+    def found(self) -> Residuals:
         with np.errstate(all="ignore"):
-            return self.fit.linearised(_rows(self.fit, self.chunk))
+            return self.fit.scaled_residuals(_rows(self.fit, self.chunk))
 
-    @cached_property
-    def influence(self) -> Influence:
-        return influence_of(self.fit, self.found)
+    def of(self, fit: Model) -> Cases:
+        """The same rows under another fit of the same design."""
+        return self if fit is self.fit else _cases(fit, self.chunk, self.positions, self.typical)
 
     @cached_property
     def variables(self) -> dict[str, Vector]:
@@ -84,19 +90,44 @@ class Cases:
         }
 
 
+@dataclass(frozen=True)
+class LinearisedCases(Cases):
+    fit: Linearisation
+
+    @cached_property
+    def found(self) -> Linearised:
+        with np.errstate(all="ignore"):
+            return self.fit.linearised(_rows(self.fit, self.chunk))
+
+    @cached_property
+    def influence(self) -> Influence:
+        return influence_of(self.fit, self.found)
+
+
+def _cases(fit: Model, chunk: Chunk, positions: Indices, typical: Mask) -> Cases:
+    if isinstance(fit, Linearisation):
+        return LinearisedCases(fit, chunk, positions, typical)
+    return Cases(fit, chunk, positions, typical)
+
+
+@overload
+def cases_of(fit: Linearisation, most: int = ...) -> LinearisedCases: ...
+@overload
+def cases_of(fit: Model, most: int = ...) -> Cases: ...
 def cases_of(fit: Model, most: int = SAMPLED_ROWS) -> Cases:
-    fit, most = fit.verified(), min(most, max(SAMPLED_CELLS // max(fit.rank, 1), 4 * fit.rank))
+    width = fit.rank if isinstance(fit, Coefficients) else 1
+    fit, most = fit.verified(), min(most, max(SAMPLED_CELLS // max(width, 1), 4 * width))
     if fit.tally.read <= most:
         positions = drawn = np.arange(fit.tally.read)
     elif fit.tally.used <= most:
         positions = drawn = fit.per_row(lambda rows: [rows.scope.indices])[0]
     else:
         drawn = fit.sampled_positions(most)
-        positions = np.union1d(drawn, _extremes(fit))
+        positions = np.union1d(drawn, _extremes(fit.examined() or fit, width))
     source = fit.source if len(positions) == fit.tally.read else Subset(fit.source, positions)
     chunk = joined(list(source.chunks(fit.spec.reader.request)))
     used = _rows(fit, chunk).scope.indices
-    return Cases(fit, chunk.take(used), positions[used], np.isin(positions[used], drawn))
+    return _cases(fit, chunk.take(used), positions[used], np.isin(positions[used], drawn))
 
 
 def _rows(fit: Model, chunk: Chunk) -> Rows:
@@ -104,7 +135,7 @@ def _rows(fit: Model, chunk: Chunk) -> Rows:
         return fit.spec.reader.usable(chunk, slice(0, chunk.rows), fit.spec.learnt)
 
 
-def _extremes(fit: Model) -> Indices:
+def _extremes(fit: Model, width: int) -> Indices:
     def outermost(sizes: Matrix, positions: Indices) -> tuple[Matrix, Indices]:
         if len(positions) <= EXTREME_ROWS:
             return sizes, positions
@@ -113,6 +144,8 @@ def _extremes(fit: Model) -> Indices:
         return sizes[:, kept], positions[kept]
 
     def step(rows: Rows) -> tuple[Matrix, Indices]:
+        if not isinstance(fit, Linearisation):
+            return outermost(np.abs(fit.scaled_residuals(rows).deviance)[None], rows.scope.indices)
         found = influence_of(fit, fit.linearised(rows))
         return outermost(
             np.array([np.abs(found.deviance), found.hat, np.fmax(found.cooks_distance, 0)]), rows.scope.indices
@@ -121,7 +154,7 @@ def _extremes(fit: Model) -> Indices:
     def merge(first: tuple[Matrix, Indices], second: tuple[Matrix, Indices]) -> tuple[Matrix, Indices]:
         return outermost(np.hstack([first[0], second[0]]), np.append(first[1], second[1]))
 
-    return fit.fold(step, merge, 2 * fit.rank + 8)[1]
+    return fit.fold(step, merge, 2 * width + 8)[1]
 
 
 def _largest(sizes: Vector, floor: float) -> Indices:

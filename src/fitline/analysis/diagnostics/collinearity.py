@@ -10,21 +10,22 @@ from scipy.linalg import lapack
 from fitline.arrays import Matrix
 from fitline.design.coding import CodedTerm
 from fitline.errors import ModelError
-from fitline.fit.design_fit import DesignFit
+from fitline.fit.capabilities import (
+    LinearPredictor,
+)
 
 
-def inflation(fit: DesignFit, among: Sequence[CodedTerm] | None = None) -> dict[str, Any]:
+def inflation(fit: LinearPredictor, among: Sequence[CodedTerm] | None = None) -> dict[str, Any]:
     """`adjusted` is the factor by which a term's standard errors grow, which compares across terms.
 
     With `among`, the model's other terms are left out.
     """
-    if not fit.solution.kept.all():
+    if fit.aliased.any():
         raise ModelError(f"Variance inflation is infinite here: {fit.notes()[0]} Drop it, and fit again.")
     first, terms = int(fit.spec.formula.intercept), [term for term in among or fit.spec.terms if term.parts]
     if not terms:
         raise ModelError("The model has no predictor, so it has no variance inflation.")
-    roots = fit.solution.directions[first:]
-    roots = fit.covariance_roots(roots) if fit.kind == "glm" else roots
+    roots = fit.design_root()[first:]
     design = lapack.dtrtri(np.linalg.qr(roots.T / np.linalg.norm(roots, axis=1), mode="r"))[0].T
     root = np.asarray(np.linalg.qr(design[:, [at - first for term in terms for at in term.columns]], mode="r"))
     inverse = lapack.dtrtri(root)[0]

@@ -4,50 +4,65 @@ import numpy as np
 
 from fitline.arrays import Matrix, Vector
 from fitline.design.reader import Rows
-from fitline.fit.design_fit import LinearFit
-from fitline.fit.kinds.rlm import RobustFit
-from fitline.fit.model import Linearised, Model, weighted
+from fitline.fit.capabilities import (
+    Linearisation,
+    Linearised,
+    RobustWeights,
+    with_leverage,
+)
+from fitline.fit.least_squares import LeastSquares
+from fitline.fit.model import Model, weighted
 from fitline.inference.influence import Influence, leverage
 
-# The kinds that are a weighted least-squares fit near their solution, so that leverage means something.
-WITH_LEVERAGE = ("lm", "glm", "nls")
 
-
-def influence_of(fit: Model, found: Linearised) -> Influence:
-    hat = leverage(found.basis)
-    return Influence(found.pearson, found.deviance, hat, fit.sigma, fit.rank, fit.df_residual, fit.kind == "glm")
+def influence_of(fit: Linearisation, found: Linearised) -> Influence:
+    return Influence(
+        pearson=found.pearson,
+        deviance=found.deviance,
+        hat=leverage(found.basis),
+        sigma=fit.sigma,
+        rank=fit.rank,
+        df=fit.df_residual,
+        known_sigma=not fit.family.normal,
+    )
 
 
 def augmented(fit: Model) -> dict[str, Vector]:
-    """Broom's columns, as far as they apply to the kind."""
-    names = [".fitted", ".resid"]
-    if isinstance(fit, RobustFit):
-        names.append(".weight")
-    measures = {".hat": "hat", ".sigma": "sigma_without", ".cooksd": "cooks_distance", ".std_resid": "standardized"}
-    if fit.kind != "lm":
-        del measures[".sigma"]
+    """Broom's columns, as far as the model has them."""
+    linearisation = with_leverage(fit)
+    return _with_influence(linearisation) if linearisation else _with_residuals(fit)
 
-    def plain(rows: Rows, out: Matrix) -> None:
+
+def _with_residuals(fit: Model) -> dict[str, Vector]:
+    names = [".fitted", ".resid", ".weight"] if isinstance(fit, RobustWeights) else [".fitted", ".resid"]
+
+    def fill(rows: Rows, out: Matrix) -> None:
         out[0] = fit.spec.response(rows.scope)
         out[1] = fit.residuals(rows)
         out[0] -= out[1]
-        if isinstance(fit, RobustFit):
+        if isinstance(fit, RobustWeights):
             out[2] = fit.robust_weights(weighted(out[1], rows.weights))
 
-    def with_leverage(rows: Rows, out: Matrix) -> None:
+    return dict(zip(names, fit.per_input_row(len(names), fill), strict=True))
+
+
+def _with_influence(fit: Linearisation) -> dict[str, Vector]:
+    measures = {".hat": "hat", ".sigma": "sigma_without", ".cooksd": "cooks_distance", ".std_resid": "standardized"}
+    if not isinstance(fit, LeastSquares):
+        del measures[".sigma"]
+
+    def fill(rows: Rows, out: Matrix) -> None:
         found = fit.linearised(rows)
         np.subtract(found.observed, found.residuals, out=out[0])
         out[1], influence = found.residuals, influence_of(fit, found)
         for at, measure in enumerate(measures.values(), 2):
             out[at] = getattr(influence, measure)
 
-    if fit.kind not in WITH_LEVERAGE:
-        return dict(zip(names, fit.per_input_row(len(names), plain), strict=True))
-    values = fit.per_input_row(2 + len(measures), with_leverage, 4 * fit.rank + 40)
-    return dict(zip([*names, *measures], values, strict=True))
+    values = fit.per_input_row(2 + len(measures), fill, 4 * fit.rank + 40)
+    return dict(zip([".fitted", ".resid", *measures], values, strict=True))
 
 
-def influence_measures(fit: LinearFit) -> dict[str, Vector]:
+def influence_measures(fit: LeastSquares) -> dict[str, Vector]:
     directions = fit.solution.directions[fit.solution.kept]
     directions = directions / np.linalg.norm(directions, axis=1)[:, None]
     terms = [f"dfbetas_{name}" for name, kept in zip(fit.spec.names, fit.solution.kept, strict=True) if kept]

@@ -12,7 +12,7 @@ from scipy import special
 from fitline.arrays import Matrix, Vector
 from fitline.design.coding import to_sum_coding
 from fitline.errors import ModelError, check_choice
-from fitline.fit.design_fit import LinearFit
+from fitline.fit.least_squares import LeastSquares
 from fitline.inference.wald import added_squares
 
 
@@ -42,7 +42,7 @@ class _Restriction(NamedTuple):
     given: int = 0
 
 
-def anova_table(fit: LinearFit, type: int, total: bool) -> AnovaTable:
+def anova_table(fit: LeastSquares, type: int, total: bool) -> AnovaTable:
     check_choice("type", type, (1, 2, 3))
     solution, rows = fit.solution, []
     for label, directions, values, given in (_sequential, _hierarchical, _marginal)[int(type) - 1](fit):
@@ -69,11 +69,19 @@ def anova_table(fit: LinearFit, type: int, total: bool) -> AnovaTable:
     p_values = special.fdtrc(dfs, fit.df, statistics)
     response = fit.spec.formula.response.text
     return AnovaTable(
-        response, int(type), labels, dfs, np.array(squares), meansq, np.array(statistics), p_values, notes
+        response=response,
+        type=int(type),
+        terms=labels,
+        df=dfs,
+        sumsq=np.array(squares),
+        meansq=meansq,
+        statistic=np.array(statistics),
+        p_value=p_values,
+        notes=notes,
     )
 
 
-def _sequential(fit: LinearFit) -> Iterator[_Restriction]:
+def _sequential(fit: LeastSquares) -> Iterator[_Restriction]:
     """Type 1: each term after those before it."""
     solution = fit.solution
     axes, columns = np.eye(solution.rank), np.flatnonzero(solution.kept)
@@ -83,7 +91,7 @@ def _sequential(fit: LinearFit) -> Iterator[_Restriction]:
             yield _Restriction(term.label, axes[own], solution.effects[own])
 
 
-def _hierarchical(fit: LinearFit) -> Iterator[_Restriction]:
+def _hierarchical(fit: LeastSquares) -> Iterator[_Restriction]:
     """Type 2: each term after all others that do not contain it."""
     solution = fit.solution
     sets = [(term, term.variables) for term in fit.spec.terms]
@@ -100,7 +108,7 @@ def _hierarchical(fit: LinearFit) -> Iterator[_Restriction]:
             yield _Restriction(term.label, added, added @ shifted)
 
 
-def _marginal(fit: LinearFit) -> Iterator[_Restriction]:
+def _marginal(fit: LeastSquares) -> Iterator[_Restriction]:
     """Type 3: each term after all others, with contrasts that sum to zero."""
     solution = fit.solution
     if not solution.kept.all():

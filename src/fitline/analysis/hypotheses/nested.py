@@ -15,7 +15,7 @@ from fitline.arrays import Indices, Matrix, Vector
 from fitline.data.output import as_counts
 from fitline.design.reader import Rows
 from fitline.errors import ModelError
-from fitline.fit.design_fit import LinearFit
+from fitline.fit.least_squares import LeastSquares
 from fitline.fit.model import Model, Observations
 
 WITHIN = 1e-6  # the share of a column that rounding can leave outside an ill-conditioned span
@@ -37,7 +37,7 @@ class Comparison:
         return {"term": self.formulas, "df_residual": self.df_residual, "rss": self.rss, **tests}
 
 
-def compare_nested(fits: Sequence[LinearFit]) -> Comparison:
+def compare_nested(fits: Sequence[LeastSquares]) -> Comparison:
     """Each fit against the one before it, scaled by the variance of the largest."""
     if any(fit.errors for fit in fits):
         raise ModelError(
@@ -90,7 +90,7 @@ def _require_same_response(names: str, a: Observations, b: Observations) -> None
         raise ModelError(f"{names} have different weights, so an F test does not apply.")
 
 
-def _lies_within(small: LinearFit, large: LinearFit, positions: Indices) -> bool:
+def _lies_within(small: LeastSquares, large: LeastSquares, positions: Indices) -> bool:
     """Whether `large` spans a random blend of all of `small`'s directions, and the difference of their offsets."""
     blend = small.solution.shifted_directions @ np.random.default_rng(0).uniform(1, 2, (small.solution.rank, 1))
     probes = np.zeros((2, max(small.tally.read, large.tally.read)))

@@ -8,7 +8,9 @@ import numpy as np
 
 from fitline.design.formula.hypothesis import parse_hypotheses
 from fitline.errors import FormulaError, ModelError, OptionError, check_level, listing
-from fitline.fit.design_fit import DesignFit
+from fitline.fit.capabilities import (
+    LinearPredictor,
+)
 from fitline.inference.estimates import Estimates, checked_alternative
 from fitline.inference.wald import FTest, added_squares
 
@@ -32,7 +34,7 @@ class HypothesisTest:
         }
 
 
-def linear_test(fit: DesignFit, texts: Sequence[Any], alternative: str, level: float) -> HypothesisTest:
+def linear_test(fit: LinearPredictor, texts: Sequence[Any], alternative: str, level: float) -> HypothesisTest:
     side = checked_alternative(alternative)
     check_level(level)
     flat = [text for given in texts for text in (given if isinstance(given, list | tuple) else [given])]
@@ -40,17 +42,13 @@ def linear_test(fit: DesignFit, texts: Sequence[Any], alternative: str, level: f
         raise FormulaError("A hypothesis is text, such as 'x = 2'.")
     hypotheses = [one for text in flat for one in parse_hypotheses(text, fit.spec.names)]
     multipliers, null = np.array([one.multipliers for one in hypotheses]), np.array([one.value for one in hypotheses])
-    solution = fit.solution
-    if aliased := [fit.spec.names[at] for at in np.flatnonzero(multipliers.any(axis=0) & ~solution.kept)]:
+    if aliased := [fit.spec.names[at] for at in np.flatnonzero(multipliers.any(axis=0) & fit.aliased)]:
         raise ModelError(f"The hypothesis cannot be tested: {listing(aliased)} is aliased and has no estimate.")
-    directions, estimate = multipliers @ solution.directions, multipliers @ np.nan_to_num(solution.coefficients)
-    labels = [one.text for one in hypotheses]
-    each = Estimates(labels, estimate, fit.std_errors(directions), fit.df, null, side)
+    each = fit.combined([one.text for one in hypotheses], multipliers, null, side)
     if len(hypotheses) == 1:
         return HypothesisTest(each, None, level, fit.notes())
     if side != "two-sided":
         raise OptionError("Several hypotheses at once give an F test, which has no direction. Test them one by one.")
     if np.isnan(added_squares(multipliers, null)):
         raise ModelError("One of the hypotheses repeats or contradicts the others. Leave it out.")
-    statistic = added_squares(fit.covariance_roots(directions), estimate - null) / len(labels)
-    return HypothesisTest(each, FTest(statistic, len(labels), fit.df), level, fit.notes())
+    return HypothesisTest(each, fit.joint_test(multipliers, null), level, fit.notes())

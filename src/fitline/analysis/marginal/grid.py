@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from fitline.arrays import Matrix, Vector
+from fitline.arrays import Matrix
 from fitline.data.columns import DATED, Chunk, Column, Labels, Numbers
 from fitline.data.levels import level_name, level_number, level_order
 from fitline.data.sources.views import ChunkSource
@@ -19,10 +19,11 @@ from fitline.design.formula import meaning
 from fitline.design.formula.nodes import Call, Name, column_names
 from fitline.design.reader import Reader, Rows
 from fitline.errors import ModelError, OptionError, nearest, quoted
-from fitline.fit.design_fit import DesignFit
+from fitline.fit.capabilities import (
+    LinearPredictor,
+)
 from fitline.fit.model import Model
 from fitline.fit.prediction import predict
-from fitline.inference.estimates import Estimates
 
 MOST_CELLS = 30_000_000
 SLOPE_STEP = 1e-4  # of a predictor's size; a central difference is then right to about eight digits
@@ -162,14 +163,13 @@ class Grid:
         return result
 
     def averaged(self, kept: Mapping[str, Sequence[Any]], fixed: Mapping[str, Sequence[Any]]) -> Matrix:
-        """For each combination of `kept`, the shifted design row and then the offset, averaged over all the rest."""
+        """For each combination of `kept`, the predictor's column, averaged over all the rest."""
         fit = self.fit
-        assert isinstance(fit, DesignFit)
+        assert isinstance(fit, LinearPredictor)
         rest = {name: fixed.get(name) or self.values(name) for name in fit.spec.predictors if name not in kept}
         rows = self.rows(self.crossed({**kept, **rest}))
         with np.errstate(all="ignore"):
-            offset = fit.spec.offset(rows.scope) + np.zeros(rows.tally.used)
-            design = np.vstack([fit.shifted_block(rows, with_response=False).filled(), offset])
+            design = fit.predictor_columns(rows)
         return np.asarray(design.reshape(len(design), prod(map(len, kept.values())), -1).mean(axis=2))
 
     def gradient(self, variable: str, kept: Mapping[str, Sequence[Any]], fixed: Mapping[str, Sequence[Any]]) -> Matrix:
@@ -204,15 +204,3 @@ def _number(level: str, kind: str) -> float:
         days = (hours * 3600 + minutes * 60 + seconds) / 86_400
         return -days if level.startswith("-") else days
     return float(level == "TRUE") if kind == "logical" else level_number(level)
-
-
-def estimated(fit: DesignFit, labels: Sequence[str], combinations: Matrix) -> Estimates:
-    """Of columns as `Grid.averaged` gives them, or their differences; missing where the fit cannot determine one."""
-    solution, design = fit.solution, combinations[:-1]
-    estimate: Vector = combinations[-1] - solution.residual_recipe[:, 0] @ design
-    errors = fit.std_errors(design.T @ solution.shifted_directions)
-    errors[errors == 0] = np.nan
-    if not solution.kept.all():
-        unknown = ~solution.determines(design, fit.tally.total_weight)
-        estimate[unknown] = errors[unknown] = np.nan
-    return Estimates(labels, estimate, errors, fit.df)

@@ -10,12 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from fitline.analysis.marginal.grid import MOST_CELLS, Grid, estimated
+from fitline.analysis.marginal.grid import MOST_CELLS, Grid
 from fitline.arrays import Matrix
 from fitline.data.levels import level_name
 from fitline.data.numerals import rough
 from fitline.errors import ModelError, OptionError, check_level, listing
-from fitline.fit.design_fit import DesignFit
+from fitline.fit.capabilities import (
+    LinearPredictor,
+)
 from fitline.inference import tukey
 from fitline.inference.estimates import Estimates
 
@@ -24,7 +26,7 @@ from fitline.inference.estimates import Estimates
 class Marginal:
     """A row for each combination of `keys`. Those that differ only in the `compared` columns are one family."""
 
-    fit: DesignFit
+    fit: LinearPredictor
     quantity: str
     keys: Mapping[str, Sequence[Any]]  # the compared columns come last
     compared: Sequence[str]
@@ -39,9 +41,14 @@ class Marginal:
 
     @property
     def estimates(self) -> Estimates:
-        return estimated(
-            self.fit, [", ".join(map(level_name, cell)) or "overall" for cell in self.cells], self.combinations
+        return self.fit.predictor_at(
+            [", ".join(map(level_name, cell)) or "overall" for cell in self.cells], self.combinations
         )
+
+    @property
+    def has_own_scale(self) -> bool:
+        """Whether the estimates are on another scale than the data."""
+        return not self.fit.family.normal or bool(self.fit.transform.steps)
 
     def columns(self) -> dict[str, Any]:
         found = self.estimates.columns(self.level)
@@ -49,10 +56,10 @@ class Marginal:
             del found["term"]
         if not self.is_slope:
             del found["statistic"], found["p_value"]
-        if not self.is_slope and (self.fit.kind == "glm" or self.fit.transform.steps):
+        if not self.is_slope and (self.has_own_scale):
             with np.errstate(all="ignore"):
                 back = [
-                    self.fit.transform.back(self.fit.mean(found[name])[0])
+                    self.fit.transform.back(self.fit.family.mean(found[name])[0])
                     for name in ("estimate", "conf_low", "conf_high")
                 ]
             found |= {
@@ -75,8 +82,7 @@ class Marginal:
         pairs = [pair for start in range(0, len(cells), size) for pair in combinations(range(start, start + size), 2)]
         names = [" ".join(map(level_name, cell[-inner:])) for cell in cells]
         first, second = np.array(pairs).T
-        found = estimated(
-            self.fit,
+        found = self.fit.predictor_at(
             [f"{names[a]} - {names[b]}" for a, b in pairs],
             self.combinations[:, first] - self.combinations[:, second],
         )
@@ -113,7 +119,7 @@ def _keyed(names: Sequence[str], cells: Sequence[tuple[Any, ...]], columns: dict
 
 def means(grid: Grid, factors: Any, by: Any, at: Any, level: float) -> Marginal:
     fit, fixed = grid.fit, grid.settings(at)
-    assert isinstance(fit, DesignFit)
+    assert isinstance(fit, LinearPredictor)
     compared, keys = _keys(grid, factors, by, fixed, level)
     if not compared:
         raise OptionError("means needs the name of a factor, as in means('species').")
@@ -123,7 +129,7 @@ def means(grid: Grid, factors: Any, by: Any, at: Any, level: float) -> Marginal:
 
 def slopes(grid: Grid, variable: str, by: Any, at: Any, level: float) -> Marginal:
     fit, fixed, name = grid.fit, grid.settings(at), grid.column(variable)
-    assert isinstance(fit, DesignFit)
+    assert isinstance(fit, LinearPredictor)
     compared, keys = _keys(grid, by, [name] if len(fixed.get(name, ())) > 1 else [], fixed, level)
     found = grid.gradient(variable, keys, fixed)
     return Marginal(
@@ -154,7 +160,7 @@ def _keys(
 
 def _remarks(grid: Grid, keys: Mapping[str, Any], fixed: Mapping[str, list[Any]]) -> list[str]:
     fit = grid.fit
-    assert isinstance(fit, DesignFit)
+    assert isinstance(fit, LinearPredictor)
     rest = {name: fixed.get(name) or grid.values(name) for name in fit.spec.predictors if name not in keys}
     held = [
         f"{name} = {one[0] if name in grid.levels else rough(one[0], 4)}" for name, one in rest.items() if len(one) == 1
@@ -163,7 +169,10 @@ def _remarks(grid: Grid, keys: Mapping[str, Any], fixed: Mapping[str, list[Any]]
     notes = [f"Taken at {listing(held)}."] if held else []
     if over:
         notes.append(f"Averaged with equal weight over the levels of {listing(over)}.")
-    if fit.kind == "glm" or fit.transform.steps:
-        scale = f"the {fit.link} link" if hasattr(fit, "link") else fit.spec.formula.response.text
-        notes.append(f"Estimates are on the scale of {scale}.")
-    return notes + ([f"Standard errors are {fit.errors.label}."] if fit.errors and fit.errors.label else [])
+    if not fit.family.normal:
+        notes.append(f"Estimates are on the scale of the {fit.family.link.name} link.")
+    elif fit.transform.steps:
+        notes.append(f"Estimates are on the scale of {fit.spec.formula.response.text}.")
+    if fit.errors:
+        notes.append(f"Standard errors are {fit.errors.label}.")
+    return notes

@@ -9,14 +9,17 @@ from functools import cached_property
 import numpy as np
 from scipy import special
 
-from fitline.analysis.diagnostics.cases import EXTREME_ROWS, Cases
-from fitline.analysis.diagnostics.measures import WITH_LEVERAGE
+from fitline.analysis.diagnostics.cases import EXTREME_ROWS, Cases, LinearisedCases
 from fitline.analysis.plots.effects import MOST_PANELS
 from fitline.analysis.plots.marks import Band, Bars, Level, Line, Mark, Panel, Points, Sheet, Stems
 from fitline.arrays import Vector
 from fitline.data.columns import DATED
 from fitline.errors import ModelError, check_choice
-from fitline.fit.design_fit import LinearFit
+from fitline.fit.capabilities import (
+    SerialErrors,
+    with_leverage,
+)
+from fitline.fit.least_squares import LeastSquares
 from fitline.fit.passes.keys import in_order
 
 USUAL = ("residuals", "standardized", "scale_location", "qq", "cooks", "leverage")
@@ -69,28 +72,35 @@ class Diagnostics:
     def applies(self, name: str) -> bool:
         fit = self.cases.fit
         if name in ("cooks", "leverage"):
-            return fit.kind in WITH_LEVERAGE
+            return with_leverage(fit) is not None
         if name == "added_variable":
-            return fit.kind == "lm" and fit.rank > fit.spec.formula.intercept
+            return isinstance(fit, LeastSquares) and fit.rank > fit.spec.formula.intercept
         return name != "predictors" or bool(fit.spec.formula.variables)
+
+    @property
+    def _linearised(self) -> LinearisedCases:
+        assert isinstance(self.cases, LinearisedCases)
+        return self.cases
 
     @cached_property
     def scores(self) -> Vector:
         cases = self.cases
         return (
-            cases.influence.standardized if cases.fit.kind in WITH_LEVERAGE else cases.found.deviance / cases.fit.sigma
+            self._linearised.influence.standardized
+            if with_leverage(cases.fit)
+            else cases.found.deviance / cases.fit.sigma
         )
 
     @property
     def _residual(self) -> str:
-        if self.cases.fit.kind == "glm":
+        if not self.cases.fit.family.normal:
             return "Deviance residual"
         return "Residual" if self.cases.found.weights is None else "Weighted residual"
 
     @property
     def _fitted(self) -> str:
         fit = self.cases.fit
-        return "Linear predictor" if fit.kind == "glm" else f"Fitted {fit.spec.formula.response.text.strip('`')}"
+        return f"Fitted {fit.spec.formula.response.text.strip('`')}" if fit.family.normal else "Linear predictor"
 
     def _points(self, x: Vector, y: Vector, sizes: Vector | None = None) -> Points:
         sizes = np.nan_to_num(np.abs(self.scores if sizes is None else sizes))
@@ -99,7 +109,7 @@ class Diagnostics:
 
     def _trend(self, x: Vector, y: Vector) -> list[Mark]:
         # Robustness would take the rarer of two outcomes for outliers.
-        smoother = smooth(x[self.cases.typical], y[self.cases.typical], 0 if self.cases.fit.kind == "glm" else 3)
+        smoother = smooth(x[self.cases.typical], y[self.cases.typical], 3 if self.cases.fit.family.normal else 0)
         return [self._points(x, y), *smoother]
 
     def residuals(self) -> Panel:
@@ -166,7 +176,7 @@ class Diagnostics:
         )
 
     def cooks(self) -> Panel:
-        distances, x = self.cases.influence.cooks_distance, self.cases.numbers.astype(float)
+        distances, x = self._linearised.influence.cooks_distance, self.cases.numbers.astype(float)
         top = np.argsort(-np.nan_to_num(distances), kind="stable")[:QQ_POINTS]
         tips = top[:NAMED_ROWS]
         marks: list[Mark] = [
@@ -176,7 +186,7 @@ class Diagnostics:
         return Panel("Row", "Cook's distance", marks, "Cook's distance", "Sound: no bar near 1, or far above the rest.")
 
     def leverage(self) -> Panel:
-        found = self.cases.influence
+        found = self._linearised.influence
         hat = np.linspace(0, min(1.1 * found.hat.max(), 1), 201)[1:]
         contours = [
             Line(hat, sign * np.sqrt(distance * found.rank * (1 - hat) / hat), "guide", label=f"{distance:g}")
@@ -256,11 +266,9 @@ class Diagnostics:
         return panels[:MOST_PANELS]
 
     def order(self) -> Panel:
-        cases, x, name = (
-            self.cases,
-            self.cases.numbers.astype(float),
-            self.order_by or getattr(self.cases.fit, "time", None),
-        )
+        cases, x, name = self.cases, self.cases.numbers.astype(float), self.order_by
+        if name is None and isinstance(cases.fit, SerialErrors):
+            name = cases.fit.time
         if name:
             [at], times, _ = in_order(cases.subset, name, lambda rows: rows.scope.indices[None].astype(float))
             x[at.astype(np.intp)] = times
@@ -289,8 +297,8 @@ class Diagnostics:
         )
 
     def added_variable(self) -> list[Panel]:
-        fit, found, panels = self.cases.fit, self.cases.found, []
-        assert isinstance(fit, LinearFit)
+        fit, found, panels = self.cases.fit, self._linearised.found, []
+        assert isinstance(fit, LeastSquares)
         for at in np.flatnonzero(fit.solution.kept)[int(fit.spec.formula.intercept) :][:MOST_PANELS]:
             direction, slope, name = fit.solution.directions[at], fit.solution.coefficients[at], fit.spec.names[at]
             x = direction @ found.basis / (direction @ direction)

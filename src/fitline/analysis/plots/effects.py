@@ -50,7 +50,7 @@ class Effects:
     @property
     def y_label(self) -> str:
         fit = self.grid.fit
-        if (success := getattr(fit, "success", None)) is not None:
+        if (success := fit.family.success) is not None:
             return f"chance that {fit.transform.base.text.strip('`')} is {success}"
         return fit.transform.base.text.strip("`")
 
@@ -148,7 +148,7 @@ class Effects:
 
     @property
     def _confidence(self) -> str | None:
-        return "confidence" if self.grid.fit.has_errors else None
+        return "confidence" if self.grid.fit.has_intervals else None
 
 
 def overlaid(each: Sequence[Effects], labels: Sequence[str]) -> Sheet:

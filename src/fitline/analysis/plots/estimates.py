@@ -15,7 +15,10 @@ from fitline.analysis.marginal.means import Marginal, Pairs
 from fitline.analysis.plots.effects import MOST_PANELS, Effects
 from fitline.analysis.plots.marks import Intervals, Level, Line, Mark, Panel, Sheet
 from fitline.design.coding import INTERCEPT
-from fitline.fit.model import Model
+from fitline.fit.capabilities import (
+    Coefficients,
+    LinearPredictor,
+)
 
 
 def _forest(
@@ -31,11 +34,11 @@ def _with_interval(quantity: str, level: float) -> str:
     return f"{quantity[0].upper()}{quantity[1:]}, with {100 * level:g}% interval"
 
 
-def coefficients(fit: Model, level: float, intercept: bool) -> Sheet:
+def coefficients(fit: Coefficients, level: float, intercept: bool) -> Sheet:
     columns = fit.estimates().columns(level)
     rows = [at for at, name in enumerate(columns["term"]) if intercept or name != INTERCEPT] or [0]
     label = _with_interval("estimate", level) if fit.has_errors else "Estimate"
-    if fit.kind == "nls":  # a curve's parameters have unlike units
+    if not isinstance(fit, LinearPredictor):  # a curve's parameters have unlike units
         return Sheet([_forest(columns["term"], columns, [at], label, False) for at in rows])
     return Sheet([_forest(columns["term"], columns, rows, label)])
 

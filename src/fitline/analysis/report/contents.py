@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, cast
 
 import numpy as np
 
 from fitline.analysis.check.remedies import Check, check
 from fitline.analysis.covariance.sensitivity import Sensitivity, sensitivity
-from fitline.analysis.diagnostics.cases import Cases
-from fitline.analysis.diagnostics.measures import WITH_LEVERAGE
+from fitline.analysis.diagnostics.cases import Cases, LinearisedCases
 from fitline.analysis.hypotheses.anova import AnovaTable, anova_table
+from fitline.analysis.hypotheses.deviance import DevianceTable, deviance_table
 from fitline.analysis.marginal import means
 from fitline.analysis.marginal.grid import Grid
+from fitline.analysis.marginal.ratios import ratios
 from fitline.analysis.plots.diagnostics import Diagnostics
 from fitline.analysis.plots.effects import Effects
 from fitline.analysis.plots.marks import Panel
@@ -22,10 +23,13 @@ from fitline.analysis.report import words
 from fitline.design.formula.nodes import column_names
 from fitline.errors import ModelError, check_level
 from fitline.fit.audit import Audit, audit
-from fitline.fit.design_fit import DesignFit, LinearFit
-from fitline.fit.kinds.glm.fit import DevianceTable, GeneralizedFit, deviance_table
-from fitline.fit.kinds.rlm import RobustFit
-from fitline.fit.model import Model
+from fitline.fit.capabilities import (
+    Coefficients,
+    Deviances,
+    LinearPredictor,
+    RobustWeights,
+)
+from fitline.fit.least_squares import LeastSquares
 
 PICTURES = {
     "linearity": "residuals",
@@ -41,7 +45,7 @@ MOST_SENSITIVE = 60  # with more coefficients, a table of each under five method
 
 @dataclass(frozen=True, slots=True)
 class Contents:
-    fit: Model
+    fit: Coefficients
     level: float
     sentences: list[str]
     effects: list[Panel | None]
@@ -55,11 +59,11 @@ class Contents:
     audit: Audit
 
 
-def report_contents(fit: Model, level: float, order: Any, groups: Any) -> Contents:
+def report_contents(fit: Coefficients, level: float, order: Any, groups: Any) -> Contents:
     check_level(level)
     checked = check(fit, order, groups)
-    fit = checked.fit
-    cases, grid = replace(checked.cases, fit=fit) if checked.cases.fit is not fit else checked.cases, Grid(fit)
+    fit = cast(Coefficients, checked.fit)
+    cases, grid = checked.cases.of(fit), Grid(fit)
     scatters, diagnostics = fit.sigma > 0, Diagnostics(cases, checked.order)
     pictures = {
         name: list(diagnostics.sheet(plot).panels)
@@ -71,32 +75,30 @@ def report_contents(fit: Model, level: float, order: Any, groups: Any) -> Conten
         effects += Effects(cases, grid, level).sheet().panels
     anova: AnovaTable | DevianceTable | None = None
     survives = None
-    if isinstance(fit, LinearFit):
+    if isinstance(fit, LeastSquares):
         anova = anova_table(fit, 1 if len(fit.spec.formula.terms) < 2 else 2, False)
-        survives = sensitivity(fit, None, level, cases) if scatters and fit.rank <= MOST_SENSITIVE else None
-    elif isinstance(fit, GeneralizedFit):
+        survives = sensitivity(fit, None, level, checked.cases) if scatters and fit.rank <= MOST_SENSITIVE else None
+    elif isinstance(fit, Deviances):
         anova = deviance_table(fit)
-    ratios = fit.ratios(level) if isinstance(fit, GeneralizedFit) and fit.ratio_name else None
-    unusual = _unusual(cases, checked) if scatters else None
     return Contents(
-        fit,
-        level,
-        words.finding(grid, level),
-        effects,
-        ratios,
-        anova,
-        _marginals(grid, level),
-        checked,
-        pictures,
-        survives,
-        unusual,
-        audit(fit),
+        fit=fit,
+        level=level,
+        sentences=words.finding(grid, level),
+        effects=effects,
+        ratios=ratios(fit, level) if fit.family.ratio_name else None,
+        anova=anova,
+        marginals=_marginals(grid, level),
+        check=checked,
+        pictures=pictures,
+        sensitivity=survives,
+        unusual=_unusual(cases, checked) if scatters else None,
+        audit=audit(fit),
     )
 
 
 def _marginals(grid: Grid, level: float) -> list[tuple[str, dict[str, Any], list[str]]]:
     fit, tables = grid.fit, []
-    if not (isinstance(fit, DesignFit) and fit.has_errors):
+    if not (isinstance(fit, LinearPredictor) and fit.has_errors):
         return []
     crossed = [column_names(*term) for term in fit.spec.formula.terms]
     for name in (name for name in grid.factors if len(grid.levels[name]) <= MOST_LEVELS):
@@ -132,8 +134,8 @@ def _unusual(cases: Cases, checked: Check) -> dict[str, Any] | None:
         "fitted": found.observed - found.residuals,
         "std_resid": scores,
     }
-    if fit.kind in WITH_LEVERAGE:
+    if isinstance(cases, LinearisedCases) and cases.fit.has_leverage:
         columns |= {"leverage": cases.influence.hat, "cooks_distance": cases.influence.cooks_distance}
-    if isinstance(fit, RobustFit):
+    if isinstance(fit, RobustWeights):
         columns["weight"] = fit.robust_weights(found.pearson)
     return {name: values[rows] for name, values in columns.items()}

@@ -6,13 +6,13 @@ import numpy as np
 from scipy import special
 
 from fitline.errors import ModelError
-from fitline.fit.design_fit import LinearFit
+from fitline.fit.least_squares import LeastSquares
 
 MOST_POINTS = 400
 ROOM = 200  # for the points that a reader adds
 
 
-def starting_points(fit: LinearFit) -> dict[str, Any]:
+def starting_points(fit: LeastSquares) -> dict[str, Any]:
     spec = fit.spec
     if not spec.formula.intercept or spec.size != 2 or spec.levels or spec.formula.offsets or spec.reader.weights:
         raise ModelError("The explorer shows an unweighted straight line on one numeric predictor, as in y ~ x.")

@@ -9,14 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from fitline.analysis.marginal.grid import Grid, estimated
+from fitline.analysis.marginal.grid import Grid
 from fitline.arrays import Matrix
 from fitline.data.columns import DATED
 from fitline.data.numerals import rough
 from fitline.design.formula.nodes import column_names
 from fitline.errors import FitlineError, listing
-from fitline.fit.design_fit import DesignFit
-from fitline.fit.model import Model
+from fitline.fit.capabilities import (
+    Coefficients,
+    LinearPredictor,
+)
 
 SENTENCES_A_PREDICTOR, MOST_SENTENCES = 6, 12
 
@@ -24,8 +26,8 @@ SENTENCES_A_PREDICTOR, MOST_SENTENCES = 6, 12
 def finding(grid: Grid, level: float) -> list[str]:
     fit = grid.fit
     names = [name for name in column_names(*fit.spec.formula.variables) if name in fit.spec.predictors]
-    if not isinstance(fit, DesignFit) or not names:
-        return list(_of_parameters(fit, level))
+    if not isinstance(fit, LinearPredictor) or not names:
+        return list(_of_parameters(fit, level)) if isinstance(fit, Coefficients) else []
     words, sentences, cut = _Words(grid, fit, level), list[str](), False
     for name in names:
         try:
@@ -46,7 +48,7 @@ def finding(grid: Grid, level: float) -> list[str]:
     return [*sentences, " ".join(closing)] if closing else sentences
 
 
-def _of_parameters(fit: Model, level: float) -> Iterator[str]:
+def _of_parameters(fit: Coefficients, level: float) -> Iterator[str]:
     found = fit.estimates()
     for name, estimate, low, high in zip(found.terms, found.estimate, *found.interval(level), strict=True):
         interval = f", {100 * level:g}% CI {rough(low)} to {rough(high)}" if np.isfinite(low) else ""
@@ -56,7 +58,7 @@ def _of_parameters(fit: Model, level: float) -> Iterator[str]:
 @dataclass(frozen=True)
 class _Words:
     grid: Grid
-    fit: DesignFit
+    fit: LinearPredictor
     level: float
 
     def partners(self, name: str) -> list[str]:
@@ -108,11 +110,11 @@ class _Words:
                 continue
             slopes = self.grid.gradient(name, kept, fixed)
             if _alike(slopes):
-                yield self.sentence(context, f"each further {unit} of {name}", slopes[:, :1], name)
+                yield self.sentence(context, f"each further {unit} of {name}", slopes[:, :1])
             elif _alike(slopes * ends):
                 low, high = self.fit.span(name)
                 words, factor = ("doubling of", 2.0) if high >= 4 * low else ("rise of 10% in", 1.1)
-                yield self.sentence(context, f"each {words} {name}", slopes[:, :1] * ends[0] * np.log(factor), name)
+                yield self.sentence(context, f"each {words} {name}", slopes[:, :1] * ends[0] * np.log(factor))
             else:
                 for at, value in enumerate(ends):
                     sentence = self.sentence(
@@ -133,31 +135,24 @@ class _Words:
                     context, f"having {name} {label} rather than {levels[0]}", means[:, [at]] - means[:, :1]
                 )
 
-    def sentence(self, context: dict[str, Any], step: str, combination: Matrix, term: str = "") -> str:
-        found = estimated(self.fit, [step], combination)
+    def sentence(self, context: dict[str, Any], step: str, combination: Matrix) -> str:
+        found = self.fit.predictor_at([step], combination)
         change = np.ravel([found.estimate, *found.interval(self.level)])
-        if self.fit.kind == "sma" and term:  # its interval is not symmetric
-            own = self.fit.estimates()
-            change[1:] = np.array(own.interval(self.level))[:, 1] * change[0] / own.estimate[1]
         text = f"{self.where(context)}{step} goes with {self.amount(change)}."
         return text[0].upper() + text[1:]
 
     def amount(self, change: Any) -> str:
         """An estimate and its limits, as a change in the response."""
         fit, response = self.fit, self.fit.spec.formula.response.text.strip("`")
-        link, steps, sign, more, less = getattr(fit, "link", "identity"), fit.transform.steps, "", "more", "less"
+        link, steps, sign, more, less = fit.family.link.name, fit.transform.steps, "", "more", "less"
         if np.isnan(change[0]):
             return "a change that these data cannot estimate"
         with np.errstate(all="ignore"):
             if link == "logit" or (link == "log" and not steps):
                 change, sign = 100 * np.expm1(change), "%"
                 if link == "logit":
-                    success = getattr(fit, "success", None)
-                    response, more, less = (
-                        f"odds of {response}" if success is None else f"odds of {response} being {success}",
-                        "higher",
-                        "lower",
-                    )
+                    success, more, less = fit.family.success, "higher", "lower"
+                    response = f"odds of {response}" if success is None else f"odds of {response} being {success}"
             elif link != "identity":
                 response = f"{response} on the {link} scale"
             elif fit.transform.names == ["log"] and len(steps) == 1:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fitline.fit.design_fit import LinearFit
+from fitline.fit.least_squares import LeastSquares
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,7 +17,7 @@ class LineSums:
     xy: float
 
 
-def line_sums(fit: LinearFit) -> LineSums | None:
+def line_sums(fit: LeastSquares) -> LineSums | None:
     """Those of a straight line on one predictor, and nothing for any other model."""
     spec, triangle = fit.spec, fit.solution.triangle
     at = int(spec.formula.intercept)

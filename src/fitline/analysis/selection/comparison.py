@@ -12,6 +12,12 @@ from fitline.analysis.hypotheses.nested import same_rows, same_weights
 from fitline.design.reader import Rows
 from fitline.design.transforms import Transform
 from fitline.errors import ModelError
+from fitline.fit.capabilities import (
+    Likelihood,
+    Linearisation,
+    with_leverage,
+)
+from fitline.fit.least_squares import LeastSquares
 from fitline.fit.model import Model, Observations
 from fitline.inference.goodness import criteria
 from fitline.inference.influence import leverage
@@ -27,7 +33,7 @@ class Comparison:
 
 
 def compare(fits: Sequence[Model]) -> Comparison:
-    if others := [fit for fit in fits if fit.kind not in ("lm", "nls")]:
+    if others := [fit for fit in fits if not _is_least_squares(fit)]:
         raise ModelError(
             f"compare takes fits from lm and nls. The R-squared and leave-one-out error of least squares do not apply "
             f"to {others[0].title}; put such models side by side with table()."
@@ -56,7 +62,7 @@ def compare(fits: Sequence[Model]) -> Comparison:
         )
     if not common:
         notes.append("The weights differ, so R-squared and the errors are unweighted.")
-    if any(fit.kind == "nls" for fit in fits):
+    if any(not isinstance(fit, LeastSquares) for fit in fits):
         notes.append("A curve's leave-one-out error is approximate.")
     if not np.isfinite([columns["aic"], columns["loo_rmse"]]).all():
         notes.append(
@@ -66,12 +72,18 @@ def compare(fits: Sequence[Model]) -> Comparison:
     return Comparison(given, columns, notes)
 
 
+def _is_least_squares(fit: Model) -> bool:
+    return isinstance(fit, Likelihood) and with_leverage(fit) is not None and fit.family.normal
+
+
 def label(fit: Model) -> str:
     weights = fit.options().get("weights")
     return f"{fit.formula}, weights = {weights}" if weights else fit.formula
 
 
 def _measures(fit: Model, rows: Observations, scale: Transform, weigh: bool) -> dict[str, Any]:
+    assert isinstance(fit, Linearisation) and isinstance(fit, Likelihood)
+
     def left_out(rows: Rows) -> list[Any]:
         found = fit.linearised(rows)
         free = 1 - leverage(found.basis)
@@ -92,7 +104,7 @@ def _measures(fit: Model, rows: Observations, scale: Transform, weigh: bool) -> 
             "r_squared": 1 - error / (about_mean or np.nan),
             "rmse": np.sqrt(error),
             "loo_rmse": np.sqrt(mean_square(scale.back(fit.per_row(left_out, fit.rank)[0]))),
-            **criteria(fit.glance()["log_lik"] - jacobian, fit.rank + 1, fit.tally.used),
+            **criteria(fit.log_likelihood - jacobian, fit.parameter_count, fit.tally.used),
         }
     return {name: value if np.isfinite(value) else np.nan for name, value in found.items()} | {
         "df": fit.rank,

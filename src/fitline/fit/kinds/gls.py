@@ -2,19 +2,30 @@
 
 from __future__ import annotations
 
+import sys
+from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy.linalg import lapack
 
 from fitline.arrays import Matrix, Vector
 from fitline.data.columns import ranked
+from fitline.data.numerals import format_number, short
 from fitline.data.sources.source import Source
-from fitline.design.reader import Rows
+from fitline.design.formula.nodes import spelled
+from fitline.design.reader import Rows, Tally
+from fitline.design.spec import DesignSpec
 from fitline.errors import DataError, ModelError, OptionError, quoted
-from fitline.fit.design_fit import DerivedFit, Errors, expanded, fit_design
+from fitline.fit.capabilities import Likelihood, Linearised, SerialErrors
+from fitline.fit.design_fit import DerivedFit
+from fitline.fit.least_squares import LeastSquares, expanded, fit_design
+from fitline.fit.options import Option
 from fitline.fit.passes.keys import in_order
+from fitline.fit.registry import register
+from fitline.fit.saving.state import State
+from fitline.fit.summary import scatter_lines
 from fitline.inference.goodness import criteria
 from fitline.linalg.block import self_products
 
@@ -22,15 +33,25 @@ REACH = 8.0  # the correlation is sought within ±tanh of this, which is 1 less 
 NUDGE = 1e-4
 
 
-@dataclass(frozen=True, eq=False)
-class SerialFit(DerivedFit):
+@register
+@dataclass(frozen=True, eq=False, kw_only=True)
+class SerialFit(DerivedFit, SerialErrors, Likelihood):
     kind, title = "gls", "generalized least squares with AR(1) errors"
+    takes = (Option("ar1", "the column of times.", metavar="COLUMN"),)
+    restricted = True
 
     time: str
     correlation: float  # of rows that are `spacing` apart
     spacing: float
     scale: float
     log_lik: float
+
+    @classmethod
+    def fit(cls, formula: str, source: Source, ar1: Any = None, **_: Any) -> Self:
+        if not isinstance(ar1, str):
+            raise OptionError("gls needs the name of the column that holds each row's time, as in ar1='year'.")
+        start = fit_design(expanded(formula, source), None, source, {ar1: "value"})
+        return cls.after(start, time=ar1, **_restricted_maximum(start, ar1))
 
     @property
     def sigma(self) -> float:
@@ -48,7 +69,6 @@ class SerialFit(DerivedFit):
         return self.scale
 
     def innovations(self, residuals: Vector, times: Vector) -> Vector:
-        """What is new in each of the residuals, given in order of time, once the one before is allowed for."""
         carried = _carried(self.correlation, np.diff(times) / self.spacing)
         later = (residuals[..., 1:] - carried * residuals[..., :-1]) / np.sqrt(1 - carried**2)
         return np.concatenate([residuals[..., :1], later], axis=-1)
@@ -59,7 +79,56 @@ class SerialFit(DerivedFit):
             "phi": self.phi,
             "sigma": self.scale,
             **counts,
-            **criteria(self.log_lik, self.rank + 2, self.df_residual),
+            **criteria(self.log_lik, self.parameter_count, self.df_residual),
+        }
+
+    def linearised(self, rows: Rows) -> Linearised:
+        return self.on_least_squares_basis(rows)
+
+    @property
+    def coefficient_directions(self) -> Matrix:
+        return self.solution.directions
+
+    @property
+    def log_likelihood(self) -> float:
+        return self.log_lik
+
+    @property
+    def parameter_count(self) -> int:
+        return super().parameter_count + 1
+
+    def deviance_gain(self, at: int, value: float) -> float:
+        """With the correlation held too, since the restricted likelihood does not compare the two models."""
+        found = self.estimates()
+        return float(((found.estimate[at] - value) / found.std_error[at]) ** 2)
+
+    def unassumed(self) -> Collection[str]:
+        return ("influence",)
+
+    def summary_lines(self) -> list[str]:
+        log_lik, aic = (format_number(self.glance()[name], 7) for name in ("log_lik", "aic"))
+        return [
+            f"Correlation of errors one unit of {self.time} apart (Phi): {short(self.phi)}",
+            *scatter_lines(self),
+            f"Restricted log likelihood: {log_lik},  AIC: {aic}",
+        ]
+
+    def r_call(self, arguments: str) -> str:
+        correlation = f"nlme::corAR1(form = ~ {spelled(self.time)})"
+        return f"nlme::gls({arguments}, correlation = {correlation}, na.action = na.omit)"
+
+    def state(self) -> dict[str, Any]:
+        errors = {"time": self.time, "correlation": self.correlation, "spacing": self.spacing, "scale": self.scale}
+        return super().state() | errors | {"log_lik": self.log_lik}
+
+    @classmethod
+    def restored_fields(cls, state: State, spec: DesignSpec, tally: Tally) -> dict[str, Any]:
+        return super().restored_fields(state, spec, tally) | {
+            "time": state.text("time", spec.reader.slots),
+            "correlation": state.number("correlation", low=-1, high=1),
+            "spacing": state.number("spacing", low=sys.float_info.min),
+            "scale": state.number("scale", low=0),
+            "log_lik": state.number("log_lik"),
         }
 
 
@@ -103,17 +172,14 @@ class _Series:
         return r, float(-(fit + spread) / 2 - np.log(r.diagonal()[:-1]).sum())
 
 
-def fit_serial(formula: str, source: Source, ar1: Any) -> SerialFit:
+def _restricted_maximum(start: LeastSquares, ar1: str) -> dict[str, Any]:
     from scipy.optimize import minimize_scalar
 
-    if not isinstance(ar1, str):
-        raise OptionError("gls needs the name of the column that holds each row's time, as in ar1='year'.")
-    start = fit_design(expanded(formula, source), None, source, {ar1: "value"})
     if ar1 not in start.spec.reader.slots:
         raise DataError(f"Column {quoted(ar1)} must hold numbers or dates, to tell how far apart the rows are.")
     if not start.solution.rss or start.df_residual < 3:
         raise ModelError("Too little scatter is left to estimate how the errors are correlated. Use lm.")
-    work, solution = start.on(source), start.solution
+    work, solution = start.on(start.source), start.solution
 
     def vectors(rows: Rows) -> Matrix:
         recipes = np.hstack([solution.shifted_directions, solution.residual_recipe / np.sqrt(solution.rss)])
@@ -130,7 +196,9 @@ def fit_serial(formula: str, source: Source, ar1: Any) -> SerialFit:
     steps = gaps / gaps.min()
     regular = bool(np.all(np.abs(steps - np.rint(steps)) < 1e-6))
     whole = not regular and bool(np.all(gaps % 1 == 0))
-    spacing = float(gaps.min() if regular else np.gcd.reduce(gaps.astype(np.int64)) if whole else np.median(gaps))
+    spacing = float(gaps.min() if regular else np.median(gaps))
+    if whole:
+        spacing = float(np.gcd.reduce(gaps.astype(np.int64)))
     if whole and np.median(gaps) > 100 * spacing:
         whole, spacing = False, float(np.median(gaps))
     series = _Series(columns, np.rint(gaps / spacing) if regular or whole else gaps / spacing)
@@ -152,6 +220,11 @@ def fit_serial(formula: str, source: Source, ar1: Any) -> SerialFit:
     scale = float(r[-1, -1] * unit / np.sqrt(start.df_residual))
     lengths = solution.triangle.r.diagonal()[: solution.size][solution.kept]
     log_lik -= float(np.log(lengths).sum() + start.df_residual * np.log(unit))
-    predictor = solution.predictor_of(solution.effects + root @ r[:-1, -1] * unit)
-    errors = Errors(np.ascontiguousarray(root * scale), start.df_residual)
-    return SerialFit.after(start, errors, predictor, ar1, correlation, spacing, scale, log_lik)
+    return {
+        "predictor": solution.predictor_of(solution.effects + root @ r[:-1, -1] * unit),
+        "root": np.ascontiguousarray(root * scale),
+        "correlation": correlation,
+        "spacing": spacing,
+        "scale": scale,
+        "log_lik": log_lik,
+    }

@@ -2,18 +2,25 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from operator import add
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from fitline.arrays import Matrix, Vector
 from fitline.data.sources.source import Source
-from fitline.design.reader import Rows
-from fitline.errors import ModelError, counted
-from fitline.fit.design_fit import DerivedFit, Errors, LinearFit, fit_linear
+from fitline.design.reader import Rows, Tally
+from fitline.design.spec import DesignSpec
+from fitline.errors import ModelError, counted, listing
+from fitline.fit.capabilities import RobustWeights
+from fitline.fit.design_fit import DerivedFit
+from fitline.fit.least_squares import LeastSquares, fit_linear
 from fitline.fit.model import weighted
+from fitline.fit.registry import register
+from fitline.fit.saving.state import State
+from fitline.fit.summary import scatter_lines
 
 TUNING = 1.345  # 95% as efficient as least squares when errors are normal (Huber 1981)
 MAD_OF_NORMAL = 0.6745
@@ -22,14 +29,23 @@ CONVERGED = 1e-6  # the last step, in standard errors
 SCALE_ROWS = 200_000
 
 
-@dataclass(frozen=True, eq=False)
-class RobustFit(DerivedFit):
+@register
+@dataclass(frozen=True, eq=False, kw_only=True)
+class RobustFit(DerivedFit, RobustWeights):
     kind, title = "rlm", "Huber's robust regression"
 
     scale: float
     weighted_down: int
     steps: int
     scale_rows: int  # how many rows the scale comes from
+
+    @classmethod
+    def fit(cls, formula: str, source: Source, weights: Any = None, **_: Any) -> Self:
+        return cls.from_least_squares(fit_linear(formula, source, weights))
+
+    @classmethod
+    def from_least_squares(cls, start: LeastSquares) -> Self:
+        return cls.after(start, **_huber(start))
 
     @property
     def sigma(self) -> float:
@@ -64,16 +80,36 @@ class RobustFit(DerivedFit):
             )
         return notes
 
+    def unassumed(self) -> Collection[str]:
+        return ("normality",)
+
+    def summary_lines(self) -> list[str]:
+        text = f"Weighted down: {self.weighted_down:,} of {counted(self.tally.used, 'row')}"
+        if self.weighted_down and self.source.rereadable and not self.source.streamed:
+            found = self.weighted_down_rows()
+            lightest = zip(found["row"][:5], found["weight"], strict=False)
+            text += ", most of all row " + listing(f"{row} ({weight:.2f})" for row, weight in lightest)
+        return [*scatter_lines(self), text]
+
+    def r_call(self, arguments: str) -> str:
+        return f"MASS::rlm({arguments}, acc = 1e-10, maxit = 1000)"
+
+    def state(self) -> dict[str, Any]:
+        counts = {"weighted_down": self.weighted_down, "steps": self.steps, "scale_rows": self.scale_rows}
+        return super().state() | {"scale": self.scale, **counts}
+
+    @classmethod
+    def restored_fields(cls, state: State, spec: DesignSpec, tally: Tally) -> dict[str, Any]:
+        counts = {name: state.count(name, high=tally.used) for name in ("weighted_down", "scale_rows")}
+        own = {"scale": state.number("scale", low=0), "steps": state.count("steps"), **counts}
+        return super().restored_fields(state, spec, tally) | own
+
 
 def huber_weights(pearson: Vector, scale: float) -> Vector:
     return TUNING * scale / np.maximum(np.abs(pearson), TUNING * scale)
 
 
-def fit_robust(formula: str, source: Source, weights: Any = None) -> RobustFit:
-    return huber(fit_linear(formula, source, weights))
-
-
-def huber(start: LinearFit) -> RobustFit:
+def _huber(start: LeastSquares) -> dict[str, Any]:
     """Reweighted least squares, with the scale taken anew from the median absolute residual at each step."""
     solution, rows, rank = start.solution, start.tally.used, start.rank
     if not solution.rss:
@@ -113,6 +149,11 @@ def huber(start: LinearFit) -> RobustFit:
     squares, inside = work.fold(totals, add)
     share = inside / rows
     correction = 1 + rank * (1 - share) / ((rows - 1) * share)  # Huber 1981, section 7.6
-    errors = Errors(np.eye(rank) * np.sqrt(squares / start.df_residual) * correction / share, start.df_residual)
-    predictor = solution.predictor_of(solution.effects + moved)
-    return RobustFit.after(start, errors, predictor, scale, int(rows - inside), steps, len(sizes))
+    return {
+        "root": np.eye(rank) * np.sqrt(squares / start.df_residual) * correction / share,
+        "predictor": solution.predictor_of(solution.effects + moved),
+        "scale": scale,
+        "weighted_down": int(rows - inside),
+        "steps": steps,
+        "scale_rows": len(sizes),
+    }

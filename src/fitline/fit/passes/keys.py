@@ -97,7 +97,7 @@ def in_order(
         return step
 
     also: Any = ({order: "value"} if order else {}) | ({groups: "labels"} if groups else {})
-    found, times, codes = join_rows(fit.fold_with(also, step_for, add, fit.rank))
+    found, times, codes = join_rows(fit.fold_with(also, step_for, add, fit.spec.width))
     if groups or np.any(times[1:] < times[:-1]):
         ranks = np.lexsort([times, codes]) if groups else np.argsort(times, kind="stable")
         return found.take(ranks, axis=-1), times[ranks], codes[ranks]

@@ -14,7 +14,8 @@ from fitline.data.columns import Chunk, joined
 from fitline.data.sources.views import ChunkSource
 from fitline.design.reader import Rows
 from fitline.design.spec import DesignSpec
-from fitline.fit.model import Model, weighted
+from fitline.fit.capabilities import Coefficients
+from fitline.fit.model import weighted
 from fitline.fit.passes import blocks
 
 SAMPLED_ROWS, SAMPLED_CELLS = 20_000, 1_000_000
@@ -83,7 +84,7 @@ class RowSample:
         return _together([piece.where(np.flatnonzero(piece.keys <= self.share)) for piece in self.pieces])
 
 
-def quartiles(fit: Model, row_sample: RowSample | None) -> Quartiles:
+def quartiles(fit: Coefficients, row_sample: RowSample | None) -> Quartiles:
     if not fit.df_residual or not (row_sample or fit.source.rereadable):
         return Quartiles({})
     if row_sample is None and fit.source.streamed:

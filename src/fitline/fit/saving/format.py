@@ -1,43 +1,42 @@
-"""Models as JSON. docs/saved-models.md describes the format; a change to what is written needs a new version."""
+"""The file around a saved model: its version, its checksum, and the design that every kind has."""
 
 import hashlib
 import json
-import math
 import os
-from collections.abc import Mapping
+import sys
 from contextlib import suppress
-from dataclasses import fields
+from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
-import numpy as np
-
+from fitline.data.columns import HOLDS, Role
 from fitline.data.levels import CodeLabel
 from fitline.data.output import Frames
 from fitline.data.sources.views import Absent
 from fitline.data.writing import checked_path, write_bytes
+from fitline.design.bases.basis import Basis
 from fitline.design.bases.moments import Moments
-from fitline.design.formula import meaning
-from fitline.design.formula.terms import expand
+from fitline.design.bases.table import bases_in
+from fitline.design.formula.nodes import Node
+from fitline.design.formula.terms import Formula
 from fitline.design.reader import Reader, Tally
 from fitline.design.spec import DesignSpec
 from fitline.errors import DataError, FitlineError
-from fitline.fit.design_fit import DesignFit, Errors, LinearFit
-from fitline.fit.model import Model
-from fitline.fit.passes.row_sample import Quartiles
-from fitline.fit.registry import class_of
+from fitline.fit.capabilities import Coefficients, Errors, Linearisation
+from fitline.fit.model import Model, SavedFormula
+from fitline.fit.registry import kind_named
+from fitline.fit.saving import version_1
+from fitline.fit.saving.state import Inconsistent, State, plain
 from fitline.fit.weights import attach_weights
-from fitline.linalg.solution import Solution
-from fitline.linalg.triangle import Triangle
 
-FORMAT, VERSION = "fitline model", 1
+FORMAT, VERSION = "fitline model", 2
 NO_ROWS = "A saved model holds no rows, and this needs them. Fit the model to its data again."
-_NOT_SAVED = ("spec", "source", "fingerprints", "row_sample")
-_RECORDS: dict[str, Any] = {one.__name__: one for one in (Errors, Moments, Solution, Tally, Triangle)}
+RESTORE = "Restore it, or fit the model again."
 
 
 def save(fit: Model, path: str | os.PathLike[str]) -> None:
     spec = fit.spec
+    bases = _learning_bases(spec.formula, spec.reader.weights)
     model = {
         "kind": fit.kind,
         "formula": fit.formula,
@@ -47,15 +46,23 @@ def save(fit: Model, path: str | os.PathLike[str]) -> None:
             {"name": name, "role": role, "kind": spec.kinds[name]} for name, role in spec.reader.request.items()
         ],
         "levels": spec.levels,
-        "learnt": spec.learnt,
-        "fit": {field.name: getattr(fit, field.name) for field in fields(fit) if field.name not in _NOT_SAVED},
-        "from_rows": _from_rows(fit),
+        "codes": _label_codes(spec),
+        "learnt": {text: basis.to_json(spec.learnt[text]) for text, basis in bases.items()},
+        "tally": asdict(fit.tally),
+        "errors": asdict(fit.errors) if isinstance(fit, Coefficients) and fit.errors else None,
+        "state": fit.state(),
     }
-    if codes := _label_codes(spec):
-        model["codes"] = codes
-    body = _plain(model)
+    if fit.transform.steps and fit.family.normal:
+        with suppress(DataError):  # the rows may be gone
+            model["residual_law"] = asdict(fit.residual_law)
+    body = plain(model)
     whole = {"format": FORMAT, "version": VERSION, "sha256": _digest(body), "model": body}
     write_bytes(path, json.dumps(whole, allow_nan=False).encode() + b"\n", fit.source.inputs)
+
+
+def _learning_bases(formula: Formula, weights: Node | None) -> dict[str, Basis[Any]]:
+    nodes = [formula.response, *formula.variables, *formula.offsets, *([weights] if weights else [])]
+    return {basis.call.text: basis for basis in bases_in(*nodes) if basis.learns}
 
 
 def _label_codes(spec: DesignSpec) -> dict[str, dict[str, float | str]]:
@@ -65,40 +72,6 @@ def _label_codes(spec: DesignSpec) -> dict[str, dict[str, float | str]]:
         for text, names in spec.levels.items()
     }
     return {text: codes for text, codes in found.items() if codes}
-
-
-def _levels(saved: dict[str, Any]) -> dict[str, list[str]]:
-    levels = dict(saved["levels"])
-    for text, codes in saved.get("codes", {}).items():
-        levels[text] = [CodeLabel(name, codes[name]) if name in codes else name for name in levels[text]]
-    return levels
-
-
-def _from_rows(fit: Model) -> dict[str, Any]:
-    """What later results need from the rows, as far as these can still be read."""
-    found: dict[str, Any] = {}
-    with suppress(DataError):
-        if isinstance(fit, LinearFit) and "Median" in fit.quartiles.values:
-            found["quartiles"] = fit.quartiles._asdict()
-    with suppress(DataError):
-        if fit.kind == "glm":
-            found["totals"] = fit.totals._asdict()  # type: ignore[attr-defined]
-        elif fit.transform.steps:
-            found["residual_law"] = fit.residual_law
-    return found
-
-
-def _plain(value: Any) -> Any:
-    """In JSON's types, which have no missing or infinite number."""
-    if isinstance(value, np.ndarray | np.generic):
-        return value.tolist() if np.isfinite(value).all() else _plain(value.tolist())
-    if type(value) in _RECORDS.values():
-        return {field.name: _plain(getattr(value, field.name)) for field in fields(value)}
-    if isinstance(value, Mapping):
-        return {key: _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    return str(value) if isinstance(value, float) and not math.isfinite(value) else value
 
 
 def _digest(body: Any) -> str:
@@ -119,63 +92,77 @@ def load(path: str | os.PathLike[str]) -> Model:
             f"{path} has format version {whole['version']}, which is newer than the {VERSION} that this fitline "
             "reads. Upgrade fitline."
         )
-    damaged = DataError(f"{path} is damaged: it was changed after it was saved. Restore it, or fit the model again.")
-    if whole.get("version") != VERSION or whole.get("sha256") != _digest(whole.get("model")):
-        raise damaged
+    if whole.get("version") not in (1, VERSION) or whole.get("sha256") != _digest(whole.get("model")):
+        raise DataError(f"{path} is damaged: it was changed after it was saved. {RESTORE}")
     try:
-        return _model(whole["model"], checked_path(path).absolute())
-    except (FitlineError, LookupError, TypeError, ValueError, AttributeError):
-        raise damaged from None
+        saved = version_1.migrated(whole["model"]) if whole["version"] == 1 else whole["model"]
+        return _model(State(saved), checked_path(path).absolute())
+    except (FitlineError, LookupError, TypeError, ValueError, AttributeError, ArithmeticError):
+        raise DataError(f"{path} is damaged: its parts do not fit together. {RESTORE}") from None
 
 
-def _model(saved: dict[str, Any], path: Path) -> Model:
-    kind, own = class_of(saved["kind"]), saved["fit"]
-    request = {column["name"]: column["role"] for column in saved["columns"]}
+def _model(saved: State, path: Path) -> Model:
+    kind, state = kind_named(saved.text("kind")), saved.part("state")
+    columns = saved.parts("columns")
+    request: Any = {column.text("name"): column.text("role", get_args(Role)) for column in columns}
+    kinds: Any = {column.text("name"): column.text("kind", HOLDS) for column in columns}
     source = Absent(list(request), Frames(), NO_ROWS)
     source.inputs = [path]
-    weights = attach_weights(source, saved["weights"])[1]
-    if kind.kind == "nls":
-        from fitline.fit.kinds.nls.fit import inputs_formula
-
-        formula = inputs_formula(saved["formula"], own["parameters"], meaning.PI in request)
-    else:
-        formula = expand(saved["formula"], saved["dot"])
-    if "binomial" in own.get("family", ""):
-        from fitline.fit.kinds.glm.fit import as_share
-
-        formula, weights = as_share(formula, weights, own["success"])
-    reader = Reader(request, {column["name"]: column["kind"] for column in saved["columns"]}, weights)
-    learnt = {text: _record(Moments, moments) for text, moments in saved["learnt"].items()}
-    spec = DesignSpec(formula, reader, learnt, _levels(saved))
-    fit: Model = _record(kind, own, spec=spec, source=source, fingerprints=None)
-    if isinstance(fit, DesignFit) and fit.solution.shifted_directions.shape != (spec.width, fit.rank):
-        raise ValueError
-    vars(fit).update(_remembered(saved["from_rows"]))
+    given = SavedFormula(
+        text=saved.text("formula"),
+        dot=saved.texts("dot"),
+        weights=attach_weights(source, saved.optional_text("weights"))[1],
+        columns=request,
+    )
+    formula, weights = kind.restored_formula(given, state)
+    bases = _learning_bases(formula, weights)
+    learnt = {text: basis.from_json(saved.part("learnt").part(text).values) for text, basis in bases.items()}
+    spec = DesignSpec(formula, Reader(request, kinds, weights), learnt, _levels(saved))
+    tally = _tally(saved.part("tally"), spec.reader)
+    fit = kind(spec=spec, source=source, tally=tally, fingerprints=None, **kind.restored_fields(state, spec, tally))
+    if saved.has("errors"):
+        if not isinstance(fit, Linearisation):
+            raise Inconsistent("errors")
+        fit = replace(fit, errors=_errors(saved.part("errors"), fit.rank))
+    vars(fit).update(fit.remembered(state))
+    if saved.has("residual_law"):
+        vars(fit)["residual_law"] = _moments(saved.part("residual_law"))
     return fit
 
 
-def _remembered(saved: dict[str, Any]) -> dict[str, Any]:
-    found: dict[str, Any] = {"quartiles": Quartiles(**saved.get("quartiles", {"values": {}}))}
-    if "residual_law" in saved:
-        found["residual_law"] = _record(Moments, saved["residual_law"])
-    if "totals" in saved:
-        from fitline.fit.kinds.glm.fit import Totals
-
-        found["totals"] = Totals._make(
-            float(one) if isinstance(one, str) else one for one in map(saved["totals"].get, Totals._fields)
-        )
-    return found
+def _levels(saved: State) -> dict[str, list[str]]:
+    levels = {text: saved.part("levels").texts(text) for text in saved.part("levels").values}
+    for text, codes in saved.part("codes").values.items() if saved.has("codes") else ():
+        levels[text] = [CodeLabel(name, codes[name]) if name in codes else name for name in levels[text]]
+    return levels
 
 
-def _record(kind: Any, saved: dict[str, Any], **given: Any) -> Any:
-    """A dataclass from its fields, each converted as its annotation says."""
-    values = {}
-    for field in fields(kind):
-        if field.name in saved:
-            value, name = saved[field.name], str(field.type).removesuffix(" | None")
-            if value is not None and name in _RECORDS:
-                value = _record(_RECORDS[name], value)
-            elif value is not None and name in ("Vector", "Matrix", "Mask"):
-                value = np.array(value, bool if name == "Mask" else float)
-            values[field.name] = float(value) if name == "float" and isinstance(value, str) else value
-    return kind(**values, **given)
+def _moments(saved: State) -> Moments:
+    centres, spreads = (saved.vector(name, len(saved.values[name])) for name in ("centres", "spreads"))
+    return Moments(saved.count("degree"), saved.number("count", low=1), saved.number("mean"), centres, spreads)
+
+
+def _tally(saved: State, reader: Reader) -> Tally:
+    read, missing = saved.count("read", low=1), saved.part("missing")
+    used, (lightest, heaviest) = saved.count("used", low=1, high=read), saved.vector("weight_range", 2).tolist()
+    return Tally(
+        read=read,
+        used=used,
+        missing={name: missing.count(name, high=read - used) for name in missing.values},
+        weightless=saved.count("weightless", high=read - used),
+        lowest=saved.vector("lowest", len(reader.numeric)),
+        highest=saved.vector("highest", len(reader.numeric)),
+        total_weight=saved.number("total_weight", low=sys.float_info.min),
+        log_weight=saved.number("log_weight"),
+        weight_range=(lightest, heaviest),
+    )
+
+
+def _errors(saved: State, rank: int) -> Errors:
+    df = saved.number("df", low=0)
+    return Errors(
+        root=saved.square("root", rank),
+        df=int(df) if df.is_integer() else df,
+        label=saved.text("label"),
+        options=saved.part("options").values,
+    )

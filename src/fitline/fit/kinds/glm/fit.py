@@ -2,34 +2,40 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from operator import add
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
-from scipy import special
 
-from fitline.arrays import Vector
-from fitline.data.columns import Chunk
-from fitline.data.output import as_counts
+from fitline.arrays import Matrix, Vector
+from fitline.data.numerals import format_number, format_numbers
 from fitline.data.sources.source import Source
-from fitline.design.factors import LevelSet
-from fitline.design.formula import meaning
-from fitline.design.formula.nodes import Call, Chain, Constant, Node
+from fitline.design.formula.nodes import Chain, Node
 from fitline.design.formula.terms import Formula
-from fitline.design.reader import Reader, Rows
-from fitline.errors import DataError, FormulaError, ModelError, check_choice, listing, quoted
-from fitline.fit.design_fit import DerivedFit, Errors, expanded, fit_design
+from fitline.design.reader import Rows, Tally
+from fitline.design.spec import DesignSpec
+from fitline.errors import DataError, ModelError, quoted
+from fitline.fit.capabilities import Deviances, Linearisation, Linearised
+from fitline.fit.design_fit import DerivedFit
+from fitline.fit.kinds.glm.response import as_share, second_label
 from fitline.fit.kinds.glm.scoring import Scorer, scored
-from fitline.fit.model import Linearised, weighted
+from fitline.fit.least_squares import LeastSquares, expanded, fit_design
+from fitline.fit.model import SavedFormula, weighted
+from fitline.fit.options import WEIGHTS, Option
+from fitline.fit.registry import register
+from fitline.fit.saving.state import State, require
+from fitline.fit.summary import missing_lines
 from fitline.fit.weights import attach_weights, weights_option
-from fitline.inference.families import FAMILIES, LINKS, saturated_log_likelihood
+from fitline.inference.dispersion import OVERDISPERSED, Dispersion
+from fitline.inference.families import FAMILIES, Family, family_named
 from fitline.inference.goodness import criteria
 from fitline.linalg.block import Block
 
-OVERDISPERSED = 1.3  # standard errors are then 14% too small
-DISPERSION_LEVEL = 0.01
+EXACT = 1e-18  # squared Pearson residuals below this share of the squared means are rounding
 
 
 class Totals(NamedTuple):
@@ -39,125 +45,161 @@ class Totals(NamedTuple):
     binary: bool  # whether every row is a single trial
 
 
-@dataclass(frozen=True, eq=False)
-class GeneralizedFit(DerivedFit):
+@register
+@dataclass(frozen=True, eq=False, kw_only=True)
+class GeneralizedFit(DerivedFit, Linearisation, Deviances):
     kind, title = "glm", "a generalized linear model"
+    takes = (
+        Option("family", "binomial, quasibinomial, poisson, quasipoisson or gamma."),
+        Option("link", "a link other than the family's usual one."),
+        WEIGHTS,
+    )
 
-    family: str
-    link: str
-    success: str | None  # the label that counts as 1
     given_weights: str | None
     pearson: float
     steps: int
 
-    @property
-    def estimates_dispersion(self) -> bool:
-        return FAMILIES[self.family].estimates_dispersion
+    @classmethod
+    def fit(
+        cls, formula: str, source: Source, family: Any = None, link: Any = None, weights: Any = None, **_: Any
+    ) -> Self:
+        name = family.lower() if isinstance(family, str) else family
+        if name in ("gaussian", "normal"):
+            raise ModelError("A normal response is what lm fits. For a curve with normal errors, use nls.")
+        chosen, terms = family_named(name, link), expanded(formula, source)
+        source, weight = attach_weights(source, weights)
+        all_weights = weight
+        if chosen.of_trials:
+            chosen = replace(chosen, success=second_label(terms.response, source))
+            terms, all_weights = as_share(terms, weight, chosen.success)
+        start = fit_design(terms, all_weights, source)
+        found = scored(start.on(source), chosen)
+        pearson, sigma = max(found.pearson, 0.0), 1.0
+        if chosen.estimates_dispersion:
+            pearson = 0.0 if _is_exact(start, chosen, pearson) else pearson
+            sigma = np.sqrt(pearson / start.df_residual) if pearson and start.df_residual else np.nan
+        return cls.after(
+            start,
+            family=chosen,
+            predictor=start.solution.predictor_of(found.effects),
+            root=found.root * sigma,
+            given_weights=weights_option(weight),
+            pearson=pearson,
+            steps=found.steps,
+        )
 
     @property
     def sigma(self) -> float:
-        return float(np.sqrt(self.pearson_ratio)) if self.estimates_dispersion else 1.0
+        if not self.family.estimates_dispersion:
+            return 1.0
+        return float(np.sqrt(self.pearson / self.df_residual)) if self.df_residual else np.nan
 
-    @property
-    def pearson_ratio(self) -> float:
-        return self.pearson / self.df_residual if self.df_residual else np.nan
-
-    @property
-    def dispersion_p_value(self) -> float:
-        """Of scatter beyond what the family allows; missing where the data cannot show it."""
-        if self.estimates_dispersion or self.totals.binary or not self.df_residual:
-            return np.nan
-        return float(special.chdtrc(self.df_residual, self.pearson))
-
-    @property
-    def overdispersed(self) -> bool:
-        return self.pearson_ratio >= OVERDISPERSED and self.dispersion_p_value < DISPERSION_LEVEL
-
-    @property
-    def ratio_name(self) -> str:
-        """What the exponential of a coefficient is, if anything."""
-        return "ratio of means" if (self.family, self.link) == ("gamma", "log") else LINKS[self.link].ratio
-
-    def ratios(self, level: float) -> dict[str, Any]:
-        if not self.ratio_name:
-            raise ModelError(
-                f"With the {self.link} link, the exponential of a coefficient is no ratio. Use logit or log."
-            )
-        found = self.estimates().columns(level)
-        with np.errstate(over="ignore"):
-            ratios = {name: np.exp(found[name]) for name in ("estimate", "conf_low", "conf_high")}
-        return {"term": found["term"], **ratios, "p_value": found["p_value"]}
+    def dispersion(self) -> Dispersion | None:
+        if self.family.estimates_dispersion:
+            return None
+        return Dispersion(self.pearson, self.df_residual, single_trials=self.totals.binary)
 
     def options(self) -> dict[str, Any]:
-        link = None if self.link == FAMILIES[self.family].links[0] else self.link
-        return {"family": self.family, "link": link, "weights": self.given_weights}
-
-    def mean(self, predictor: Vector) -> tuple[Vector, Vector]:
-        return LINKS[self.link].inverse(predictor)
+        link = None if self.family.has_default_link else self.family.link.name
+        return {"family": self.family.name, "link": link, "weights": self.given_weights}
 
     def residuals(self, rows: Rows) -> Vector:
         observed = self.spec.response(rows.scope).copy()
-        return observed - self.mean(self._predicted(rows)[1])[0]
+        return observed - self.family.mean(self._predicted(rows)[1])[0]
 
     def _predicted(self, rows: Rows) -> tuple[Block, Vector]:
         block = self.shifted_block(rows).holding(self.spec.size, 0.0, None)
         return block, self.spec.offset(rows.scope) - self.residuals_of(block)
 
+    @property
+    def coefficient_directions(self) -> Matrix:
+        return self._per_coordinate(self.solution.directions)
+
+    def _per_coordinate(self, directions: Matrix) -> Matrix:
+        assert self.root is not None
+        return directions @ self.root / (self.sigma or np.nan)
+
     def linearised(self, rows: Rows) -> Linearised:
-        assert self.errors is not None
-        family, observed = FAMILIES[self.family], self.spec.response(rows.scope).copy()
+        family, observed = self.family, self.spec.response(rows.scope).copy()
         block, predictor = self._predicted(rows)
-        mean, slope = self.mean(predictor)
+        mean, slope = family.mean(predictor)
         precision = (1.0 if rows.weights is None else rows.weights) / family.variance(mean)
-        basis = block.combine(self.solution.shifted_directions @ self.errors.root / self.sigma)
+        basis = block.combine(self._per_coordinate(self.solution.shifted_directions))
         basis *= np.sqrt(precision) * slope
         residuals = observed - mean
         deviance = weighted(np.copysign(np.sqrt(np.abs(family.deviance(observed, mean))), residuals), rows.weights)
-        pearson = weighted(residuals, precision)
-        return Linearised(basis, predictor, observed, residuals, precision * slope**2, pearson, deviance)
+        return Linearised(
+            predictor=predictor,
+            observed=observed,
+            residuals=residuals,
+            weights=precision * slope**2,
+            pearson=weighted(residuals, precision),
+            deviance=deviance,
+            basis=basis,
+        )
 
     def deviance_within(self, rank: int) -> float:
-        """The deviance of the model that has only the first `rank` directions."""
-        fit, solution, family = self.verified(), self.least_squares, FAMILIES[self.family]
+        fit, solution = self.verified(), self.least_squares
         if rank == 1 and self.spec.formula.intercept and not self.spec.formula.offsets:
             predictor = np.zeros(solution.size)
-            predictor[:1] = LINKS[self.link].forward(solution.effects[:1] / solution.triangle.r[0, 0])
+            predictor[:1] = self.family.link.forward(solution.effects[:1] / solution.triangle.r[0, 0])
         elif rank < self.rank:
-            effects = Scorer(fit.plain, self.family, self.link).fit(rank).effects if rank else np.zeros(0)
+            effects = Scorer(fit.plain, self.family).fit(rank).effects if rank else np.zeros(0)
             predictor = solution.predictor_of(effects)
         else:
             predictor = self.predictor
-        smaller = replace(fit, predictor=predictor)
+        return fit._deviance_at(predictor)
+
+    def _deviance_at(self, predictor: Vector) -> float:
+        moved = replace(self, predictor=predictor)
 
         def step(rows: Rows) -> float:
             observed = self.spec.response(rows.scope).copy()
-            each = family.deviance(observed, self.mean(smaller._predicted(rows)[1])[0])
+            each = self.family.deviance(observed, self.family.mean(moved._predicted(rows)[1])[0])
             return float(np.sum(each if rows.weights is None else each * rows.weights))
 
-        return float(smaller.fold(step, add, 16))
+        return float(moved.fold(step, add, 16))
+
+    def deviance_gain(self, at: int, value: float) -> float:
+        assert self.root is not None
+        fit, solution = self.verified(), self.least_squares
+        direction = solution.directions[at]
+        along = self.root @ (direction @ self.root)  # how the others follow, in the quadratic approximation
+        effects = solution.triangle.r[: solution.size, : solution.size][solution.kept] @ self.predictor
+        effects += along / (direction @ along) * (value - self.solution.coefficients[at])
+        if self.rank > 1:
+            free = np.linalg.qr(direction[:, None], mode="complete")[0][:, 1:]
+            effects = Scorer(fit.plain, self.family, free).fit(effects=effects).effects
+        return (fit._deviance_at(solution.predictor_of(effects)) - self.totals.deviance) / self.sigma**2
 
     @cached_property
     def totals(self) -> Totals:
-        fit = self.verified()
+        fit, family = self.verified(), self.family
         deviance, response = fit.deviance_within(self.rank), self.spec.formula.response
-        dispersion = deviance / self.tally.total_weight if self.family == "gamma" else 1.0  # as R's AIC takes it
-        trials_node = (
-            response.operands[1] if isinstance(response, Chain) and response.text.startswith("cbind") else None
-        )
+        dispersion = deviance / self.tally.total_weight if family.parameters else 1.0  # as R's AIC takes it
+        counted_trials = isinstance(response, Chain) and response.text.startswith("cbind")
 
         def step(rows: Rows) -> Vector:
             observed, weights = self.spec.response(rows.scope), 1.0 if rows.weights is None else rows.weights
-            trials = weights if trials_node is None else rows.scope.vector(trials_node)
-            shared = np.count_nonzero((observed != 0) & (observed != 1))
-            if "binomial" in self.family and not shared:
+            if family.of_trials and not np.any((observed != 0) & (observed != 1)):
                 return np.zeros(2)
-            return np.array(
-                [saturated_log_likelihood(self.family, observed, weights, trials, 1 / np.float64(dispersion)), 1]
-            )
+            if family.quasi:
+                return np.array([np.nan, 1])
+            trials = rows.scope.vector(response.children()[1]) if counted_trials else weights
+            return np.array([np.sum(weights * family.saturated(observed, trials, dispersion)), 1])
 
         saturated, informative = fit.fold(step, add, 8)
-        log_lik = np.nan if "quasi" in self.family else float(saturated - deviance / dispersion / 2)
-        return Totals(deviance, fit.deviance_within(int(self.spec.formula.intercept)), log_lik, not informative)
+        has_likelihood = not family.quasi and self.sigma > 0 and dispersion > 0
+        return Totals(
+            deviance=deviance,
+            null_deviance=fit.deviance_within(int(self.spec.formula.intercept)),
+            log_lik=float(saturated - deviance / dispersion / 2) if has_likelihood else np.nan,
+            binary=not informative,
+        )
+
+    @property
+    def log_likelihood(self) -> float:
+        return self.totals.log_lik
 
     def glance(self) -> dict[str, Any]:
         totals, rows = self.totals, self.tally.used
@@ -168,106 +210,83 @@ class GeneralizedFit(DerivedFit):
             "df_residual": self.df_residual,
             "dispersion": self.sigma**2,
             "nobs": rows,
-            **criteria(totals.log_lik, self.rank + (self.family == "gamma"), rows),
+            **criteria(totals.log_lik, self.parameter_count, rows),
         }
 
     def notes(self) -> list[str]:
-        notes = super().notes()
-        if self.success is not None:
+        notes, family = super().notes(), self.family
+        if family.success is not None:
+            response = self.spec.formula.response.text
+            notes.append(f"The model is for the chance that {response} is {quoted(family.success)}.")
+        if not self.sigma:
+            notes.append("The fit is exact, to within rounding, so there are no standard errors or tests.")
+        # The test takes a pass over the rows, so its size is looked at first.
+        if self.pearson >= OVERDISPERSED * self.df_residual > 0 and (found := self.dispersion()) and found.excessive:
             notes.append(
-                f"The model is for the chance that {self.spec.formula.response.text} is {quoted(self.success)}."
-            )
-        if not self.estimates_dispersion and self.pearson_ratio >= OVERDISPERSED and self.overdispersed:
-            notes.append(
-                f"The data are overdispersed: they vary {self.pearson_ratio:.3g} times as much as a {self.family} "
-                f"model allows, so these standard errors are too small. Use family='quasi{self.family}'."
+                f"The data are overdispersed: they vary {found.ratio:.3g} times as much as a {family.name} "
+                f"model allows, so these standard errors are too small. Use family='quasi{family.name}'."
             )
         return notes
 
+    def unassumed(self) -> Collection[str]:
+        return ("normality", "outliers") if self.totals.binary else ("normality",)
 
-def fit_generalized(
-    formula: str, source: Source, family: Any, link: str | None = None, weights: Any = None
-) -> GeneralizedFit:
-    family = family.lower() if isinstance(family, str) else family
-    if family in ("gaussian", "normal"):
-        raise ModelError("A normal response is what lm fits. For a curve with normal errors, use nls.")
-    check_choice("family", family, list(FAMILIES))
-    link = link or FAMILIES[family].links[0]
-    check_choice(f"For a {family} model, link", link, FAMILIES[family].links)
-    terms = expanded(formula, source)
-    source, weight = attach_weights(source, weights)
-    success = _second_label(terms.response, source) if "binomial" in family else None
-    terms, all_weights = as_share(terms, weight, success) if "binomial" in family else (terms, weight)
-    start = fit_design(terms, all_weights, source)
-    found = scored(start.on(source), family, link)
-    estimated = FAMILIES[family].estimates_dispersion
-    sigma = np.sqrt(found.pearson / start.df_residual if start.df_residual else np.nan) if estimated else 1.0
-    errors = Errors(found.root * sigma, start.df_residual if estimated else np.inf)
-    predictor = start.solution.predictor_of(found.effects)
-    own = family, link, success, weights_option(weight), max(found.pearson, 0.0), found.steps
-    return GeneralizedFit.after(start, errors, predictor, *own)
+    def summary_lines(self) -> list[str]:
+        found = self.glance()
+        deviances = format_numbers([found["null_deviance"], found["deviance"]], 5)
+        width, df_width = max(map(len, deviances)), len(str(found["df_null"]))
+        dispersion = format_number(found["dispersion"], 7)
+        return [
+            f"(Dispersion parameter for {self.family.r_name} family taken to be {dispersion})",
+            "",
+            f"    Null deviance: {deviances[0]:>{width}}  on {found['df_null']}  degrees of freedom",
+            f"Residual deviance: {deviances[1]:>{width}}  on {self.df_residual:>{df_width}}  degrees of freedom",
+            *missing_lines(self),
+            f"AIC: {format_number(found['aic'], 5)}",
+        ]
 
+    def r_call(self, arguments: str) -> str:
+        return f'glm({arguments}, family = {self.family.r_name}(link = "{self.family.link.name}"))'
 
-def as_share(formula: Formula, weights: Node | None, success: str | None) -> tuple[Formula, Node | None]:
-    """A binomial formula with a response from 0 to 1, and with the number of trials in its weights."""
-    response = formula.response
-    if success is not None:
-        label = Constant(quoted(success), response.start, success)
-        return replace(formula, response=Chain(response.text, response.start, (response, label), ("==",))), weights
-    if not (isinstance(response, Call) and response.function == "cbind"):
-        return formula, weights
-    if "failures" not in response.arguments:
-        raise FormulaError(f"{response.text} needs two counts, as in cbind(yes, no).")
-    yes, no = response.arguments["x"], response.arguments["failures"]
-    trials = Chain(f"{yes.text} + {no.text}", response.start, (yes, no), ("+",))
-    share = Chain(response.text, response.start, (yes, trials), ("/",))
-    both = trials if weights is None else Chain(f"({trials.text}) * {weights.text}", 0, (trials, weights), ("*",))
-    return replace(formula, response=share), both
+    def state(self) -> dict[str, Any]:
+        family = self.family
+        state = super().state() | {"family": family.name, "link": family.link.name, "success": family.success}
+        state |= {"given_weights": self.given_weights, "pearson": self.pearson, "steps": self.steps}
+        with suppress(DataError):  # the rows may be gone
+            state["totals"] = self.totals._asdict()
+        return state
 
+    @classmethod
+    def restored_formula(cls, saved: SavedFormula, state: State) -> tuple[Formula, Node | None]:
+        formula, weights = super().restored_formula(saved, state)
+        family = _restored_family(state)
+        return as_share(formula, weights, family.success) if family.of_trials else (formula, weights)
 
-def _second_label(response: Node, source: Source) -> str | None:
-    """For a response of two labels, the one that counts as a success, as in R."""
-    request = meaning.roles([response])
-    if response.text.startswith("cbind(") or meaning.yields(response, kinds := source.kinds(request)) != "labels":
-        return None
-    reader = Reader(request, kinds, None)
+    @classmethod
+    def restored_fields(cls, state: State, spec: DesignSpec, tally: Tally) -> dict[str, Any]:
+        return super().restored_fields(state, spec, tally) | {
+            "family": _restored_family(state),
+            "given_weights": state.optional_text("given_weights"),
+            "pearson": state.number("pearson", low=0),
+            "steps": state.count("steps"),
+        }
 
-    def seen(chunk: Chunk) -> LevelSet:
-        return LevelSet.of(response, reader.usable(chunk, slice(0, chunk.rows), {}).scope.labels(response))
-
-    labels = source.fold_anywhere(request, seen, LevelSet.merge).in_order()
-    if len(labels) != 2:
-        raise DataError(
-            f"A binomial response has two labels, but {response.text} has {len(labels)}: "
-            f"{listing(map(quoted, labels))}. "
-            f'Say which one counts, as in I({response.text} == "{labels[0] if labels else "yes"}").'
-        )
-    return labels[1]
+    def remembered(self, state: State) -> dict[str, Any]:
+        if not state.has("totals"):
+            return {}
+        saved = state.part("totals")
+        numbers = {name: saved.number(name, finite=False) for name in ("deviance", "null_deviance", "log_lik")}
+        return {"totals": Totals(**numbers, binary=saved.flag("binary"))}
 
 
-@dataclass(frozen=True, slots=True)
-class DevianceTable:
-    fit: GeneralizedFit
-    terms: list[str]
-    df_residual: list[int]
-    residual_deviance: Vector
-
-    def columns(self) -> dict[str, Any]:
-        df, drop = (np.append(np.nan, -np.diff(values)) for values in (self.df_residual, self.residual_deviance))
-        if self.fit.estimates_dispersion:
-            statistic = drop / df / self.fit.sigma**2
-            p_value = special.fdtrc(df, self.fit.df_residual, statistic)
-        else:
-            statistic, p_value = drop, special.chdtrc(df, drop)
-        changes = {"df": as_counts(df), "deviance": drop}
-        left = {"df_residual": self.df_residual, "residual_deviance": self.residual_deviance}
-        return {"term": self.terms, **changes, **left, "statistic": statistic, "p_value": p_value}
+def _is_exact(start: LeastSquares, family: Family, pearson: float) -> bool:
+    mean = start.solution.effects[:1] / np.sqrt(start.tally.total_weight)
+    with np.errstate(all="ignore"):
+        size = np.fmax(np.nan_to_num(mean**2 / family.variance(mean), posinf=1), 1).sum()
+    return bool(pearson <= EXACT * start.tally.total_weight * size)
 
 
-def deviance_table(fit: GeneralizedFit) -> DevianceTable:
-    """Each term after those before it."""
-    work, ranks = fit.verified(), {int(fit.spec.formula.intercept): "NULL"}
-    for term in fit.spec.terms:
-        ranks.setdefault(int(fit.solution.kept[: term.columns.stop].sum()), term.label)
-    deviances = np.minimum.accumulate([work.deviance_within(rank) for rank in ranks])
-    return DevianceTable(fit, list(ranks.values()), [fit.tally.used - rank for rank in ranks], deviances)
+def _restored_family(state: State) -> Family:
+    family = family_named(state.text("family", FAMILIES), state.text("link"))
+    require(family.of_trials or not state.has("success"), "success")
+    return replace(family, success=state.optional_text("success"))

@@ -23,8 +23,8 @@ from fitline.design.grouping import Grouping, united
 from fitline.design.reader import Rows, Tally
 from fitline.design.spec import DesignSpec
 from fitline.errors import DataError, FitlineError, listing, quoted
-from fitline.fit.design_fit import no_scatter
 from fitline.fit.kinds.lm_by.rows import GroupedRows, with_learning
+from fitline.fit.least_squares import no_scatter
 from fitline.fit.passes import blocks
 from fitline.inference.goodness import Squares, measures, squares
 from fitline.linalg.batch import Products, Triangles, shifted_columns

@@ -24,8 +24,8 @@ from fitline.design.grouping import Grouping, key_order, places_among
 from fitline.design.reader import Reader, Rows
 from fitline.errors import DataError, OptionError, check_choice, counted, listing, quoted
 from fitline.fit import prediction
-from fitline.fit.design_fit import LinearFit, expanded, fit_design
 from fitline.fit.kinds.lm_by.batches import Batch, fit_batches
+from fitline.fit.least_squares import LeastSquares, expanded, fit_design
 from fitline.fit.notes import left_out_notes
 from fitline.fit.passes import blocks
 from fitline.fit.weights import attach_weights
@@ -105,7 +105,7 @@ class GroupedFit:
     def _positions(self) -> list[Indices]:
         return replace(self.batches[0].rows, keys=self.keys).positions()
 
-    def member(self, at: int) -> LinearFit:
+    def member(self, at: int) -> LeastSquares:
         """The fit of the group in row `at` of the keys."""
         spec, source = self.batches[0].spec, self.source
         streamed = replace(self.batches[0].rows, keys=self.keys[at]) if source.streamed else None

@@ -1,1 +1,5 @@
 """Nonlinear least squares."""
+
+from fitline.fit.kinds.nls.fit import CurveFit
+
+__all__ = ["CurveFit"]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import combinations
 from numbers import Real
 from operator import add
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy.linalg import lapack
@@ -15,14 +15,19 @@ from scipy.linalg import lapack
 from fitline.arrays import Matrix, Vector
 from fitline.data.sources.source import Source
 from fitline.design.formula import curve, meaning
-from fitline.design.formula.nodes import Node, column, column_names
-from fitline.design.formula.terms import Formula, sides
-from fitline.design.reader import Rows
-from fitline.design.spec import PRECISION
+from fitline.design.formula.nodes import Node, column, column_names, spelled
+from fitline.design.formula.terms import Formula, mentioned_names, sides
+from fitline.design.reader import Rows, Tally
+from fitline.design.spec import PRECISION, DesignSpec
 from fitline.errors import FormulaError, ModelError, OptionError, counted, listing, nearest, quoted
-from fitline.fit.design_fit import LinearFit, fit_design
+from fitline.fit.capabilities import Likelihood, Linearisation, Linearised
 from fitline.fit.kinds.nls import starts
-from fitline.fit.model import Linearised, Model, weighted
+from fitline.fit.least_squares import LeastSquares, fit_design
+from fitline.fit.model import Model, SavedFormula, weighted
+from fitline.fit.options import WEIGHTS, Option
+from fitline.fit.registry import register
+from fitline.fit.saving.state import State, require
+from fitline.fit.summary import scatter_lines
 from fitline.fit.weights import attach_weights
 from fitline.inference.estimates import Estimates
 from fitline.inference.goodness import criteria, log_likelihood
@@ -32,11 +37,13 @@ SEARCHED_ROWS = 200
 PILOT_ROWS = 5000
 
 
-@dataclass(frozen=True, eq=False)
-class CurveFit(Model):
+@register
+@dataclass(frozen=True, eq=False, kw_only=True)
+class CurveFit(Linearisation, Likelihood):
     """Its design holds the plain columns that the curve reads."""
 
     kind, title = "nls", "nonlinear least squares"
+    takes = (Option("start", "a starting value.", dict, "NAME=VALUE"), WEIGHTS)
 
     parameters: Sequence[str]
     values: Vector
@@ -44,6 +51,17 @@ class CurveFit(Model):
     rss: float
     steps: int
     start: Mapping[str, float] | None
+
+    @classmethod
+    def fit(cls, formula: str, source: Source, start: Any = None, weights: Any = None, **_: Any) -> Self:
+        return cls(**_least_squares(formula, source, start, weights))
+
+    @classmethod
+    def sought_names(cls, formula: str, options: Mapping[str, Any]) -> tuple[str, ...]:
+        """A name on the right may be a parameter, unless `start` lists those."""
+        if isinstance(start := options.get("start"), dict):
+            return tuple(name for name in mentioned_names(formula) if name not in start)
+        return tuple(column_names(sides(formula)[0]))
 
     @property
     def rank(self) -> int:
@@ -68,9 +86,34 @@ class CurveFit(Model):
 
     def glance(self) -> dict[str, Any]:
         rows = self.tally.used
-        log_lik = float(log_likelihood(self.rss, rows, self.tally.log_weight))
         spread = {"sigma": self.sigma, "rmse": float(np.sqrt(self.rss / self.tally.total_weight)), "deviance": self.rss}
-        return {**spread, "df_residual": self.df_residual, "nobs": rows, **criteria(log_lik, self.rank + 1, rows)}
+        return {
+            **spread,
+            "df_residual": self.df_residual,
+            "nobs": rows,
+            **criteria(self.log_likelihood, self.parameter_count, rows),
+        }
+
+    @property
+    def log_likelihood(self) -> float:
+        return float(log_likelihood(self.rss, self.tally.used, self.tally.log_weight))
+
+    def deviance_gain(self, at: int, value: float) -> float:
+        fit, free = self.verified(), np.arange(self.rank) != at
+        covariance = self.directions @ self.directions[at]
+        values = self.values + covariance / covariance[at] * (value - self.values[at])
+
+        def triangle_at(others: Vector) -> Matrix:
+            values[free] = others
+            whole = _triangle(fit, self.parameters, values)
+            return np.asarray(np.linalg.qr(whole[:, np.append(free, True)], mode="r"))
+
+        found = minimise(triangle_at, values[free], PRECISION * self.sigma, np.zeros(self.rank - 1, bool))
+        return (found.rss - self.rss) / (self.sigma or np.nan) ** 2
+
+    @property
+    def coefficient_directions(self) -> Matrix:
+        return self.directions
 
     def evaluate(self, rows: Rows) -> tuple[Vector, Vector]:
         found = _with_derivatives(self.formula, self.parameters, self.values, rows)
@@ -81,15 +124,58 @@ class CurveFit(Model):
             _with_derivatives(self.formula, self.parameters, self.values, rows),
             self.spec.response(rows.scope),
         )
-        residuals = (observed - found[-1]) * bool(self.rss)
+        residuals = observed - found[-1] if self.rss else np.zeros(len(observed))
         pearson = weighted(residuals, rows.weights)
         basis = weighted(self.directions.T @ found[:-1], rows.weights)
-        return Linearised(basis, found[-1], observed, residuals, rows.weights, pearson, pearson)
+        return Linearised(
+            predictor=found[-1],
+            observed=observed,
+            residuals=residuals,
+            weights=rows.weights,
+            pearson=pearson,
+            deviance=pearson,
+            basis=basis,
+        )
 
     def notes(self) -> list[str]:
         if not self.rss:
             return ["The fit is exact, to within rounding, so there are no standard errors or tests."]
         return ["Standard errors and bands are approximate: they take the curve as linear in its parameters."]
+
+    def summary_lines(self) -> list[str]:
+        return scatter_lines(self)
+
+    def r_call(self, arguments: str) -> str:
+        values = zip(self.parameters, self.values, strict=True)
+        return (
+            f"nls({arguments}, start = list({', '.join(f'{spelled(name)} = {value:.6g}' for name, value in values)}))"
+        )
+
+    def state(self) -> dict[str, Any]:
+        estimates = {"parameters": self.parameters, "values": self.values, "directions": self.directions}
+        return estimates | {"rss": self.rss, "steps": self.steps, "start": self.start}
+
+    @classmethod
+    def restored_formula(cls, saved: SavedFormula, state: State) -> tuple[Formula, Node | None]:
+        parameters, right = state.texts("parameters"), sides(saved.text)[1]
+        require(parameters and set(parameters) <= set(column_names(right)), "parameters")
+        curve.fixed_parts(right, parameters)
+        return inputs_formula(saved.text, parameters, meaning.PI in saved.columns), saved.weights
+
+    @classmethod
+    def restored_fields(cls, state: State, spec: DesignSpec, tally: Tally) -> dict[str, Any]:
+        parameters, start = state.texts("parameters"), None
+        require(len(parameters) <= tally.used, "parameters")
+        if state.has("start"):
+            start = {name: state.part("start").number(name) for name in state.part("start").values}
+        return {
+            "parameters": parameters,
+            "values": state.vector("values", len(parameters)),
+            "directions": state.square("directions", len(parameters)),
+            "rss": state.number("rss", low=0),
+            "steps": state.count("steps"),
+            "start": start,
+        }
 
 
 def _with_derivatives(formula: str, names: Sequence[str], values: Vector, rows: Rows) -> Matrix:
@@ -112,7 +198,7 @@ def inputs_formula(text: str, parameters: Sequence[str], has_pi: bool) -> Formul
     )
 
 
-def fit_curve(formula: str, source: Source, start: Any = None, weights: Any = None) -> CurveFit:
+def _least_squares(formula: str, source: Source, start: Any, weights: Any) -> dict[str, Any]:
     right = sides(formula)[1]
     names = _parameters(right, source, start)
     parts = curve.fixed_parts(right, names)
@@ -135,9 +221,8 @@ def fit_curve(formula: str, source: Source, start: Any = None, weights: Any = No
     directions = np.ascontiguousarray(lapack.dtrtri(found.triangle[:-1, :-1])[0])
     rss = found.rss if np.sqrt(found.rss) > rounding and plain.tally.used > len(names) else 0.0
     chosen = start and {name: float(value) for name, value in start.items()}
-    return CurveFit(
-        plain.spec, source, plain.tally, plain.fingerprints, names, found.values, directions, rss, found.steps, chosen
-    )
+    estimates = {"parameters": names, "values": found.values, "directions": directions}
+    return plain.shared_fields() | estimates | {"rss": rss, "steps": found.steps, "start": chosen}
 
 
 def _parameters(right: Node, source: Source, start: Any) -> list[str]:
@@ -161,15 +246,15 @@ def _parameters(right: Node, source: Source, start: Any) -> list[str]:
     return names
 
 
-def _best(plain: LinearFit, names: Sequence[str], given: Vector, rounding: float) -> Minimum:
+def _best(plain: LeastSquares, names: Sequence[str], given: Vector, rounding: float) -> Minimum:
     """From the given start, and from starts of our own where that is incomplete or leads nowhere."""
     right = sides(plain.formula)[1]
     sampled = plain.tally.used > 2 * PILOT_ROWS or plain.source.streamed
     linear, pilot = starts.linear_parameters(right, names), plain.thinned(PILOT_ROWS) if sampled else plain
 
-    def descents(fit: LinearFit, values: Vector, near: bool = False) -> list[Minimum]:
+    def descents(fit: LeastSquares, values: Vector, near: bool = False) -> list[Minimum]:
         tried = []
-        for solved in [linear, linear & False][: 1 + bool(linear.any())]:
+        for solved in [linear, np.zeros_like(linear)] if linear.any() else [linear]:
             tried.append(minimise(lambda at: _triangle(fit, names, at), values, rounding, solved, near))
             if tried[-1].converged and identifiable(tried[-1].triangle):
                 break
@@ -213,7 +298,7 @@ def _best(plain: LinearFit, names: Sequence[str], given: Vector, rounding: float
     )
 
 
-def _triangle(fit: LinearFit, names: Sequence[str], values: Vector) -> Matrix:
+def _triangle(fit: Model, names: Sequence[str], values: Vector) -> Matrix:
     upper = np.tri(len(names) + 1).T
 
     def reduced(columns: Matrix) -> Matrix:

@@ -18,7 +18,8 @@ def linear_parameters(node: Node, names: Sequence[str]) -> Mask:
     """Parameters that, given the others, least squares can solve for at once."""
     chosen: list[str] = []
     for name in names:
-        chosen += [name] * curve.is_linear(node, [*chosen, name])
+        if curve.is_linear(node, [*chosen, name]):
+            chosen.append(name)
     return np.isin(names, chosen)
 
 

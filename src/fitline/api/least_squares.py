@@ -1,22 +1,20 @@
-"""The fit that `lm` returns."""
+"""The methods that need exact least squares."""
 
 from __future__ import annotations
 
 import os
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 from fitline.api.answers import Plottable
-from fitline.api.model import Testing
+from fitline.api.model import Model
 from fitline.api.results import Result
-from fitline.fit.design_fit import LinearFit
+from fitline.fit.least_squares import LeastSquares
 from fitline.render import results
 from fitline.render.table import Prose
 
 
-class Fit(Testing[LinearFit], kinds=["lm"]):
-    """A linear model fitted by least squares."""
-
+class WithSumsOfSquares(Model[LeastSquares]):
     def anova(self, type: int = 1, total: bool = False) -> Result:
         """The analysis of variance. `total=True` adds a Total row.
 
@@ -37,7 +35,7 @@ class Fit(Testing[LinearFit], kinds=["lm"]):
         by: Any = None,
         seed: int | None = None,
         replicates: int | None = None,
-    ) -> Fit:
+    ) -> Self:
         """The same estimates with other standard errors, which all tests and confidence intervals then use.
 
         `kind` is "HC0" to "HC3", "HAC" (with `lags` and `order`), "cluster" (with `by`), "bootstrap" (with `seed` and
@@ -45,19 +43,13 @@ class Fit(Testing[LinearFit], kinds=["lm"]):
         """
         from fitline.analysis.covariance.sandwich import with_errors
 
-        return Fit(with_errors(self._fit, kind, lags=lags, order=order, by=by, seed=seed, replicates=replicates))
+        return type(self)(with_errors(self._fit, kind, lags=lags, order=order, by=by, seed=seed, replicates=replicates))
 
     def influence(self) -> Any:
         """A row for each row of the data: `student_resid dffits covratio`, and `dfbetas_<term>` for each term."""
         from fitline.analysis.diagnostics.measures import influence_measures
 
         return self._frames.per_row(influence_measures(self._fit))
-
-    def vif(self) -> Any:
-        """A row for each term: `term vif df adjusted`. For a factor, `vif` is generalized, as in R's car."""
-        from fitline.analysis.diagnostics.collinearity import inflation
-
-        return self._frames.table(inflation(self._fit))
 
     def assumption_tests(self) -> Any:
         """A row for each classical test: `test statistic p_value df df_residual note`. `check` interprets a fit."""

@@ -1,0 +1,115 @@
+"""The public class of each kind of model. What does not apply to a kind is absent."""
+
+from functools import cache
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from fitline.api.least_squares import WithSumsOfSquares
+from fitline.api.mixins import (
+    WithCalibration,
+    WithChecks,
+    WithCoefficients,
+    WithDeviances,
+    WithHypotheses,
+    WithInflation,
+)
+from fitline.api.model import Model
+from fitline.api.results import Result
+from fitline.fit import model
+from fitline.fit.capabilities import Coefficients, Deviances, Linearisation, LinearPredictor
+from fitline.fit.least_squares import LeastSquares
+from fitline.render import results
+
+if TYPE_CHECKING:
+    from fitline.fit.kinds import deming, glm, gls, nls, rlm, shrinkage, sma  # noqa: F401
+
+
+Estimated = TypeVar("Estimated", bound=Coefficients)
+Linear = TypeVar("Linear", bound=LinearPredictor)
+
+
+class _Estimated(WithCoefficients[Estimated], WithChecks[Estimated]):
+    pass
+
+
+class _Linear(_Estimated[Linear], WithHypotheses[Linear], WithCalibration[Linear]):
+    pass
+
+
+class Fit(_Linear[LeastSquares], WithInflation[LeastSquares], WithSumsOfSquares):
+    """A linear model fitted by least squares."""
+
+
+class GlmFit(_Linear["glm.GeneralizedFit"], WithInflation["glm.GeneralizedFit"], WithDeviances["glm.GeneralizedFit"]):
+    """A generalized linear model. Predictions are on the scale of the response, and intervals are Wald's."""
+
+
+class CurveFit(_Estimated["nls.CurveFit"], WithCalibration["nls.CurveFit"]):
+    """A curve fitted by nonlinear least squares."""
+
+
+class RobustFit(_Linear["rlm.RobustFit"]):
+    """A linear model fitted by Huber's method."""
+
+    def weighted_down(self) -> Any:
+        """The rows that have less than full weight, the lowest first: `row residual weight`."""
+        return self._frames.table(self._fit.weighted_down_rows())
+
+
+class ShrunkFit(_Estimated["shrinkage.ShrunkFit"]):
+    """A ridge or principal-component regression. It has no standard errors, intervals or p-values."""
+
+
+class SerialFit(_Linear["gls.SerialFit"]):
+    """A linear model with AR(1) errors."""
+
+
+class MajorAxisFit(_Estimated["sma.MajorAxisFit"]):
+    """A standardised major axis."""
+
+    def test(self, slope: float, level: float = 0.95) -> Result:
+        """Test whether the slope is the given one, such as 0.75 or 1."""
+        from fitline.fit.kinds.sma import slope_line
+
+        found = self._fit.slope_test(slope, level)
+        shown = {name: found[name] for name in ("term", "estimate", "conf_low", "conf_high")}
+        return Result([*results.frame(shown, 4), "", slope_line(found)], found, self._fit.source)
+
+
+class DemingFit(_Linear["deming.DemingFit"]):
+    """A Deming regression."""
+
+
+_CLASSES: dict[str, type[Model[Any]]] = {
+    "lm": Fit,
+    "glm": GlmFit,
+    "nls": CurveFit,
+    "rlm": RobustFit,
+    "ridge": ShrunkFit,
+    "pcr": ShrunkFit,
+    "gls": SerialFit,
+    "sma": MajorAxisFit,
+    "deming": DemingFit,
+}
+
+
+def public(fit: model.Model) -> Any:
+    """The fit in its public class. A kind that has none gets the methods of its capabilities."""
+    return (_CLASSES.get(fit.kind) or _composed(type(fit)))(fit)
+
+
+@cache
+def _composed(kind: type) -> type:
+    is_linear = issubclass(kind, LinearPredictor)
+    has_errors = issubclass(kind, Coefficients) and kind.has_errors
+    mixins = {
+        WithSumsOfSquares: issubclass(kind, LeastSquares),
+        WithDeviances: issubclass(kind, Deviances),
+        WithInflation: is_linear and issubclass(kind, Linearisation),
+        WithHypotheses: is_linear and has_errors,
+        WithCalibration: has_errors,
+        WithChecks: issubclass(kind, Coefficients),
+        WithCoefficients: issubclass(kind, Coefficients),
+        Model: True,
+    }
+    members = {"__reduce__": lambda self: (public, (self._fit,))}  # pickle cannot find such a class by its name
+    return type(kind.__name__, tuple(mixin for mixin, applies in mixins.items() if applies), members)

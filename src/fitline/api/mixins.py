@@ -1,0 +1,181 @@
+"""The methods that come with each capability. No mixin needs another."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, Literal, TypeVar
+
+import numpy as np
+
+from fitline.api.answers import Check, Marginals, Plottable, drawn
+from fitline.api.model import Model
+from fitline.api.results import LabelledMatrix, Result
+from fitline.fit import model
+from fitline.fit.capabilities import (
+    Coefficients,
+    Deviances,
+    LinearPredictor,
+)
+from fitline.fit.notes import row_notes
+from fitline.fit.summary import call_text
+from fitline.render import results
+from fitline.render.table import Document, notes
+
+Inner = TypeVar("Inner", bound=model.Model)
+Estimated = TypeVar("Estimated", bound=Coefficients)
+Linear = TypeVar("Linear", bound=LinearPredictor)
+Nested = TypeVar("Nested", bound=Deviances)
+
+
+class WithCoefficients(Model[Estimated]):
+    def _document(self) -> Document:
+        return results.fit(call_text(self._fit), self._fit.estimates(), self._fit.notes() + row_notes(self._fit))
+
+    def _equation_title(self) -> str:
+        share = self._fit.glance().get("r_squared", np.nan)
+        return f"{self.equation()},  R² = {share:.3f}" if np.isfinite(share) else self.equation()
+
+    @property
+    def coef(self) -> dict[str, float]:
+        """Each term's coefficient, NaN where the term is aliased."""
+        found = self._fit.estimates()
+        return dict(zip(found.terms, found.estimate.tolist(), strict=True))
+
+    def summary(self) -> Result:
+        """The coefficients with their tests, and how well the model fits, as R's `summary` prints them."""
+        from fitline.render.summaries import summary
+
+        return Result(summary(self._fit), self._fit.estimates().columns(0.95), self._fit.source)
+
+    def tidy(self, level: float = 0.95) -> Any:
+        """A row for each coefficient: `term estimate std_error statistic p_value conf_low conf_high`."""
+        return self._frames.table(self._fit.estimates().columns(level))
+
+    def confint(self, level: float = 0.95) -> Any:
+        """A row for each coefficient: `term conf_low conf_high`."""
+        self._fit.interval_df()
+        found = self._fit.estimates().columns(level)
+        return self._frames.table({name: found[name] for name in ("term", "conf_low", "conf_high")})
+
+    def vcov(self) -> LabelledMatrix:
+        """The covariance matrix of the coefficients."""
+        self._fit.interval_df()
+        names, values = self._fit.estimates().terms, self._fit.covariance()
+        return LabelledMatrix(results.matrix(names, values, None, []), names, values, self._fit.source)
+
+    def plot_coefficients(self, level: float = 0.95, *, intercept: bool = False, ax: Any = None) -> Any:
+        """Each coefficient with its confidence interval."""
+        from fitline.analysis.plots.estimates import coefficients
+
+        return drawn(coefficients(self._fit, level, intercept), ax)
+
+    def equation(self, format: Literal["text", "latex"] = "text", digits: int = 4) -> str:
+        """The fitted equation. Its LaTeX form goes inside math mode."""
+        from fitline.render.models import equation
+
+        return equation(self._fit, format, digits)
+
+
+class WithChecks(Model[Estimated]):
+    def check(self, order: Any = None, groups: Any = None) -> Check:
+        """A verdict on each assumption, with the remedies that were fitted and seen to work.
+
+        `order` and `groups` name a column, or give a value for each row, and let independence be tested.
+        """
+        from fitline.analysis.check.remedies import check
+        from fitline.api.classes import public
+
+        return Check(check(self._fit, order, groups), public)
+
+    def report(
+        self, path: str | os.PathLike[str], *, order: Any = None, groups: Any = None, level: float = 0.95
+    ) -> None:
+        """Write one offline page with the finding in words, plots, tables, checks and methods."""
+        from fitline.analysis.report.contents import report_contents
+        from fitline.data.writing import replacing
+        from fitline.render.pages.report import report
+
+        with replacing(path, self._fit.source.inputs) as scratch:
+            scratch.write_bytes(report(report_contents(self._fit, level, order, groups)))
+
+
+class WithCalibration(Model[Inner]):
+    def calibrate(
+        self,
+        measured: float | Sequence[float],
+        level: float = 0.95,
+        *,
+        interval: Literal["prediction", "confidence"] = "prediction",
+        replicates: int = 1,
+        weight: float | None = None,
+    ) -> Plottable:
+        """The x that each measured y points to: `measured estimate conf_low conf_high extrapolated`.
+
+        Each value is the mean of `replicates` readings. `interval="confidence"` takes it as a true mean instead, as
+        for the dose at which half respond.
+        """
+        from fitline.analysis.marginal.calibration import calibrate
+        from fitline.analysis.plots.estimates import calibration
+
+        found = calibrate(self._fit, measured, level, interval, replicates, weight)
+        title = f"{found.name} read from the curve, with {100 * level:g}% inversion intervals"
+        document = [title, "", *results.frame(found.columns, 4), *notes(found.notes)]
+        return Plottable(document, found.columns, partial(calibration, found), self._fit.source)
+
+
+class WithHypotheses(Model[Linear]):
+    def test(self, *hypotheses: str | Sequence[str], alternative: str = "two-sided", level: float = 0.95) -> Result:
+        """A t test of one linear hypothesis, such as `"Temp = 2"` or `"a - b = 0"`, or an F test of several."""
+        from fitline.analysis.hypotheses.restrictions import linear_test
+
+        test = linear_test(self._fit, hypotheses, alternative, level)
+        return Result(results.hypothesis(test), test.columns(), self._fit.source)
+
+    def means(self, factor: str | Sequence[str], by: Any = None, *, at: Any = None, level: float = 0.95) -> Marginals:
+        """The marginal mean at each level, as R's emmeans defines it. Pairs are compared within each level of `by`.
+
+        Numbers are held at their mean, or at the values in `at`, and other factors are averaged with equal weight.
+        """
+        from fitline.analysis.marginal.grid import Grid
+        from fitline.analysis.marginal.means import means
+
+        return Marginals(means(Grid(self._fit), factor, by, at, level))
+
+    def slopes(self, variable: str, by: Any = None, *, at: Any = None, level: float = 0.95) -> Marginals:
+        """The slope of a predictor at each level of `by`. `pairs` then says whether the lines differ."""
+        from fitline.analysis.marginal.grid import Grid
+        from fitline.analysis.marginal.means import slopes
+
+        return Marginals(slopes(Grid(self._fit), variable, by, at, level))
+
+
+class WithInflation(Model[Linear]):
+    def vif(self) -> Any:
+        """A row for each term: `term vif df adjusted`. For a factor, `vif` is generalized, as in R's car."""
+        from fitline.analysis.diagnostics.collinearity import inflation
+
+        return self._frames.table(inflation(self._fit))
+
+
+class WithDeviances(Model[Nested]):
+    def anova(self) -> Result:
+        """The analysis of deviance: each term after those before it."""
+        from fitline.analysis.hypotheses.deviance import deviance_table
+
+        table = deviance_table(self._fit)
+        return Result(results.deviance(table), table.columns(), self._fit.source)
+
+    def ratios(self, level: float = 0.95) -> Result:
+        """The exponential of each coefficient: an odds ratio for the logit link, and a rate ratio for the log link."""
+        from fitline.analysis.marginal.ratios import ratios
+
+        columns = ratios(self._fit, level)
+        title = f"Each term's {self._fit.family.ratio_name}, with {100 * level:g}% intervals"
+        remarks = (
+            ["The intercept's row is the baseline itself, not a ratio."] if self._fit.spec.formula.intercept else []
+        )
+        return Result(
+            [title, "", *results.frame(columns, 4), *notes(remarks + self._fit.notes())], columns, self._fit.source
+        )

@@ -1,0 +1,192 @@
+"""What a model may be able to do. Shared code asks for these, and never for a kind."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar
+
+import numpy as np
+
+from fitline.arrays import Mask, Matrix, Vector
+from fitline.design.reader import Rows
+from fitline.errors import ModelError
+from fitline.fit.model import Model, Residuals
+from fitline.fit.recipe import Recipe
+from fitline.inference.dispersion import Dispersion
+from fitline.inference.estimates import Alternative, Estimates
+from fitline.inference.wald import FTest
+
+
+@dataclass(frozen=True, slots=True)
+class Errors:
+    """A covariance in place of the model's own: `root @ root.T`, for the coordinates of its linearisation."""
+
+    root: Matrix
+    df: float
+    label: str  # completes "Standard errors are"
+    options: Mapping[str, Any] = field(default_factory=dict)  # the arguments of `with_errors`
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Coefficients(Model):
+    """Named estimates with their covariance."""
+
+    has_errors: ClassVar[bool] = True
+
+    errors: Errors | None = None
+
+    @property
+    @abstractmethod
+    def rank(self) -> int:
+        """The number of coefficients that were estimated."""
+
+    @abstractmethod
+    def estimates(self) -> Estimates: ...
+
+    @abstractmethod
+    def covariance(self) -> Matrix: ...
+
+    @property
+    def df_residual(self) -> int:
+        return self.tally.used - self.rank
+
+    @property
+    def df(self) -> float:
+        """The degrees of freedom of tests and intervals."""
+        if self.errors is not None:
+            return self.errors.df
+        return self.df_residual if self.family.estimates_dispersion else np.inf
+
+    @property
+    def recipe(self) -> Recipe:
+        return replace(super().recipe, errors=self.errors.options if self.errors else {})
+
+    @property
+    def has_intervals(self) -> bool:
+        return self.has_errors
+
+    def interval_df(self) -> float:
+        if not self.has_errors:
+            raise ModelError(
+                f"{self.title.capitalize()} is biased on purpose, so the usual standard errors, intervals and p-values "
+                "would mislead. Judge it by its predictions."
+            )
+        return self.df
+
+    def method(self) -> str:
+        words = super().method()
+        return f"{words}, with standard errors that are {self.errors.label}" if self.errors else words
+
+
+class LinearPredictor(Coefficients):
+    """Any combinations of the coefficients, with their errors and whether the data determine them."""
+
+    @property
+    @abstractmethod
+    def aliased(self) -> Mask:
+        """For each coefficient, whether the data leave it without an estimate."""
+
+    @abstractmethod
+    def predictor_columns(self, rows: Rows) -> Matrix:
+        """A column for each of some new rows. The predictor is linear in them, so they may be averaged."""
+
+    @abstractmethod
+    def predictor_at(self, labels: Sequence[str], columns: Matrix) -> Estimates:
+        """The predictor at such columns; missing where the data do not determine it."""
+
+    @abstractmethod
+    def combined(self, labels: Sequence[str], multipliers: Matrix, null: Vector, side: Alternative) -> Estimates:
+        """A combination of the coefficients for each row of `multipliers`."""
+
+    @abstractmethod
+    def joint_test(self, multipliers: Matrix, null: Vector) -> FTest:
+        """Of all such combinations at once."""
+
+    @abstractmethod
+    def design_root(self) -> Matrix:
+        """A row for each coefficient: up to scale, a root of the covariance that the weighted design alone implies."""
+
+
+class Likelihood(Coefficients):
+    restricted: ClassVar[bool] = False  # a restricted likelihood does not compare across fixed effects
+
+    @property
+    @abstractmethod
+    def log_likelihood(self) -> float:
+        """Missing for a quasi family, and for an exact fit."""
+
+    @property
+    def parameter_count(self) -> int:
+        return self.rank + self.family.parameters
+
+    @abstractmethod
+    def deviance_gain(self, at: int, value: float) -> float:
+        """How much the deviance, over sigma squared, rises in a refit with one coefficient held at a value."""
+
+
+class Deviances(LinearPredictor, Likelihood):
+    """The deviances of the models that lie within this one."""
+
+    @abstractmethod
+    def deviance_within(self, rank: int) -> float:
+        """That of the model with only the first `rank` of the coefficients that are not aliased."""
+
+
+@dataclass(frozen=True, slots=True)
+class Linearised(Residuals):
+    """Some rows of the weighted least-squares problem that the model is, or is near its solution."""
+
+    basis: Matrix  # a row for each coordinate; orthonormal over all the fitted rows
+
+
+class Linearisation(Coefficients):
+    """The weighted least-squares problem at the solution."""
+
+    has_leverage: ClassVar[bool] = True  # whether leaving out a row changes the fit as it would in least squares
+
+    @abstractmethod
+    def linearised(self, rows: Rows) -> Linearised:
+        """This uses up the rows' scope."""
+
+    @property
+    @abstractmethod
+    def coefficient_directions(self) -> Matrix:
+        """How each coefficient changes with each coordinate."""
+
+    def scaled_residuals(self, rows: Rows) -> Residuals:
+        return self.linearised(rows)
+
+    def residuals(self, rows: Rows) -> Vector:
+        return self.linearised(rows).residuals
+
+    def examined(self) -> Linearisation:
+        return self
+
+    def dispersion(self) -> Dispersion | None:
+        """The scatter beside that which the family fixes, if it fixes one."""
+        return None
+
+
+def with_leverage(fit: Model) -> Linearisation | None:
+    return fit if isinstance(fit, Linearisation) and fit.has_leverage else None
+
+
+class SerialErrors(Linearisation):
+    """Errors that follow each other in time."""
+
+    has_leverage = False
+
+    time: str  # the column
+
+    @abstractmethod
+    def innovations(self, residuals: Vector, times: Vector) -> Vector:
+        """What is new in each of the residuals, given in order of time, once the one before is allowed for."""
+
+
+class RobustWeights(Model):
+    """A fit that gives outlying rows less weight."""
+
+    @abstractmethod
+    def robust_weights(self, pearson: Vector) -> Vector: ...

@@ -1,0 +1,37 @@
+"""Regression on the first principal components of the predictors."""
+
+from __future__ import annotations
+
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+
+from fitline.data.sources.source import Source
+from fitline.errors import OptionError
+from fitline.fit.kinds.shrinkage import Components, ShrunkFit
+from fitline.fit.least_squares import fit_linear
+from fitline.fit.options import WEIGHTS, Option
+from fitline.fit.registry import register
+
+
+@register
+class ComponentFit(ShrunkFit):
+    kind, title = "pcr", "principal-component regression"
+    takes = (Option("components", "by default cross-validation chooses.", int), WEIGHTS)
+
+    @classmethod
+    def fit(cls, formula: str, source: Source, components: Any = None, weights: Any = None, **_: Any) -> Self:
+        found = Components(fit_linear(formula, source, weights))
+        most = len(found.lengths)
+        if components is not None and not (isinstance(components, Integral) and 1 <= int(components) <= most):
+            raise OptionError(f"components must be a whole number from 1 to {most} here, not {components!r}.")
+        counts = np.arange(1.0, most + 1) if components is None else np.array([float(components)])
+        shares = (np.arange(most) < counts[:, None]).astype(float)
+        return cls.after(found.start, **found.shrunk(counts, shares, chosen=components is None))
+
+    def options(self) -> dict[str, Any]:
+        return {"components": int(self.amount), **super().options()}
+
+    def r_call(self, arguments: str) -> str:
+        return f"pls::pcr({arguments}, ncomp = {int(self.amount)}, scale = TRUE)"

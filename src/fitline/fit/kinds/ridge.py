@@ -1,0 +1,40 @@
+"""Ridge regression, with the penalty of MASS's `lm.ridge`."""
+
+from __future__ import annotations
+
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+
+from fitline.data.sources.source import Source
+from fitline.errors import OptionError
+from fitline.fit.kinds.shrinkage import Components, ShrunkFit
+from fitline.fit.least_squares import fit_linear
+from fitline.fit.options import WEIGHTS, Option
+from fitline.fit.registry import register
+
+PENALTIES = 60
+
+
+@register
+class RidgeFit(ShrunkFit):
+    kind, title = "ridge", "ridge regression"
+    takes = (Option("penalty", "by default cross-validation chooses.", float), WEIGHTS)
+
+    @classmethod
+    def fit(cls, formula: str, source: Source, penalty: Any = None, weights: Any = None, **_: Any) -> Self:
+        if penalty is not None and not (isinstance(penalty, Real) and 0 <= float(penalty) < np.inf):
+            raise OptionError(f"penalty must be a number of zero or more, not {penalty!r}.")
+        found = Components(fit_linear(formula, source, weights))
+        squares = found.lengths**2
+        lowest = max(squares[-1] * 1e-3, squares[0] * 1e-12)
+        penalties = np.geomspace(lowest, squares[0] * 1e3, PENALTIES) if penalty is None else np.array([float(penalty)])
+        shares = squares / (squares + penalties[:, None])
+        return cls.after(found.start, **found.shrunk(penalties, shares, chosen=penalty is None))
+
+    def options(self) -> dict[str, Any]:
+        return {"penalty": self.amount, **super().options()}
+
+    def r_call(self, arguments: str) -> str:
+        return f"MASS::lm.ridge({arguments}, lambda = {self.amount})"

@@ -1,0 +1,15 @@
+"""How a kind of model declares its options, from which the command line makes its own."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class Option:
+    name: str
+    help: str
+    type: type = str  # a dict holds a number for each of some names
+    metavar: str | None = None
+    implies_kind: bool = True  # whether giving it is enough to ask for the kind
+
+
+WEIGHTS = Option("weights", "A column of weights, or an expression like 1/x^2.", metavar="COLUMN", implies_kind=False)
