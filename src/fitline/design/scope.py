@@ -39,7 +39,9 @@ class Scope:
 
     def where(self, keep: Mask) -> Scope:
         """Only these rows."""
-        rows = np.flatnonzero(keep)
+        return self.take(np.flatnonzero(keep))
+
+    def take(self, rows: Indices) -> Scope:
         positions = rows + self.positions.start if isinstance(self.positions, range) else self.positions[rows]
         labelled = {name: labels.take(rows) for name, labels in self.labelled.items()}
         learnt = {text: state.take(rows) for text, state in self.learnt.items()}

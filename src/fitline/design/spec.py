@@ -4,20 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from fitline.arrays import Indices, Matrix, Vector
 from fitline.data.columns import Kind, Request, Role
-from fitline.data.levels import CodeLabel, level_name
 from fitline.design.bases.basis import Learnt
 from fitline.design.coding import CodedTerm, code_terms
+from fitline.design.factors import LevelIndex
 from fitline.design.formula import meaning
 from fitline.design.formula.nodes import Name, Node, column_names
 from fitline.design.formula.terms import Formula
 from fitline.design.reader import Reader
 from fitline.design.scope import Scope
-from fitline.errors import DataError, nearest, quoted
 
 DENSE_CELLS = 8  # for a factor with more columns than this, sums by code beat dense indicators
 # A column's relative error from being stored. Files hold 15 digits, and a term takes a few operations more.
@@ -42,11 +42,7 @@ class DesignSpec:
         self.names = [name for term in self.terms for name in term.names()]
         self.size = len(self.names)
         self.width = self.size + (1 if formula.intercept else 2)
-        self._codes = {text: {name: code for code, name in enumerate(names)} for text, names in levels.items()}
-        self._by_stored_code = {
-            text: {level_name(name.code): at for at, name in enumerate(names) if isinstance(name, CodeLabel)}
-            for text, names in levels.items()
-        }
+        self._level_indices = {text: LevelIndex(names, reader.kinds) for text, names in levels.items()}
         self._positions = [term.positions() for term in self.terms]
         dense = [positions.ravel() for positions in self._positions if positions.shape[1] <= DENSE_CELLS]
         self.dense_positions = np.sort(np.concatenate([*dense, np.arange(self.size, self.width)]))
@@ -84,15 +80,20 @@ class DesignSpec:
         observed: Vector = scope.finite(self.formula.response)[0]
         return observed
 
-    def matrix(self, scope: Scope, with_response: bool = True) -> tuple[Matrix, list[CodedColumns]]:
-        """The dense columns, a row each, and those held as codes. The dense ones may share the scope's memory."""
+    def matrix(
+        self, scope: Scope, with_response: bool = True, level_codes: Mapping[str, Indices] | None = None
+    ) -> tuple[Matrix, list[CodedColumns]]:
+        """The dense columns, a row each, and those held as codes. The dense ones may share the scope's memory.
+
+        `level_codes` stand in for the factors' labels, where rows of several groups each count their own levels.
+        """
         if self._as_read and with_response:
             scope.numbers[0] = 1
             return scope.numbers[: self.width], []
-        values = {
-            node.text: self.level_codes(node, scope) if node.text in self.levels else scope.finite(node)
-            for node in self.formula.variables
-        }
+        values: dict[str, Any] = dict(level_codes or {})
+        for node in self.formula.variables:
+            if node.text not in values:
+                values[node.text] = self.level_codes(node, scope) if node.text in self.levels else scope.finite(node)
         dense = np.empty((len(self.dense_positions), len(scope.positions)))
         coded: list[CodedColumns] = []
         for term, positions in zip(self.terms, self._positions, strict=True):
@@ -112,33 +113,7 @@ class DesignSpec:
 
     def level_codes(self, node: Node, scope: Scope) -> Indices:
         """Each row's position among the levels that were learnt."""
-        labels, known = scope.labels(node), self._codes[node.text]
-        if len(labels.levels) > len(labels.codes):  # a categorical may list far more levels than occur
-            present, codes = np.unique(labels.codes, return_inverse=True)
-            names = [level_name(labels.levels[code]) for code in present]
-        else:
-            codes, names = labels.codes, [level_name(level) for level in labels.levels]
-        found: Indices = np.array(self._places(node, names), np.intp).take(codes)
-        if found.min(initial=0) < 0:
-            at = int(found.argmin())
-            name = names[codes[at]]
-            raise DataError(
-                f"Row {scope.positions[at] + 1} has {node.text} = {quoted(name)}, a level that the fitted rows do not "
-                f"have. {nearest(name, known, 'levels')}"
-            )
-        return found
-
-    def _places(self, node: Node, names: Sequence[str]) -> list[int]:
-        """Among the levels, or -1. A labelled variable's level may be given by its label or by its code."""
-        by_name, by_code = self._codes[node.text], self._by_stored_code[node.text]
-        if not by_code:
-            return [by_name.get(name, -1) for name in names]
-        if all(self.kinds.get(name) not in _ROLES for name in column_names(node)):  # numbers are always codes
-            return [by_code.get(level_name(name.code) if isinstance(name, CodeLabel) else name, -1) for name in names]
-        # Where one level's label is another's code, only labels can be trusted.
-        clash = any(by_name.get(code, at) != at for code, at in by_code.items())
-        known = by_name if clash else by_code | by_name
-        return [known.get(name, -1) for name in names]
+        return self._level_indices[node.text].codes(node, scope)
 
 
 def _cells(term: CodedTerm, values: Mapping[str, Indices | Matrix], count: int) -> Indices | None:

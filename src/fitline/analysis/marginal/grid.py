@@ -13,10 +13,11 @@ import numpy as np
 
 from fitline.arrays import Matrix
 from fitline.data.columns import DATED, Chunk, Column, Labels, Numbers
-from fitline.data.levels import level_name, level_number, level_order
+from fitline.data.levels import level_name, level_number
 from fitline.data.sources.views import ChunkSource
+from fitline.design.factors import LevelSet
 from fitline.design.formula import meaning
-from fitline.design.formula.nodes import Call, Name, column_names
+from fitline.design.formula.nodes import Call, Name, column, column_names
 from fitline.design.reader import Reader, Rows
 from fitline.errors import ModelError, OptionError, nearest, quoted
 from fitline.fit.capabilities import (
@@ -51,7 +52,7 @@ class Grid:
         spec = self.fit.spec
         found = {name: list(spec.levels[text]) for name, text in self.factors.items()}
         lacking = [name for name in spec.predictors if name in spec.reader.labelled and name not in found]
-        return found | {name: sorted(self._survey[1][name], key=level_order) for name in lacking}
+        return found | {name: self._survey[1][name].in_order() for name in lacking}
 
     @cached_property
     def numeric(self) -> list[str]:
@@ -68,21 +69,21 @@ class Grid:
         return [self.mean(name)] if between else list(dict.fromkeys(self.fit.span(name)))
 
     @cached_property
-    def _survey(self) -> tuple[Matrix, dict[str, set[str]]]:
+    def _survey(self) -> tuple[Matrix, dict[str, LevelSet]]:
         """Each numeric column's sum and its count of values between its ends, and each other column's labels."""
         tally, predictors = self.fit.tally, self.fit.spec.predictors
 
-        def step(rows: Rows) -> tuple[Matrix, dict[str, set[str]]]:
+        def step(rows: Rows) -> tuple[Matrix, dict[str, LevelSet]]:
             numbers = rows.scope.numbers[1:]
             between = (numbers > tally.lowest[:, None]) & (numbers < tally.highest[:, None])
-            labelled = {name: one for name, one in rows.scope.labelled.items() if name in predictors}
             labels = {
-                name: {level_name(one.levels[at]) for at in np.flatnonzero(np.bincount(one.codes))}
-                for name, one in labelled.items()
+                name: LevelSet.of(column(name), one, limited=False)
+                for name, one in rows.scope.labelled.items()
+                if name in predictors
             }
             return np.array([numbers.sum(axis=1), between.sum(axis=1)]), labels
 
-        return self.fit.fold(step, lambda a, b: (a[0] + b[0], {name: a[1][name] | b[1][name] for name in a[1]}))
+        return self.fit.fold(step, lambda a, b: (a[0] + b[0], {name: a[1][name].merge(b[1][name]) for name in a[1]}))
 
     def column(self, given: Any) -> str:
         """The column that the caller means by its name, or by a variable such as factor(Month)."""
