@@ -89,7 +89,7 @@ class Fits(Mapping[Any, Fit]):
     ) -> Any:
         """As `Fit.predict`, with each row taken by the fit of its own group."""
         found = self._found
-        sought = [*found.keys.columns, *found.batches[0].spec.predictors]
+        sought = [*found.keys.columns, *found.spec.predictors]
         rows = found.predict(None if new is None else new_rows(new, found.source, sought), interval, level, weights)
         rows.warn()
         return rows.frames.per_row(rows.columns())

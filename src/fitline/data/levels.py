@@ -6,6 +6,7 @@ import unicodedata
 from typing import Any, Self
 
 import numpy as np
+import polars as pl
 
 from fitline.data.numerals import format_number
 
@@ -89,3 +90,13 @@ def level_order(level: Any) -> tuple[Any, ...]:
     accented = unicodedata.normalize("NFKD", level.casefold())
     letters = "".join(char for char in accented if not unicodedata.combining(char))
     return (1, letters.translate(_SORTS_AS), accented, level.swapcase())
+
+
+def text_sort_keys(texts: pl.Series) -> list[pl.Series]:
+    """Columns that sort many texts as `level_order` does, which treats each character by itself."""
+    orders = {char: level_order(char)[1:] for char in set(texts.str.join("").item())}
+    keys = []
+    for sorts_as in zip(*orders.values(), strict=True):
+        changed = {char: other for char, other in zip(orders, sorts_as, strict=True) if other != char}
+        keys.append(texts.str.replace_many(list(changed), list(changed.values())) if changed else texts)
+    return keys or [texts]

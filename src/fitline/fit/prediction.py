@@ -5,27 +5,22 @@ from __future__ import annotations
 import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import partial
-from operator import add
 from typing import Any
 
 import numpy as np
 
-from fitline.arrays import Mask, Matrix, Vector
-from fitline.data.columns import DATED, HOLDS, Chunk, Kind
+from fitline.arrays import Matrix, Vector
 from fitline.data.output import Frames
 from fitline.data.sources.agreement import restarting
 from fitline.data.sources.source import Source
-from fitline.design.formula import meaning
 from fitline.design.formula.nodes import Constant, Name, Node, column_names
-from fitline.design.reader import Reader
-from fitline.design.scope import Scope
-from fitline.errors import DataError, FitlineWarning, ModelError, check_choice, check_level, listing, quoted
+from fitline.design.reader import Rows
+from fitline.errors import FitlineWarning, ModelError, check_choice, check_level, listing, quoted
 from fitline.fit.model import Model
+from fitline.fit.passes.new_rows import Evaluator, beyond_range, evaluate_new_rows
 from fitline.fit.recipe import GIVEN
 from fitline.fit.weights import attach_weights
 from fitline.inference.estimates import t_interval
-from fitline.linalg import threads
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,8 +62,9 @@ def predict(
     weighs = interval == "prediction" or back_transform == "mean"
     source, weight = new_weights(fit.spec.reader.weights, source, weights) if weighs else (source, None)
     predictor, std_error, beyond, row_weights = _evaluate(fit, source, weight)
-    spread = np.hypot(std_error, scatter / np.sqrt(row_weights)) if interval == "prediction" else std_error
-    limits = t_interval(predictor, spread if interval else np.nan, df, level)
+    limits = interval_limits(
+        predictor, std_error, interval=interval, level=level, df=df, scatter=scatter, weights=row_weights
+    )
     with np.errstate(all="ignore"):
         estimate, slope = fit.family.mean(predictor)
         ends = [fit.family.mean(limit)[0] for limit in limits]
@@ -83,6 +79,14 @@ def predict(
     if np.ndim(slope):
         std_error, ends = std_error * np.abs(slope), [np.minimum(*ends), np.maximum(*ends)]
     return predictions(estimate, std_error, ends[0], ends[1], beyond, source.frames)
+
+
+def interval_limits(
+    estimate: Vector, std_error: Vector, *, interval: str | None, level: float, df: Any, scatter: Any, weights: Vector
+) -> tuple[Vector, Vector]:
+    """Missing if no interval is wanted. `scatter` is the standard deviation of a new observation of weight 1."""
+    spread = np.hypot(std_error, scatter / np.sqrt(weights)) if interval == "prediction" else std_error
+    return t_interval(estimate, spread if interval else np.nan, df, level)
 
 
 def predictions(
@@ -153,63 +157,10 @@ def new_weights(fitted: Node | None, source: Source, weights: Any) -> tuple[Sour
 
 def _evaluate(fit: Model, source: Source, weight: Node | None) -> Matrix:
     """For each row: the fit, its standard error, whether it is extrapolated, and its weight."""
-    spec = fit.spec
-    request = dict(spec.predictors) or dict.fromkeys(source.names[:1], "presence")  # any column can count the rows
-    weight_request = {} if weight is None else meaning.roles([weight])
-    kinds = source.kinds(weight_request | request)
-    reader = Reader(spec.predictors, kinds, None)
-    weigher = Reader(weight_request, kinds, None)
-    if weight is not None:
-        meaning.require_number(weight, kinds, "weights")
-        if unlearnt := [call.text for call in meaning.learners(weight) if call.text not in spec.learnt]:
-            raise ModelError(f"The new rows' weights cannot use {unlearnt[0]}, which the fit's weights do not.")
 
-    def step(chunk: Chunk, window: slice) -> list[Matrix]:
-        result = np.full((4, window.stop - window.start), np.nan)
-        result[3] = 1.0 if weight is None else checked_weights(weigher.every_row(chunk, window, spec.learnt), weight)
-        rows = reader.usable(chunk, window, spec.learnt)
-        if not rows.tally.used:
-            return [result]
-        require_same_kinds(spec.kinds, {name: kinds[name] for name in spec.predictors})
-        estimate, std_error = fit.evaluate(rows)
-        at = rows.scope.indices - chunk.start - window.start if rows.tally.incomplete else slice(None)
-        result[0, at], result[1, at], result[2, at] = estimate, std_error, _beyond_range(fit, rows.scope)
-        return [result]
+    def values(rows: Rows) -> list[Any]:
+        beyond = beyond_range(fit.spec, rows.scope, lowest=fit.tally.lowest, highest=fit.tally.highest)
+        return [*fit.evaluate(rows), beyond]
 
-    def over_windows(chunk: Chunk) -> list[Matrix]:
-        return threads.fold(partial(step, chunk), add, threads.windows(0, chunk.rows, 2 * spec.width))
-
-    parts = source.fold(weight_request | request, over_windows, add)
-    return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
-
-
-def checked_weights(scope: Scope, weight: Node) -> Vector:
-    """Missing where a row has no weight, or one of zero, which sets no bound on a new observation."""
-    weights = scope.vector(weight)
-    if (weights < 0).any():
-        at = int(np.argmax(weights < 0))
-        raise DataError(
-            f"A weight cannot be negative, but that of new row {scope.positions[at] + 1} is {weights[at]:g}."
-        )
-    return np.where(weights > 0, weights, np.nan)
-
-
-def require_same_kinds(fitted: Mapping[str, Kind], new: Mapping[str, Kind]) -> None:
-    for name, kind in new.items():
-        if HOLDS[kind] != HOLDS[fitted[name]] and fitted[name] not in ("text", "coded"):
-            found = f"Column {quoted(name)} held {HOLDS[fitted[name]]} in the fit, but the new rows hold {HOLDS[kind]}."
-            if kind in DATED and fitted[name] in DATED:
-                found += " Give both a time zone, as in 2024-06-01 12:00+02:00, or neither."
-            raise DataError(found)
-
-
-def _beyond_range(fit: Model, scope: Scope) -> Mask:
-    beyond = np.zeros(len(scope.positions), bool)
-    for name, slot in scope.slots.items():
-        if name not in fit.spec.reader.slots:  # codes that stand for the fit's labels
-            continue
-        at, values = fit.spec.reader.slots[name] - 1, scope.numbers[slot]
-        if fit.spec.kinds[name] == "float32":  # 0.1 must not lie outside a range that ends at float32's 0.1
-            values = values.astype(np.float32)
-        beyond |= (values < fit.tally.lowest[at]) | (values > fit.tally.highest[at])
-    return beyond
+    evaluator = Evaluator(values, learnt=fit.spec.learnt)
+    return evaluate_new_rows(fit.spec, source, lambda _: evaluator, count=3, weight=weight)

@@ -23,8 +23,11 @@ def eliminate(gram: Matrix, basis: Matrix | None, rounding: Vector) -> Eliminati
     """Eliminate in column order, so that the later of two aliased columns is the one left out.
 
     `gram` holds the products of the data's columns after they were combined by `basis`. A column is aliased when its
-    remainder is within the `rounding` of the data's columns that make it up.
+    remainder is within the `rounding` of the data's columns that make it up. A further last axis on all arguments
+    holds many problems, solved at once.
     """
+    if gram.ndim > 2:
+        return column_by_column(gram, basis, rounding)
     r, failed = lapack.dpotrf(gram)
     if not failed:
         unit = lapack.dtrtri(r)[0]
@@ -37,7 +40,7 @@ def eliminate(gram: Matrix, basis: Matrix | None, rounding: Vector) -> Eliminati
 
 
 def column_by_column(gram: Matrix, basis: Matrix | None, rounding: Vector) -> Elimination:
-    """As `eliminate`, for any rank. A further last axis on all arguments holds many problems, solved at once."""
+    """As `eliminate`, for any rank and any number of problems."""
     squares = np.einsum("ii...->i...", gram)
     recipes, unit = np.zeros(gram.shape), np.zeros(gram.shape)  # both transposed, so that each step writes one row
     lengths, loss = np.zeros(squares.shape), np.zeros(squares.shape)

@@ -10,9 +10,8 @@ import numpy as np
 from fitline.arrays import Mask, Matrix, Vector
 from fitline.linalg import exact
 from fitline.linalg.block import Block, self_products
+from fitline.linalg.estimability import estimable
 from fitline.linalg.triangle import LARGE_LOSS, Triangle, of_columns
-
-ESTIMABLE = 1e-9  # far above the error of an alias's recipe, far below any departure from it that is meant
 
 
 @dataclass(frozen=True)
@@ -105,14 +104,14 @@ class Solution:
 
     def determines(self, shifted: Matrix, total_weight: float) -> Mask:
         """Whether each new row, given as a column of `shifted`, obeys the aliases that the fitted rows obey."""
-        recipes = self.alias_recipes
-        typical = np.linalg.norm(self.triangle.r, axis=0) / np.sqrt(total_weight)
-        # An alias is known to within the data's rounding, and less well the further a row lies from the data.
-        distance = np.linalg.norm(self.shifted_directions.T @ shifted, axis=0) + 1 / np.sqrt(total_weight)
-        allowed = np.outer(self.triangle.rounding @ np.abs(recipes), 4 * distance)
-        allowed += ESTIMABLE * np.abs(recipes.T) @ (np.abs(shifted) + typical[:, None])
-        obeys: Mask = np.all(np.abs(recipes.T @ shifted) <= allowed, axis=0)
-        return obeys
+        return estimable(
+            shifted,
+            aliases=self.alias_recipes,
+            directions=self.shifted_directions,
+            lengths=np.linalg.norm(self.triangle.r, axis=0)[:, None],
+            rounding=self.triangle.rounding[:, None],
+            total_weight=total_weight,
+        )
 
 
 def _coefficients(triangle: Triangle, size: int) -> Vector:

@@ -18,6 +18,7 @@ from fitline.errors import ModelError
 from fitline.linalg import exact
 from fitline.linalg.block import Block, self_products
 from fitline.linalg.elimination import eliminate
+from fitline.linalg.refinement import projections, refine
 
 # Sums a step over fresh blocks of all the rows. The number says how many further dense columns the step makes.
 Sweep: TypeAlias = Callable[[Callable[[Block], Matrix], int], Matrix]
@@ -89,7 +90,7 @@ def _factor(
     limit = SMALL_LOSS if small else LARGE_LOSS
     found = eliminate(gram, None, rounding)
     if found.loss.max() <= limit:
-        return _projections(found.recipes, found.lengths, gram), found.recipes, None
+        return projections(found.recipes, found.lengths, gram), found.recipes, None
 
     recipes, replaced, extended = found.recipes, found.loss > limit, small
     for _ in range(MOST_PASSES):
@@ -105,26 +106,15 @@ def _factor(
             among = with_data.copy()
             among[replaced] = with_data[:, replaced].T
             among[np.ix_(replaced, replaced)] = stacked[width:]
-        found = eliminate(among, basis, rounding)
-        recipes, low = exact.two_sum(basis, basis @ np.triu(found.recipes, 1))
-        kept = found.lengths > 0
-        lost = gram.diagonal() @ (recipes[:, kept] / found.lengths[kept]) ** 2
+        refined = refine(among, basis=basis, squares=gram.diagonal(), rounding=rounding)
+        found, recipes = refined.step, refined.recipes
         if found.loss.max() > limit:
             replaced |= found.loss > limit
-        elif extended or lost.max(initial=0) <= EXTENDED_LOSS:
-            return _projections(found.recipes, found.lengths, with_data.T), recipes, low
+        elif extended or refined.cancellation <= EXTENDED_LOSS:
+            return projections(found.recipes, found.lengths, with_data.T), recipes, refined.recipes_low
         else:
             extended = True
     raise ModelError("The terms are too close to collinear to be told apart. Centre the predictors, or drop some.")
-
-
-def _projections(recipes: Matrix, lengths: Vector, products: Matrix) -> Matrix:
-    """R: the projection of each of the data's columns on each remainder."""
-    unit = recipes / np.where(lengths > 0, lengths, np.inf)
-    order = np.arange(len(lengths))
-    r: Matrix = np.where(order[:, None] < order, np.dot(unit.T, products), 0.0)
-    r.flat[:: len(r) + 1] = lengths
-    return r
 
 
 def _remainder_products(shift: Vector, recipes: Matrix, block: Block) -> Matrix:

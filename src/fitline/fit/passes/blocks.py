@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
+from operator import add
 from typing import TypeAlias, TypeVar
 
 import numpy as np
 
-from fitline.arrays import Matrix, Vector
+from fitline.arrays import Indices, Matrix, Vector
 from fitline.data.columns import Chunk
 from fitline.data.sources.checksum import CHANGED
 from fitline.data.sources.source import Source
@@ -43,8 +44,10 @@ class Fitted:
         return Fitted(triangle, self.tally.merge(other.tally), self.fingerprints + other.fingerprints)
 
 
-def block_of(spec: DesignSpec, rows: Rows, with_response: bool = True) -> Block:
-    dense, coded = spec.matrix(rows.scope, with_response)
+def block_of(
+    spec: DesignSpec, rows: Rows, with_response: bool = True, *, level_codes: Mapping[str, Indices] | None = None
+) -> Block:
+    dense, coded = spec.matrix(rows.scope, with_response, level_codes)
     return Block(spec.width, dense, spec.dense_positions, tuple(Indicators(*part) for part in coded), rows.weights)
 
 
@@ -65,21 +68,31 @@ def least_squares(spec: DesignSpec, source: Source) -> Fitted:
 
 def require_unchanged(spec: DesignSpec, source: Source, fingerprints: Fingerprints) -> None:
     """Refuse to go on if values that the caller still owns were overwritten after the fit."""
+    step = partial(_fingerprints, spec)
+    require_alike(lambda: source.fold(spec.reader.request, step, add), fingerprints)
+
+
+def _fingerprints(spec: DesignSpec, chunk: Chunk) -> Fingerprints:
+    gram, shift, _ = _first_pass(spec, chunk)
+    return ((gram, shift),)
+
+
+def require_alike(take_again: Callable[[], Fingerprints], then: Fingerprints, *, reordered: int = 0) -> None:
+    """Fingerprints may have a last axis over groups. `reordered` rows are now summed in another order."""
     try:
-        found = source.fold(spec.reader.request, lambda chunk: (_first_pass(spec, chunk)[:2],), _joined)
+        now = take_again()
     except DataError:
-        found = ()
-    if len(found) != len(fingerprints) or not all(map(_alike, found, fingerprints)):
+        now = ()
+    tolerance = UNCHANGED + reordered * float(np.finfo(float).eps)
+    if len(now) != len(then) or not all(map(partial(_alike, tolerance), now, then)):
         raise DataError(CHANGED)
 
 
-def _joined(first: Fingerprints, second: Fingerprints) -> Fingerprints:
-    return first + second
-
-
-def _alike(now: tuple[Matrix, Vector], then: tuple[Matrix, Vector]) -> bool:
-    lengths = np.sqrt(then[0].diagonal())
-    same_products = np.abs(now[0] - then[0]) <= UNCHANGED * np.outer(lengths, lengths)
+def _alike(tolerance: float, now: tuple[Matrix, Vector], then: tuple[Matrix, Vector]) -> bool:
+    if np.array_equal(now[0], then[0]):  # as is usual, and the only way for a group whose squares overflow
+        return np.array_equal(now[1], then[1])
+    lengths = np.sqrt(np.einsum("ii...->i...", then[0]))
+    same_products = np.abs(now[0] - then[0]) <= tolerance * lengths[:, None] * lengths
     return bool(same_products.all() and np.array_equal(now[1], then[1]))
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from operator import add
 from typing import Any, TypeVar
 
@@ -15,10 +14,11 @@ from fitline.arrays import Indices, Matrix, Vector
 from fitline.data.columns import Chunk, Column, Numbers
 from fitline.data.levels import level_number
 from fitline.data.sources.frames import with_sequence
-from fitline.design.grouping import Grouping, united
+from fitline.design.grouping import Grouping
 from fitline.design.reader import Rows
 from fitline.errors import DataError, quoted
 from fitline.fit.model import Model, join_rows
+from fitline.fit.passes.keyed_sums import KeyedSums, Pool
 from fitline.fit.recipe import GIVEN
 from fitline.linalg.block import grouped_sums
 
@@ -36,33 +36,22 @@ def with_key(fit: Fitted, what: str, given: Any) -> tuple[Fitted, str]:
     return fit.on(source), GIVEN[what]
 
 
-@dataclass(frozen=True, slots=True)
-class GroupSums:
-    keys: pl.DataFrame
-    sums: Matrix  # a column for each group; the first row counts its rows
-
-    def merge(self, other: GroupSums) -> GroupSums:
-        keys, places = united(self.keys, other.keys)
-        sums = np.pad(self.sums, ((0, 0), (0, len(keys) - len(self.keys))))
-        sums[:, places] += other.sums
-        return GroupSums(keys, sums)
-
-
 def group_sums(fit: Model, name: str, values: Callable[[Rows], Matrix], extra: int = 0) -> Matrix:
     """A column for each group of the fitted rows: their number, and then the sums of the `values`."""
 
-    def step_for(chunk: Chunk) -> Callable[[Rows], GroupSums]:
+    def step_for(chunk: Chunk) -> Callable[[Rows], Pool[KeyedSums]]:
         grouping = Grouping.of({name: chunk.columns[name]})
 
-        def step(rows: Rows) -> GroupSums:
-            codes, count = grouping.codes[rows.scope.indices - chunk.start], len(grouping.keys)
+        def step(rows: Rows) -> Pool[KeyedSums]:
+            codes = grouping.codes[rows.scope.indices - chunk.start]
             _require_present(name, rows, codes < 0)
-            sums = grouped_sums(values(rows), codes, count)
-            return GroupSums(grouping.keys, np.vstack([np.bincount(codes, minlength=count), sums]))
+            own = Grouping(codes, grouping.keys).compact()
+            counts = np.bincount(own.codes, minlength=len(own.keys))
+            return Pool(KeyedSums(own.keys, np.vstack([counts, grouped_sums(values(rows), own.codes, len(own.keys))])))
 
         return step
 
-    sums = fit.fold_with({name: "labels"}, step_for, GroupSums.merge, extra).sums
+    sums = fit.fold_with({name: "labels"}, step_for, Pool.merge, extra).total().sums
     return sums.compress(sums[0] > 0, axis=1)
 
 
