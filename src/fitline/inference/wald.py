@@ -18,6 +18,8 @@ class FTest:
 
     @property
     def p_value(self) -> float:
+        if self.df_residual == np.inf:
+            return float(special.chdtrc(self.df, self.df * self.statistic))
         return float(special.fdtrc(self.df, self.df_residual, self.statistic))
 
 
