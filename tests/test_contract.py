@@ -9,12 +9,15 @@ import pytest
 from helpers import assert_columns, assert_same_fit, refused
 
 import fitline as fl
+from fitline.fit.capabilities import Deviances, Likelihood, Linearisation, LinearPredictor, RobustWeights, SerialErrors
+from fitline.fit.registry import BUILT_IN
 
 KINDS = {
     "lm": lambda data: fl.lm("log(y) ~ poly(x, 2) + scale(z) * g", data, "w"),
     "lm with clusters": lambda data: fl.lm("y ~ x * g", data).with_errors("cluster", by="site"),
     "glm": lambda data: fl.glm("alive ~ x + g", data, "binomial"),
     "glm of counts": lambda data: fl.glm("count ~ z + offset(log(x))", data, "quasipoisson"),
+    "glm of amounts": lambda data: fl.glm("y ~ log(x) + g", data, "gamma", "log", "w"),
     "nls": lambda data: fl.nls("y ~ a * x^b", data),
     "rlm": lambda data: fl.rlm("y ~ x + g", data),
     "ridge": lambda data: fl.ridge("y ~ x + z + g", data),
@@ -76,6 +79,96 @@ def same(found, expected, rtol=1e-10):
     numbers = {name: expected[name].to_list() for name in expected.columns if expected[name].dtype.is_numeric()}
     assert numbers
     assert_columns(found, numbers, rtol)
+
+
+FITS = {name: make(DATA)._fit for name, make in KINDS.items()}
+
+
+def each_with(capability, such_that=lambda fit: True):
+    fits = {name: fit for name, fit in FITS.items() if isinstance(fit, capability) and such_that(fit)}
+    assert fits
+    return pytest.mark.parametrize("fit", fits.values(), ids=list(fits))
+
+
+def test_every_kind_is_tried():
+    assert {fit.kind for fit in FITS.values()} == set(BUILT_IN)
+
+
+@each_with(LinearPredictor)
+def test_the_predictor_is_linear_in_its_columns(fit):
+    [columns] = fit.per_row(lambda rows: [fit.predictor_columns(rows)])
+    estimate, std_error = fit.per_row(lambda rows: list(fit.evaluate(rows)))
+    found = fit.predictor_at(range(len(estimate)), columns)
+    np.testing.assert_allclose([found.estimate, found.std_error], [estimate, std_error], 1e-10)
+    assert fit.predictor_at(["mean"], columns.mean(axis=1)[:, None]).estimate == pytest.approx([estimate.mean()])
+
+
+@each_with(LinearPredictor, lambda fit: fit.has_errors)
+def test_combinations_follow_the_covariance(fit):
+    multipliers, null = np.random.default_rng(0).normal(size=(2, fit.rank)), np.array([0.5, -1])
+    departures = multipliers @ fit.estimates().estimate - null
+    covariance = multipliers @ fit.covariance() @ multipliers.T
+    found = fit.combined("ab", multipliers, null, "two-sided")
+    np.testing.assert_allclose(found.statistic, departures / np.sqrt(covariance.diagonal()))
+    assert fit.joint_test(multipliers[:1], null[:1]).p_value == pytest.approx(found.p_value[0])
+    if not fit.errors:
+        wald = departures @ np.linalg.solve(covariance, departures)
+        assert fit.joint_test(multipliers, null).statistic == pytest.approx(wald / 2)
+
+
+@each_with(Likelihood, lambda fit: not fit.errors)
+def test_the_likelihood_peaks_at_the_estimates_and_curves_by_their_errors(fit):
+    found = fit.estimates()
+    for at, (estimate, std_error) in enumerate(zip(found.estimate, found.std_error, strict=True)):
+        below, above = (fit.deviance_gain(at, estimate + sign * std_error / 10) for sign in (-1, 1))
+        # The errors come from the expected curvature, which differs from the observed one by sampling.
+        assert [below, above] == pytest.approx([0.01, 0.01], rel=0.1)
+    aic = 2 * fit.parameter_count - 2 * fit.log_likelihood
+    assert fit.glance()["aic"] == pytest.approx(aic, nan_ok=fit.family.quasi)
+
+
+def test_a_coefficient_that_is_held_is_an_offset():
+    held = fl.glm("count ~ z + offset(0.3 * x)", DATA, "poisson").glance()["deviance"][0]
+    fit = fl.glm("count ~ z + x", DATA, "poisson")
+    assert fit._fit.deviance_gain(2, 0.3) == pytest.approx(held - fit.glance()["deviance"][0])
+    held, fit = fl.nls("y ~ a * x^0.7", DATA).glance()["deviance"][0], fl.nls("y ~ a * x^b", DATA)
+    assert fit._fit.deviance_gain(1, 0.7) == pytest.approx((held - fit.glance()["deviance"][0]) / fit._fit.sigma**2)
+
+
+@each_with(Deviances)
+def test_deviances_fall_from_the_null_model_to_the_fit(fit):
+    deviances = [fit.deviance_within(rank) for rank in range(1, fit.rank + 1)]
+    assert deviances == sorted(deviances, reverse=True)
+    assert [deviances[0], deviances[-1]] == pytest.approx(
+        [fit.glance()[name] for name in ("null_deviance", "deviance")]
+    )
+
+
+@each_with(Linearisation, lambda fit: fit.has_leverage)
+def test_the_linearisation_is_a_solved_least_squares_problem(fit):
+    basis, pearson = fit.per_row(lambda rows: [(found := fit.linearised(rows)).basis, found.pearson])
+    np.testing.assert_allclose(basis @ basis.T, np.eye(fit.rank), atol=1e-6)
+    np.testing.assert_allclose(basis @ pearson / fit.sigma, 0, atol=1e-6)
+    if fit.family.estimates_dispersion:
+        assert pearson @ pearson / fit.df_residual == pytest.approx(fit.sigma**2)
+    if not fit.errors:
+        directions = fit.coefficient_directions * fit.sigma
+        np.testing.assert_allclose(directions @ directions.T, fit.covariance(), atol=1e-15)
+
+
+@each_with(RobustWeights)
+def test_robust_weights_make_the_fit_least_squares(fit):
+    weights = fit.robust_weights(fit.by_row(fitted=False))
+    refit = fl.lm(fit.formula, DATA, weights)
+    assert list(refit.coef.values()) == pytest.approx(fit.estimates().estimate, rel=1e-5)
+
+
+@each_with(SerialErrors)
+def test_innovations_have_the_errors_variance(fit):
+    rows = fit.observations
+    times = DATA[fit.time].to_numpy()[rows.positions].astype(float)
+    innovations = fit.innovations(rows.residuals[np.argsort(times)], np.sort(times))
+    assert innovations @ innovations / fit.df_residual == pytest.approx(fit.sigma**2)
 
 
 def test_every_kind_on_every_source(kind, source):
