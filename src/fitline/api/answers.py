@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from fitline.analysis.check.finding import Remedy
+from fitline.analysis.check.finding import Remedy, Verdict
 from fitline.api.results import Result
+from fitline.api.types import Frame
 from fitline.data.output import Columns
 from fitline.data.sources.source import Source
 from fitline.errors import check_choice
@@ -16,30 +17,33 @@ from fitline.render import results
 from fitline.render.table import Document, notes
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
     from fitline.analysis.check import remedies
     from fitline.analysis.marginal import means
     from fitline.analysis.plots.marks import Sheet
+    from fitline.api.types import AxesLike
 
 
-def drawn(sheet: Sheet, ax: Any) -> Any:
+def drawn(sheet: Sheet, ax: AxesLike | None) -> Figure:
     from fitline.render.figures import figure
 
     return figure(sheet, ax)
 
 
-class Plottable(Result):
+class Plottable(Result[Frame]):
     """A result that also has a plot."""
 
     def __init__(self, document: Document, columns: Columns, sheet: Callable[[], Sheet], *sources: Source) -> None:
         super().__init__(document, columns, *sources)
         self._sheet = sheet
 
-    def plot(self, ax: Any = None) -> Any:
+    def plot(self, ax: AxesLike | None = None) -> Figure:
         """A matplotlib figure of the result, drawn in `ax` if that is given."""
         return drawn(self._sheet(), ax)
 
 
-class Marginals(Plottable):
+class Marginals(Plottable[Frame]):
     """Marginal means or slopes."""
 
     def __init__(self, found: means.Marginal) -> None:
@@ -54,7 +58,7 @@ class Marginals(Plottable):
         ]
         super().__init__(document, columns, partial(marginal, found), found.fit.source)
 
-    def pairs(self) -> Plottable:
+    def pairs(self) -> Plottable[Frame]:
         """Each level minus each later one, with Tukey's adjustment of the p-values and intervals."""
         from fitline.analysis.plots.estimates import pairs
 
@@ -73,13 +77,13 @@ class Finding:
     """The verdict on one assumption: "ok", "concern" or "not_checked". A concern lists its remedies, best first."""
 
     assumption: str
-    verdict: str
+    verdict: Verdict
     message: str
     rows: tuple[int, ...]
     remedies: tuple[Remedy, ...]
 
 
-class Check(Result):
+class Check(Result[Frame]):
     """A finding for each assumption, as in `check["linearity"]`. `concerns` names those in doubt, root cause first."""
 
     def __init__(self, found: remedies.Check, wrap: Callable[[Any], Any]) -> None:

@@ -1,7 +1,9 @@
 """The public class of each kind of model. What does not apply to a kind is absent."""
 
+from __future__ import annotations
+
 from functools import cache
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from fitline.api.least_squares import WithSumsOfSquares
 from fitline.api.mixins import (
@@ -14,6 +16,7 @@ from fitline.api.mixins import (
 )
 from fitline.api.model import Model
 from fitline.api.results import Result
+from fitline.api.types import Frame
 from fitline.fit import model
 from fitline.fit.capabilities import Coefficients, Deviances, Linearisation, LinearPredictor
 from fitline.fit.least_squares import LeastSquares
@@ -27,46 +30,50 @@ Estimated = TypeVar("Estimated", bound=Coefficients)
 Linear = TypeVar("Linear", bound=LinearPredictor)
 
 
-class _Estimated(WithCoefficients[Estimated], WithChecks[Estimated]):
+class _Estimated(WithCoefficients[Estimated, Frame], WithChecks[Estimated, Frame]):
     pass
 
 
-class _Linear(_Estimated[Linear], WithHypotheses[Linear], WithCalibration[Linear]):
+class _Linear(_Estimated[Linear, Frame], WithHypotheses[Linear, Frame], WithCalibration[Linear, Frame]):
     pass
 
 
-class Fit(_Linear[LeastSquares], WithInflation[LeastSquares], WithSumsOfSquares):
+class Fit(_Linear[LeastSquares, Frame], WithInflation[LeastSquares, Frame], WithSumsOfSquares[Frame]):
     """A linear model fitted by least squares."""
 
 
-class GlmFit(_Linear["glm.GeneralizedFit"], WithInflation["glm.GeneralizedFit"], WithDeviances["glm.GeneralizedFit"]):
+class GlmFit(
+    _Linear["glm.GeneralizedFit", Frame],
+    WithInflation["glm.GeneralizedFit", Frame],
+    WithDeviances["glm.GeneralizedFit", Frame],
+):
     """A generalized linear model. Predictions are on the scale of the response, and intervals are Wald's."""
 
 
-class CurveFit(_Estimated["nls.CurveFit"], WithCalibration["nls.CurveFit"]):
+class CurveFit(_Estimated["nls.CurveFit", Frame], WithCalibration["nls.CurveFit", Frame]):
     """A curve fitted by nonlinear least squares."""
 
 
-class RobustFit(_Linear["rlm.RobustFit"]):
+class RobustFit(_Linear["rlm.RobustFit", Frame]):
     """A linear model fitted by Huber's method."""
 
-    def weighted_down(self) -> Any:
+    def weighted_down(self) -> Frame:
         """The rows that have less than full weight, the lowest first: `row residual weight`."""
-        return self._frames.table(self._fit.weighted_down_rows())
+        return self._table(self._fit.weighted_down_rows())
 
 
-class ShrunkFit(_Estimated["shrinkage.ShrunkFit"]):
+class ShrunkFit(_Estimated["shrinkage.ShrunkFit", Frame]):
     """A ridge or principal-component regression. It has no standard errors, intervals or p-values."""
 
 
-class SerialFit(_Linear["gls.SerialFit"]):
+class SerialFit(_Linear["gls.SerialFit", Frame]):
     """A linear model with AR(1) errors."""
 
 
-class MajorAxisFit(_Estimated["sma.MajorAxisFit"]):
+class MajorAxisFit(_Estimated["sma.MajorAxisFit", Frame]):
     """A standardised major axis."""
 
-    def test(self, slope: float, level: float = 0.95) -> Result:
+    def test(self, slope: float, level: float = 0.95) -> Result[Frame]:
         """Test whether the slope is the given one, such as 0.75 or 1."""
         from fitline.fit.kinds.sma import slope_line
 
@@ -75,9 +82,11 @@ class MajorAxisFit(_Estimated["sma.MajorAxisFit"]):
         return Result([*results.frame(shown, 4), "", slope_line(found)], found, self._fit.source)
 
 
-class DemingFit(_Linear["deming.DemingFit"]):
+class DemingFit(_Linear["deming.DemingFit", Frame]):
     """A Deming regression."""
 
+
+AnyFit: TypeAlias = "Fit | GlmFit | CurveFit | RobustFit | ShrunkFit | SerialFit | MajorAxisFit | DemingFit"
 
 _CLASSES: dict[str, type[Model[Any]]] = {
     "lm": Fit,

@@ -1,5 +1,7 @@
 """`read` and `describe`."""
 
+from __future__ import annotations
+
 import os
 import warnings
 from collections.abc import Sequence
@@ -8,6 +10,7 @@ from typing import IO, Any, Literal
 import polars as pl
 
 from fitline.api.results import Result
+from fitline.api.types import Data, Given
 from fitline.backends.sources import source_of
 from fitline.data import describe as describing
 from fitline.data.account import LOWER_TABLE, SUMMARY
@@ -68,7 +71,7 @@ def read(
     return frame
 
 
-def describe(data: Any) -> Result:
+def describe(data: Data[Given]) -> Result[Given]:
     """Each column's type, range and gaps, and anything that would make a model refuse it."""
     source = source_of(data)
     found = describing.describe(source)

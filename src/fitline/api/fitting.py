@@ -1,11 +1,14 @@
 """The functions that fit a model, or load one."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Mapping
 from typing import Any
 
 from fitline.analysis.fitting import fitted, sought_names
 from fitline.api.classes import (
+    AnyFit,
     CurveFit,
     DemingFit,
     Fit,
@@ -16,13 +19,14 @@ from fitline.api.classes import (
     ShrunkFit,
     public,
 )
+from fitline.api.types import Data, Family, Given, Link
 from fitline.backends.sources import source_of
 from fitline.design.formula.terms import mentioned_names
 from fitline.fit.least_squares import fit_linear
 from fitline.fit.recipe import Recipe
 
 
-def lm(formula: str, data: Any, weights: Any = None) -> Fit:
+def lm(formula: str, data: Data[Given], weights: Any = None) -> Fit[Given]:
     """Fit a linear model by least squares, as R's `lm` does.
 
     `data` is a pandas, polars, pyarrow or Dask table, a dict of columns, a path or a glob, or several tables or paths.
@@ -32,12 +36,14 @@ def lm(formula: str, data: Any, weights: Any = None) -> Fit:
     return Fit(fit_linear(formula, source_of(data, mentioned_names(formula)), weights))
 
 
-def _fitted(kind: str, formula: str, data: Any, **options: Any) -> Any:
+def _fitted(kind: str, formula: str, data: object, **options: Any) -> Any:
     recipe = Recipe(kind, formula, options)
     return fitted(recipe, source_of(data, sought_names(recipe)))
 
 
-def glm(formula: str, data: Any, family: str | None = None, link: str | None = None, weights: Any = None) -> GlmFit:
+def glm(
+    formula: str, data: Data[Given], family: Family | None = None, link: Link | None = None, weights: Any = None
+) -> GlmFit[Given]:
     """Fit a generalized linear model. `family` is "binomial", "quasibinomial", "poisson", "quasipoisson" or "gamma".
 
     A binomial response is 0 and 1, two labels, `cbind(yes, no)`, or shares with their totals as `weights`.
@@ -45,7 +51,9 @@ def glm(formula: str, data: Any, family: str | None = None, link: str | None = N
     return GlmFit(_fitted("glm", formula, data, family=family, link=link, weights=weights))
 
 
-def nls(formula: str, data: Any, start: Mapping[str, float] | None = None, weights: Any = None) -> CurveFit:
+def nls(
+    formula: str, data: Data[Given], start: Mapping[str, float] | None = None, weights: Any = None
+) -> CurveFit[Given]:
     """Fit a curve such as `rate ~ Vm * conc / (K + conc)`, in which each name that is no column is a parameter.
 
     Parameters that `start` leaves out get their starting values from a search.
@@ -53,38 +61,39 @@ def nls(formula: str, data: Any, start: Mapping[str, float] | None = None, weigh
     return CurveFit(_fitted("nls", formula, data, start=start, weights=weights))
 
 
-def rlm(formula: str, data: Any, weights: Any = None) -> RobustFit:
+def rlm(formula: str, data: Data[Given], weights: Any = None) -> RobustFit[Given]:
     """Fit a linear model by Huber's method, which gives outliers less weight."""
     return RobustFit(_fitted("rlm", formula, data, weights=weights))
 
 
-def ridge(formula: str, data: Any, penalty: float | None = None, weights: Any = None) -> ShrunkFit:
+def ridge(formula: str, data: Data[Given], penalty: float | None = None, weights: Any = None) -> ShrunkFit[Given]:
     """Fit a ridge regression on scaled predictors. Without a `penalty`, leave-one-out cross-validation chooses it."""
     return ShrunkFit(_fitted("ridge", formula, data, penalty=penalty, weights=weights))
 
 
-def pcr(formula: str, data: Any, components: int | None = None, weights: Any = None) -> ShrunkFit:
+def pcr(formula: str, data: Data[Given], components: int | None = None, weights: Any = None) -> ShrunkFit[Given]:
     """Regress on the first principal `components` of the scaled predictors; by default cross-validation counts them."""
     return ShrunkFit(_fitted("pcr", formula, data, components=components, weights=weights))
 
 
-def gls(formula: str, data: Any, ar1: str | None = None) -> SerialFit:
+def gls(formula: str, data: Data[Given], ar1: str | None = None) -> SerialFit[Given]:
     """Fit a linear model whose errors follow each other in time, by REML. `ar1` names the column of times."""
     return SerialFit(_fitted("gls", formula, data, ar1=ar1))
 
 
-def sma(formula: str, data: Any, slope: float | None = None) -> MajorAxisFit:
+def sma(formula: str, data: Data[Given], slope: float | None = None) -> MajorAxisFit[Given]:
     """Fit the standardised major axis of `y ~ x`, as in allometry. The summary tests a given `slope`."""
     return MajorAxisFit(_fitted("sma", formula, data, slope=slope))
 
 
-def deming(formula: str, data: Any, variance_ratio: float = 1.0) -> DemingFit:
+def deming(formula: str, data: Data[Given], variance_ratio: float = 1.0) -> DemingFit[Given]:
     """Fit a line to two measurements with error. `variance_ratio` is y's error variance over x's."""
     return DemingFit(_fitted("deming", formula, data, variance_ratio=variance_ratio))
 
 
-def load(path: str | os.PathLike[str]) -> Any:
+def load(path: str | os.PathLike[str]) -> AnyFit:
     """The model that `save` wrote. It predicts, summarises and tests; what needs the rows is refused."""
     from fitline.fit.saving.format import load
 
-    return public(load(path))
+    loaded: AnyFit = public(load(path))
+    return loaded

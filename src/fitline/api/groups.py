@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, cast, overload
 
 from fitline.api.classes import Fit
 from fitline.api.model import new_rows
 from fitline.api.results import Result
+from fitline.api.types import Data, Frame, Given, Interval
 from fitline.backends.sources import source_of
 from fitline.design.formula.terms import mentioned_names
 from fitline.errors import OptionError, counted, listing, nearest
@@ -25,7 +26,7 @@ class UnknownGroup(OptionError, KeyError):
     __str__ = Exception.__str__  # a KeyError would put the message in quotes
 
 
-class Fits(Mapping[Any, Fit]):
+class Fits(Mapping[Any, Fit[Frame]]):
     """A regression for each group. `fits[key]` is an ordinary `Fit`; several keys make a tuple."""
 
     def __init__(self, found: GroupedFit) -> None:
@@ -36,7 +37,7 @@ class Fits(Mapping[Any, Fit]):
         keys = self._found.keys
         return {key: at for at, key in enumerate(keys.rows() if keys.width > 1 else keys.to_series())}
 
-    def __getitem__(self, key: Any) -> Fit:
+    def __getitem__(self, key: Any) -> Fit[Frame]:
         if key not in self._places:
             raise UnknownGroup(
                 f"There is no group {key!r}. {nearest(str(key), list(map(str, self._places)), 'groups')}"
@@ -58,11 +59,11 @@ class Fits(Mapping[Any, Fit]):
     def _repr_html_(self) -> str:
         return self._summary(0.95, SHOWN_ROWS).to_html()
 
-    def summary(self, level: float = 0.95) -> Result:
+    def summary(self, level: float = 0.95) -> Result[Frame]:
         """Every group's coefficients, and what was left out."""
         return self._summary(level, None)
 
-    def _summary(self, level: float, most: int | None) -> Result:
+    def _summary(self, level: float, most: int | None) -> Result[Frame]:
         found, columns = self._found, self._found.tidy(level)
         shown = {name: values[:most] for name, values in columns.items() if name != "statistic"}
         reasons = shown.pop("reason")
@@ -71,31 +72,46 @@ class Fits(Mapping[Any, Fit]):
         title = f"{found.formula}, in {counted(len(self), 'group')} by {listing(found.keys.columns)}"
         return Result([title, "", *results.frame(shown, 4), *notes(found.notes() + cut)], columns, found.source)
 
-    def tidy(self, level: float = 0.95) -> Any:
+    def tidy(self, level: float = 0.95) -> Frame:
         """A row for each group and coefficient: the keys, the columns of `Fit.tidy`, and the `reason` for any gap."""
-        return self._found.source.frames.table(self._found.tidy(level))
+        return cast(Frame, self._found.source.frames.table(self._found.tidy(level)))
 
-    def glance(self) -> Any:
+    def glance(self) -> Frame:
         """A row for each group: the keys, the columns of `Fit.glance`, and the `reason` for any gap."""
-        return self._found.source.frames.table(self._found.glance())
+        return cast(Frame, self._found.source.frames.table(self._found.glance()))
 
+    @overload
     def predict(
         self,
-        new: Any = None,
-        interval: Literal["confidence", "prediction"] | None = None,
+        new: dict[str, Any] | None = None,
+        interval: Interval | None = None,
         level: float = 0.95,
         *,
         weights: Any = None,
-    ) -> Any:
+    ) -> Frame: ...
+
+    @overload
+    def predict(
+        self, new: Data[Given], interval: Interval | None = None, level: float = 0.95, *, weights: Any = None
+    ) -> Given: ...
+
+    def predict(
+        self,
+        new: Data[Given] | None = None,
+        interval: Interval | None = None,
+        level: float = 0.95,
+        *,
+        weights: Any = None,
+    ) -> Frame | Given:
         """As `Fit.predict`, with each row taken by the fit of its own group."""
         found = self._found
         sought = [*found.keys.columns, *found.spec.predictors]
         rows = found.predict(None if new is None else new_rows(new, found.source, sought), interval, level, weights)
         rows.warn()
-        return rows.frames.per_row(rows.columns())
+        return cast("Frame | Given", rows.frames.per_row(rows.columns()))
 
 
-def lm_by(formula: str, data: Any, by: str | Sequence[str], weights: Any = None) -> Fits:
+def lm_by(formula: str, data: Data[Given], by: str | Sequence[str], weights: Any = None) -> Fits[Given]:
     """Fit the formula to each group of rows. A group that cannot be fitted gets missing values and a reason."""
     from fitline.fit.kinds.lm_by.fit import fit_grouped
 

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import os
 from functools import partial
-from typing import Any, Self
+from typing import Any, Literal, Self, cast
 
 from fitline.api.answers import Plottable
 from fitline.api.model import Model
 from fitline.api.results import Result
+from fitline.api.types import ErrorKind, Frame
 from fitline.fit.least_squares import LeastSquares
 from fitline.render import results
 from fitline.render.table import Prose
 
 
-class WithSumsOfSquares(Model[LeastSquares]):
-    def anova(self, type: int = 1, total: bool = False) -> Result:
+class WithSumsOfSquares(Model[LeastSquares, Frame]):
+    def anova(self, type: Literal[1, 2, 3] = 1, total: bool = False) -> Result[Frame]:
         """The analysis of variance. `total=True` adds a Total row.
 
         Type 1 tests each term after those before it, type 2 after all that do not contain it, and type 3 after all
@@ -28,7 +29,7 @@ class WithSumsOfSquares(Model[LeastSquares]):
 
     def with_errors(
         self,
-        kind: str,
+        kind: ErrorKind,
         *,
         lags: int | None = None,
         order: Any = None,
@@ -45,19 +46,19 @@ class WithSumsOfSquares(Model[LeastSquares]):
 
         return type(self)(with_errors(self._fit, kind, lags=lags, order=order, by=by, seed=seed, replicates=replicates))
 
-    def influence(self) -> Any:
+    def influence(self) -> Frame:
         """A row for each row of the data: `student_resid dffits covratio`, and `dfbetas_<term>` for each term."""
         from fitline.analysis.diagnostics.measures import influence_measures
 
-        return self._frames.per_row(influence_measures(self._fit))
+        return cast(Frame, self._frames.per_row(influence_measures(self._fit)))
 
-    def assumption_tests(self) -> Any:
+    def assumption_tests(self) -> Frame:
         """A row for each classical test: `test statistic p_value df df_residual note`. `check` interprets a fit."""
         from fitline.analysis.diagnostics.assumptions import assumption_tests
 
-        return self._frames.table(assumption_tests(self._fit))
+        return self._table(assumption_tests(self._fit))
 
-    def boxcox(self, level: float = 0.95) -> Plottable:
+    def boxcox(self, level: float = 0.95) -> Plottable[Frame]:
         """The most likely power of the response, with its profile interval. A power of zero stands for the log."""
         from fitline.analysis.diagnostics.boxcox import boxcox
         from fitline.analysis.plots import estimates
@@ -67,7 +68,7 @@ class WithSumsOfSquares(Model[LeastSquares]):
         document = [title, "", *results.frame(found.columns(), 4), "", Prose(found.advice())]
         return Plottable(document, found.columns(), partial(estimates.boxcox, found), self._fit.source)
 
-    def sensitivity(self, term: str | None = None, level: float = 0.95) -> Plottable:
+    def sensitivity(self, term: str | None = None, level: float = 0.95) -> Plottable[Frame]:
         """A term's estimate, or each term's, under other methods, and whether sign and significance hold throughout.
 
         The methods are robust errors, the bootstrap, leaving out the most influential rows, and Huber's fit.
@@ -81,7 +82,7 @@ class WithSumsOfSquares(Model[LeastSquares]):
             findings.sensitivity(found), found.columns, partial(estimates.sensitivity, found), self._fit.source
         )
 
-    def explain(self) -> Result:
+    def explain(self) -> Result[Frame]:
         """The calculation worked through with these numbers, and what each line of the summary means."""
         from fitline.render.explanation import explanation
 

@@ -5,13 +5,14 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 from functools import partial
-from typing import Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 import numpy as np
 
 from fitline.api.answers import Check, Marginals, Plottable, drawn
 from fitline.api.model import Model
 from fitline.api.results import LabelledMatrix, Result
+from fitline.api.types import Frame, Interval
 from fitline.fit import model
 from fitline.fit.capabilities import (
     Coefficients,
@@ -20,8 +21,14 @@ from fitline.fit.capabilities import (
 )
 from fitline.fit.notes import row_notes
 from fitline.fit.summary import call_text
+from fitline.inference.estimates import Alternative
 from fitline.render import results
 from fitline.render.table import Document, notes
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from fitline.api.types import AxesLike
 
 Inner = TypeVar("Inner", bound=model.Model)
 Estimated = TypeVar("Estimated", bound=Coefficients)
@@ -29,7 +36,7 @@ Linear = TypeVar("Linear", bound=LinearPredictor)
 Nested = TypeVar("Nested", bound=Deviances)
 
 
-class WithCoefficients(Model[Estimated]):
+class WithCoefficients(Model[Estimated, Frame]):
     def _document(self) -> Document:
         return results.fit(call_text(self._fit), self._fit.estimates(), self._fit.notes() + row_notes(self._fit))
 
@@ -43,29 +50,29 @@ class WithCoefficients(Model[Estimated]):
         found = self._fit.estimates()
         return dict(zip(found.terms, found.estimate.tolist(), strict=True))
 
-    def summary(self) -> Result:
+    def summary(self) -> Result[Frame]:
         """The coefficients with their tests, and how well the model fits, as R's `summary` prints them."""
         from fitline.render.summaries import summary
 
         return Result(summary(self._fit), self._fit.estimates().columns(0.95), self._fit.source)
 
-    def tidy(self, level: float = 0.95) -> Any:
+    def tidy(self, level: float = 0.95) -> Frame:
         """A row for each coefficient: `term estimate std_error statistic p_value conf_low conf_high`."""
-        return self._frames.table(self._fit.estimates().columns(level))
+        return self._table(self._fit.estimates().columns(level))
 
-    def confint(self, level: float = 0.95) -> Any:
+    def confint(self, level: float = 0.95) -> Frame:
         """A row for each coefficient: `term conf_low conf_high`."""
         self._fit.interval_df()
         found = self._fit.estimates().columns(level)
-        return self._frames.table({name: found[name] for name in ("term", "conf_low", "conf_high")})
+        return self._table({name: found[name] for name in ("term", "conf_low", "conf_high")})
 
-    def vcov(self) -> LabelledMatrix:
+    def vcov(self) -> LabelledMatrix[Frame]:
         """The covariance matrix of the coefficients."""
         self._fit.interval_df()
         names, values = self._fit.estimates().terms, self._fit.covariance()
         return LabelledMatrix(results.matrix(names, values, None, []), names, values, self._fit.source)
 
-    def plot_coefficients(self, level: float = 0.95, *, intercept: bool = False, ax: Any = None) -> Any:
+    def plot_coefficients(self, level: float = 0.95, *, intercept: bool = False, ax: AxesLike | None = None) -> Figure:
         """Each coefficient with its confidence interval."""
         from fitline.analysis.plots.estimates import coefficients
 
@@ -78,8 +85,8 @@ class WithCoefficients(Model[Estimated]):
         return equation(self._fit, format, digits)
 
 
-class WithChecks(Model[Estimated]):
-    def check(self, order: Any = None, groups: Any = None) -> Check:
+class WithChecks(Model[Estimated, Frame]):
+    def check(self, order: Any = None, groups: Any = None) -> Check[Frame]:
         """A verdict on each assumption, with the remedies that were fitted and seen to work.
 
         `order` and `groups` name a column, or give a value for each row, and let independence be tested.
@@ -101,16 +108,16 @@ class WithChecks(Model[Estimated]):
             scratch.write_bytes(report(report_contents(self._fit, level, order, groups)))
 
 
-class WithCalibration(Model[Inner]):
+class WithCalibration(Model[Inner, Frame]):
     def calibrate(
         self,
         measured: float | Sequence[float],
         level: float = 0.95,
         *,
-        interval: Literal["prediction", "confidence"] = "prediction",
+        interval: Interval = "prediction",
         replicates: int = 1,
         weight: float | None = None,
-    ) -> Plottable:
+    ) -> Plottable[Frame]:
         """The x that each measured y points to: `measured estimate conf_low conf_high extrapolated`.
 
         Each value is the mean of `replicates` readings. `interval="confidence"` takes it as a true mean instead, as
@@ -119,21 +126,25 @@ class WithCalibration(Model[Inner]):
         from fitline.analysis.marginal.calibration import calibrate
         from fitline.analysis.plots.estimates import calibration
 
-        found = calibrate(self._fit, measured, level, interval, replicates, weight)
+        found = calibrate(self._fit, measured, level, interval=interval, replicates=replicates, weight=weight)
         title = f"{found.name} read from the curve, with {100 * level:g}% inversion intervals"
         document = [title, "", *results.frame(found.columns, 4), *notes(found.notes)]
         return Plottable(document, found.columns, partial(calibration, found), self._fit.source)
 
 
-class WithHypotheses(Model[Linear]):
-    def test(self, *hypotheses: str | Sequence[str], alternative: str = "two-sided", level: float = 0.95) -> Result:
+class WithHypotheses(Model[Linear, Frame]):
+    def test(
+        self, *hypotheses: str | Sequence[str], alternative: Alternative = "two-sided", level: float = 0.95
+    ) -> Result[Frame]:
         """A t test of one linear hypothesis, such as `"Temp = 2"` or `"a - b = 0"`, or an F test of several."""
         from fitline.analysis.hypotheses.restrictions import linear_test
 
         test = linear_test(self._fit, hypotheses, alternative, level)
         return Result(results.hypothesis(test), test.columns(), self._fit.source)
 
-    def means(self, factor: str | Sequence[str], by: Any = None, *, at: Any = None, level: float = 0.95) -> Marginals:
+    def means(
+        self, factor: str | Sequence[str], by: Any = None, *, at: Any = None, level: float = 0.95
+    ) -> Marginals[Frame]:
         """The marginal mean at each level, as R's emmeans defines it. Pairs are compared within each level of `by`.
 
         Numbers are held at their mean, or at the values in `at`, and other factors are averaged with equal weight.
@@ -143,7 +154,7 @@ class WithHypotheses(Model[Linear]):
 
         return Marginals(means(Grid(self._fit), factor, by, at, level))
 
-    def slopes(self, variable: str, by: Any = None, *, at: Any = None, level: float = 0.95) -> Marginals:
+    def slopes(self, variable: str, by: Any = None, *, at: Any = None, level: float = 0.95) -> Marginals[Frame]:
         """The slope of a predictor at each level of `by`. `pairs` then says whether the lines differ."""
         from fitline.analysis.marginal.grid import Grid
         from fitline.analysis.marginal.means import slopes
@@ -151,23 +162,23 @@ class WithHypotheses(Model[Linear]):
         return Marginals(slopes(Grid(self._fit), variable, by, at, level))
 
 
-class WithInflation(Model[Linear]):
-    def vif(self) -> Any:
+class WithInflation(Model[Linear, Frame]):
+    def vif(self) -> Frame:
         """A row for each term: `term vif df adjusted`. For a factor, `vif` is generalized, as in R's car."""
         from fitline.analysis.diagnostics.collinearity import inflation
 
-        return self._frames.table(inflation(self._fit))
+        return self._table(inflation(self._fit))
 
 
-class WithDeviances(Model[Nested]):
-    def anova(self) -> Result:
+class WithDeviances(Model[Nested, Frame]):
+    def anova(self) -> Result[Frame]:
         """The analysis of deviance: each term after those before it."""
         from fitline.analysis.hypotheses.deviance import deviance_table
 
         table = deviance_table(self._fit)
         return Result(results.deviance(table), table.columns(), self._fit.source)
 
-    def ratios(self, level: float = 0.95) -> Result:
+    def ratios(self, level: float = 0.95) -> Result[Frame]:
         """The exponential of each coefficient: an odds ratio for the logit link, and a rate ratio for the log link."""
         from fitline.analysis.marginal.ratios import ratios
 

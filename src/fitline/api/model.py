@@ -5,20 +5,28 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar, cast, overload
 
 import numpy as np
 
 from fitline.api.answers import drawn
 from fitline.api.results import Result
+from fitline.api.types import BackTransform, Data, DiagnosticPlot, Frame, Given, Interval
 from fitline.backends.sources import source_of
-from fitline.data.output import Frames
+from fitline.data.output import Columns, Frames
 from fitline.data.sources.source import Source
 from fitline.errors import ModelError
 from fitline.fit import model
 from fitline.fit.notes import row_notes
 from fitline.fit.summary import call_text
 from fitline.render.table import Document, as_text, notes
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import polars as pl
+    from matplotlib.figure import Figure
+
+    from fitline.api.types import AxesLike
 
 Inner = TypeVar("Inner", bound=model.Model)
 PLOTTED_ROWS = 50_000
@@ -35,7 +43,7 @@ def new_rows(new: Any, like: Source, predictors: Sequence[str]) -> Source:
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Model(Generic[Inner]):
+class Model(Generic[Inner, Frame]):
     """A fitted model of any kind. It never changes; frames come back in the library that the data came in."""
 
     _fit: Inner
@@ -56,39 +64,76 @@ class Model(Generic[Inner]):
     def _frames(self) -> Frames:
         return self._fit.source.frames
 
+    def _table(self, columns: Columns) -> Frame:
+        return cast(Frame, self._frames.table(columns))
+
     @property
     def formula(self) -> str:
         """The formula, spaced as R prints it."""
         return self._fit.formula
 
-    def glance(self) -> Any:
+    def glance(self) -> Frame:
         """One row on the model as a whole. For `lm`: R², sigma, F and its p-value, the counts, AIC and BIC."""
-        return self._frames.table({name: np.array([value]) for name, value in self._fit.glance().items()})
+        return self._table({name: np.array([value]) for name, value in self._fit.glance().items()})
 
-    def fitted(self) -> Any:
+    @overload
+    def fitted(self: Model[Any, pl.DataFrame]) -> pl.Series: ...
+
+    @overload
+    def fitted(self: Model[Any, pd.DataFrame]) -> pd.Series[float]: ...
+
+    def fitted(self) -> pl.Series | pd.Series[float]:
         """The fitted value of each row of the data, as a series; missing where the row was left out."""
         return self._frames.per_row({"fitted": self._fit.by_row(fitted=True)})["fitted"]
 
-    def residuals(self) -> Any:
+    @overload
+    def residuals(self: Model[Any, pl.DataFrame]) -> pl.Series: ...
+
+    @overload
+    def residuals(self: Model[Any, pd.DataFrame]) -> pd.Series[float]: ...
+
+    def residuals(self) -> pl.Series | pd.Series[float]:
         """Observed minus fitted for each row of the data, as a series; missing where the row was left out."""
         return self._frames.per_row({"residuals": self._fit.by_row(fitted=False)})["residuals"]
 
-    def augment(self) -> Any:
+    def augment(self) -> Frame:
         """The data with `.fitted .resid` and, where they apply, `.hat .sigma .cooksd .std_resid` or `.weight`."""
         from fitline.analysis.diagnostics.measures import augmented
 
         columns = augmented(self._fit)
-        return self._frames.beside(self._fit.source.whole(), columns)
+        return cast(Frame, self._frames.beside(self._fit.source.whole(), columns))
 
+    @overload
     def predict(
         self,
-        new: Any = None,
-        interval: Literal["confidence", "prediction"] | None = None,
+        new: dict[str, Any] | None = None,
+        interval: Interval | None = None,
         level: float = 0.95,
         *,
         weights: Any = None,
-        back_transform: Literal["median", "mean"] | None = None,
-    ) -> Any:
+        back_transform: BackTransform | None = None,
+    ) -> Frame: ...
+
+    @overload
+    def predict(
+        self,
+        new: Data[Given],
+        interval: Interval | None = None,
+        level: float = 0.95,
+        *,
+        weights: Any = None,
+        back_transform: BackTransform | None = None,
+    ) -> Given: ...
+
+    def predict(
+        self,
+        new: Data[Given] | None = None,
+        interval: Interval | None = None,
+        level: float = 0.95,
+        *,
+        weights: Any = None,
+        back_transform: BackTransform | None = None,
+    ) -> Frame | Given:
         """A row for each of `new`, or of the fitted data: `fit std_error lower upper extrapolated`.
 
         A confidence interval is for the mean, and a prediction interval for one new observation. `std_error` is that
@@ -99,11 +144,11 @@ class Model(Generic[Inner]):
 
         fit = self._fit
         source = fit.verified().source if new is None else new_rows(new, fit.source, list(fit.spec.predictors))
-        found = predict(fit, source, interval, level, weights, back_transform)
+        found = predict(fit, source, interval, level=level, weights=weights, back_transform=back_transform)
         found.warn()
-        return found.frames.per_row(found.columns())
+        return cast("Frame | Given", found.frames.per_row(found.columns()))
 
-    def audit(self) -> Result:
+    def audit(self) -> Result[Frame]:
         """What was read and what was left out: skipped lines, missing values with their rows, and suspected codes."""
         from fitline.fit.audit import audit
         from fitline.render import data
@@ -119,8 +164,8 @@ class Model(Generic[Inner]):
         residuals: bool = False,
         equation: bool = False,
         level: float = 0.95,
-        ax: Any = None,
-    ) -> Any:
+        ax: AxesLike | None = None,
+    ) -> Figure:
         """The points, the line and its confidence band, in a panel for each predictor or for those named in `x`.
 
         The flags add the prediction band, a segment for each residual, and the equation with R².
@@ -135,7 +180,12 @@ class Model(Generic[Inner]):
             sheet = titled(sheet, self._equation_title())
         return drawn(sheet, ax)
 
-    def plot_diagnostics(self, which: str | Sequence[str] | None = None, *, ax: Any = None) -> Any:
+    def plot_diagnostics(
+        self,
+        which: DiagnosticPlot | Sequence[DiagnosticPlot] | Literal["all"] | None = None,
+        *,
+        ax: AxesLike | None = None,
+    ) -> Figure:
         """The residual plots: by default `residuals standardized scale_location qq cooks leverage`.
 
         `which` also takes `histogram boxplot predictors order observed added_variable`, or "all".

@@ -1,11 +1,15 @@
 """Results as values: each prints well, gives its numbers as a frame, and can be written for a paper."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Generic, cast, overload
 
 import numpy as np
+import polars as pl
 
+from fitline.api.types import Frame
 from fitline.arrays import Matrix
 from fitline.data.output import Columns, Frames
 from fitline.data.sources.source import Source
@@ -13,7 +17,7 @@ from fitline.errors import OptionError, nearest, quoted
 from fitline.render.table import Document, as_text, for_others
 
 
-class Result:
+class Result(Generic[Frame]):
     """A table of results. Print it to read it, and call `tidy` to compute with it."""
 
     def __init__(self, document: Document, columns: Columns, *sources: Source) -> None:
@@ -28,9 +32,9 @@ class Result:
 
         return as_html(self._document)
 
-    def tidy(self) -> Any:
+    def tidy(self) -> Frame:
         """The numbers as a frame of the library that the data came in."""
-        return self._frames.table({name: _copied(values) for name, values in self._columns.items()})
+        return cast(Frame, self._frames.table({name: _copied(values) for name, values in self._columns.items()}))
 
     def to_markdown(self) -> str:
         """The result as Markdown, with pipe tables."""
@@ -52,7 +56,7 @@ class Result:
         write_bytes(path, formats.as_bytes(self._document, formats.format_of(checked_path(path))), self._inputs)
 
     def _json(self) -> Any:
-        return self.tidy().to_dicts()
+        return cast(pl.DataFrame, self.tidy()).to_dicts()
 
     def _written(self, format: str) -> str:
         from fitline.render.formats import TEXT_FORMATS
@@ -64,7 +68,7 @@ def _copied(values: Any) -> Any:
     return values.copy() if isinstance(values, np.ndarray) else values
 
 
-class LabelledMatrix(Result):
+class LabelledMatrix(Result[Frame]):
     """A square matrix with `names` on both sides. Index it as `m["a", "b"]` or `m[0, 1]`, or pass it to NumPy."""
 
     def __init__(self, document: Document, names: Sequence[str], values: Matrix, source: Source) -> None:
@@ -74,13 +78,22 @@ class LabelledMatrix(Result):
         super().__init__(document, {label: names, **dict(zip(names, values.T, strict=True))}, source)
         self.names, self.shape, self._values = tuple(names), values.shape, values
 
-    def __getitem__(self, key: Any) -> Any:
-        return self.to_numpy()[tuple(map(self._position, key if isinstance(key, tuple) else (key,)))]
+    @overload
+    def __getitem__(self, key: tuple[str | int, str | int]) -> float: ...
+
+    @overload
+    def __getitem__(
+        self, key: str | int | slice | tuple[slice, str | int | slice] | tuple[str | int, slice]
+    ) -> Matrix: ...
+
+    def __getitem__(self, key: Any) -> float | Matrix:
+        found: float | Matrix = self.to_numpy()[tuple(map(self._position, key if isinstance(key, tuple) else (key,)))]
+        return found
 
     def __len__(self) -> int:
         return len(self.names)
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Matrix:
         return np.array(self._values, dtype)
 
     def to_numpy(self) -> Matrix:

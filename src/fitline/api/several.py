@@ -1,5 +1,7 @@
 """The functions that take several fits."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
@@ -11,6 +13,7 @@ from fitline.api.least_squares import WithSumsOfSquares
 from fitline.api.mixins import WithDeviances
 from fitline.api.model import PLOTTED_ROWS, Model
 from fitline.api.results import Result
+from fitline.api.types import Frame
 from fitline.errors import ModelError, OptionError
 from fitline.fit.capabilities import (
     Coefficients,
@@ -28,7 +31,7 @@ def _inner(function: str, fits: Sequence[Any]) -> list[Any]:
     return [fit._fit for fit in fits]
 
 
-def anova(*fits: Model[Any]) -> Result:
+def anova(*fits: Model[Any, Frame]) -> Result[Frame]:
     """F tests of nested least-squares fits, each against the one before it. Of one fit, its own table."""
     from fitline.analysis.hypotheses.nested import compare_nested
 
@@ -44,7 +47,7 @@ def anova(*fits: Model[Any]) -> Result:
     return Result(results.comparison(table), table.columns(), *(fit.source for fit in inner))
 
 
-def compare(*fits: Model[Any]) -> Plottable:
+def compare(*fits: Model[Any, Frame]) -> Plottable[Frame]:
     """R², AIC and leave-one-out error of fits of the same rows. Fits of y and log(y) are compared on the scale of y."""
     from fitline.analysis.selection import comparison
 
@@ -62,7 +65,9 @@ def _overlaid(found: Any) -> Any:
     return overlaid([Effects(cases_of(fit, PLOTTED_ROWS), Grid(fit)) for fit in found.fits], found.columns["model"])
 
 
-def table(*fits: Model[Any], names: Sequence[str] | None = None, digits: int = 3, level: float | None = None) -> Result:
+def table(
+    *fits: Model[Any, Frame], names: Sequence[str] | None = None, digits: int = 3, level: float | None = None
+) -> Result[Frame]:
     """The models side by side, for a paper. With a `level`, intervals take the place of standard errors."""
     from fitline.render.models import side_by_side
 

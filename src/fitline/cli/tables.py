@@ -12,6 +12,7 @@ from fitline.cli.output import table_output
 from fitline.data.examples import EXAMPLE_PREFIX, EXAMPLES
 from fitline.errors import OptionError
 from fitline.inference.correlation import METHODS, Method
+from fitline.inference.estimates import checked_alternative
 
 
 @click.command()
@@ -25,7 +26,14 @@ from fitline.inference.correlation import METHODS, Method
 def cor(data: Any, columns: Sequence[str], method: Method, alternative: str, level: float) -> object:
     """Test the correlation of two COLUMNS, or print the matrix of more, or of all numeric ones."""
     if len(columns) == 2:
-        result = correlation.cor_test(columns[0], columns[1], data, method, alternative, level)
+        result = correlation.cor_test(
+            x=columns[0],
+            y=columns[1],
+            data=data,
+            method=method,
+            alternative=checked_alternative(alternative),
+            level=level,
+        )
     elif alternative != "two-sided":
         raise OptionError("--alternative applies to the test of two columns. Name them after DATA.")
     else:

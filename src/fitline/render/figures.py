@@ -6,7 +6,7 @@ import io
 import math
 import textwrap
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from matplotlib import dates, ticker
@@ -59,7 +59,7 @@ class _Ticks(ticker.ScalarFormatter):
         return [text if abs(one) > 1e-12 * largest else "0" for one, text in zip(values, short, strict=True)]
 
 
-def figure(sheet: Sheet, ax: Any = None, inches: tuple[float, float] | None = None) -> Any:
+def figure(sheet: Sheet, ax: Any = None, inches: tuple[float, float] | None = None) -> Figure:
     """`ax` is an Axes of the caller's, or one for each panel."""
     panels = [panel for panel in sheet.panels if panel]
     made: Any
@@ -85,12 +85,13 @@ def figure(sheet: Sheet, ax: Any = None, inches: tuple[float, float] | None = No
         made.supxlabel(_wrapped(sheet.note, made.get_figwidth() * 1.2), fontsize=7.5, color=MUTED)
     elif sheet.note:
         axes[0].text(0.99, 0.01, _wrapped(sheet.note, 4), transform=axes[0].transAxes, ha="right", size=6, color=MUTED)
-    return made
+    return cast(Figure, made)
 
 
 def _blank(sheet: Sheet, inches: tuple[float, float] | None) -> tuple[Plot, list[Axes]]:
     count, named = len(sheet.panels), [panel.y_ticks for panel in sheet.panels if panel and panel.y_ticks]
-    columns = math.isqrt(count) if sheet.matrix else min(count, 2 if count == 4 or named else 3)
+    most_columns = 2 if count == 4 or named else 3
+    columns = math.isqrt(count) if sheet.matrix else min(count, most_columns)
     usual = SINGLE_INCHES if count == 1 or named else PANEL_INCHES
     width, height = inches or (MATRIX_INCHES if sheet.matrix else usual)
     if named:

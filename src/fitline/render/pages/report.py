@@ -93,7 +93,8 @@ def _pictures(panels: Iterable[Panel | None], inches: tuple[float, float]) -> li
 def _picture(panel: Panel, inches: tuple[float, float]) -> dict[str, Any]:
     """The panel as SVG, and where in it each row's point lies."""
     made = figure(Sheet([panel]), inches=inches)
-    made.get_layout_engine().execute(made)
+    if engine := made.get_layout_engine():
+        engine.execute(made)
     made.set_layout_engine(None)  # or drawing would lay it out again
     svg = re.sub(r"\n\s+", " ", as_svg(made))
     spots = []
