@@ -96,7 +96,15 @@ def pair_test(source: Source, x: str, y: str, method: Method, alternative: str, 
         if column[0] == column[-1] and column.min() == column.max():
             raise DataError(f"Column {quoted(name)} is constant, so it has no correlation with anything.")
     notes = [f"Left out {counted(dropped, 'row')} for missing values."] if dropped else []
-    return PairTest((x, y), method, side, level, nobs, correlation_test(pair, method, side, level), notes)
+    return PairTest(
+        names=(x, y),
+        method=method,
+        alternative=side,
+        level=level,
+        nobs=nobs,
+        test=correlation_test(pair, method, side, level),
+        notes=notes,
+    )
 
 
 def _numeric(source: Source, names: Sequence[str]) -> Matrix:

@@ -127,7 +127,9 @@ def predict(
     )
 
     def columns(part: Source) -> Columns:
-        found = prediction.predict(fit, part, interval, level, None, back_transform)
+        found = prediction.predict(
+            fit, source=part, interval=interval, level=level, weights=None, back_transform=back_transform
+        )
         found.warn()
         return found.columns()
 

@@ -38,5 +38,10 @@ def goodness(
     centred_r_squared = np.nan if found.constant_response else 1 - solution.rss / found.about_mean
     columns |= {"statistic": overall.statistic, "p_value": overall.p_value}
     return Goodness(
-        bool(found.centred), bool(found.constant_response), float(found.explained), centred_r_squared, overall, columns
+        centred=bool(found.centred),
+        constant_response=bool(found.constant_response),
+        explained=float(found.explained),
+        centred_r_squared=centred_r_squared,
+        overall=overall,
+        columns=columns,
     )

@@ -78,7 +78,7 @@ def predict(
             estimate, slope = _smeared(fit, estimate, row_weights)
     if np.ndim(slope):
         std_error, ends = std_error * np.abs(slope), [np.minimum(*ends), np.maximum(*ends)]
-    return predictions(estimate, std_error, ends[0], ends[1], beyond, source.frames)
+    return predictions(estimate, std_error, lower=ends[0], upper=ends[1], beyond=beyond, frames=source.frames)
 
 
 def interval_limits(
@@ -100,7 +100,15 @@ def predictions(
             "determine a value there, as where terms are aliased."
         )
     extrapolated = np.ma.masked_array(beyond == 1, np.isnan(beyond))
-    return Predictions(estimate, std_error, lower, upper, extrapolated, frames, notes)
+    return Predictions(
+        fit=estimate,
+        std_error=std_error,
+        lower=lower,
+        upper=upper,
+        extrapolated=extrapolated,
+        frames=frames,
+        notes=notes,
+    )
 
 
 def _require_way_back(fit: Model, wanted: str) -> None:

@@ -33,4 +33,6 @@ def attach_weights(source: Source, weights: Any) -> tuple[Source, Node | None]:
 
 def weights_option(weights: Node | None) -> str | None:
     """The text that `attach_weights` turns into this expression."""
-    return weights.name if isinstance(weights, Name) else weights.text if weights else None
+    if isinstance(weights, Name):
+        return weights.name
+    return weights.text if weights else None

@@ -88,11 +88,16 @@ def correlation_test(pair: Matrix, method: Method, alternative: Alternative, lev
     most = (n**3 - n) // 3
     squares = most * (1 - r) / 2
     if tied or n > SPEARMAN_SERIES_ROWS:
-        return CorrelationTest(r, "S", squares, p_value, "a t approximation" + (", since there are ties" * tied))
+        return CorrelationTest(r, "S", squares, p_value, "a t approximation" + _ties_remark(tied))
     tails = {"less": _spearman_tail(round(squares), n), "greater": _spearman_tail(most - round(squares), n)}
-    p_value = min(2 * tails["less" if r < 0 else "greater"], 1.0) if alternative == "two-sided" else tails[alternative]
+    nearer_tail = tails["less" if r < 0 else "greater"]
+    p_value = min(2 * nearer_tail, 1.0) if alternative == "two-sided" else tails[alternative]
     basis = "the exact distribution" if n <= SPEARMAN_EXACT_ROWS else "an Edgeworth series"
     return CorrelationTest(r, "S", round(squares), p_value, basis)
+
+
+def _ties_remark(tied: bool) -> str:
+    return ", since there are ties" if tied else ""
 
 
 def _spearman_tail(squares: int, n: int) -> float:
@@ -134,4 +139,4 @@ def _kendall(pair: Matrix, tied: bool, alternative: Alternative) -> CorrelationT
     untied = (all_pairs - pairs[0]) * (all_pairs - pairs[1])
     variance = (all_triples - triples[0]) * (all_triples - triples[1]) / (9 * all_triples) + untied / (2 * all_pairs)
     z = tau * np.sqrt(untied / variance) / 2
-    return CorrelationTest(tau, "z", float(z), p_value, "a normal approximation" + (", since there are ties" * tied))
+    return CorrelationTest(tau, "z", float(z), p_value, "a normal approximation" + _ties_remark(tied))

@@ -25,7 +25,13 @@ def squares(r: Matrix, size: int, intercept: bool, rounding: Any) -> Squares:
     response, residual = r[:, size], r[size, size] ** 2
     if intercept:
         explained = np.sum(response[1:size] ** 2, axis=0)
-        return Squares(explained, residual, explained + residual, True, np.sqrt(explained + residual) <= rounding)
+        return Squares(
+            explained,
+            residual,
+            about_mean=explained + residual,
+            centred=True,
+            constant_response=np.sqrt(explained + residual) <= rounding,
+        )
     ones = r[:, -1]
     length = np.sum(ones**2, axis=0)
     deviations = response - ones * (np.sum(ones * response, axis=0) / length)

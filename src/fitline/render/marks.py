@@ -156,7 +156,7 @@ def name_points(ax: Axes, points: Points) -> None:
         half = np.array([2.7 * len(text) + 1, 5])
         offsets = np.array([(1, 0), (-1, 0), (0, 1), (0, -1), (1, -1), (-1, -1), (-1, 1), (1, 1)]) * (half + 3)
         costs = [
-            1000 * np.any((centre < half) | (centre > box - half))
+            (1000 if np.any((centre < half) | (centre > box - half)) else 0)
             + 100 * sum(np.all(abs(centre - other) < half + size) for other, size in taken)
             + np.count_nonzero(np.all(abs(places - centre) < half + 1.5, axis=1))
             for centre in places[at] + offsets

@@ -50,7 +50,9 @@ def estimates_table(estimates: Estimates) -> Document:
     letter = "z" if estimates.df == np.inf else "t"
     tail = {"two-sided": "Pr(>|{}|)", "less": "Pr(<{})", "greater": "Pr(>{})"}[estimates.alternative]
     header = ["Estimate", "Std. Error", f"{letter} value", tail.format(letter)]
-    return _tested(estimates.terms, header, columns, estimates.p_value, digits - 1, "NA")
+    return _tested(
+        rows=estimates.terms, header=header, columns=columns, p=estimates.p_value, digits=digits - 1, missing="NA"
+    )
 
 
 def _tested(
@@ -81,7 +83,14 @@ def anova(table: AnovaTable) -> Document:
         title, header = f"Anova Table (Type {'I' * table.type} tests)", ["Sum Sq", "Df"]
         columns = [_squares(table.sumsq), df]
     columns.append(_f_values(table.statistic))
-    body = _tested(table.terms, [*header, "F value", "Pr(>F)"], columns, table.p_value, ANOVA_DIGITS - 1, "")
+    body = _tested(
+        rows=table.terms,
+        header=[*header, "F value", "Pr(>F)"],
+        columns=columns,
+        p=table.p_value,
+        digits=ANOVA_DIGITS - 1,
+        missing="",
+    )
     return [title, "", f"Response: {table.response}", *body, *notes(table.notes)]
 
 
@@ -94,7 +103,9 @@ def deviance(table: DevianceTable) -> Document:
     if fit.family.estimates_dispersion:
         columns.append(_f_values(found["statistic"]))
     about = [f"Model: {fit.family.name}, link: {fit.family.link.name}", f"Response: {fit.spec.formula.response.text}"]
-    body = _tested(table.terms, header, columns, found["p_value"], ANOVA_DIGITS - 1, "")
+    body = _tested(
+        rows=table.terms, header=header, columns=columns, p=found["p_value"], digits=ANOVA_DIGITS - 1, missing=""
+    )
     return ["Analysis of Deviance Table", "", *about, "Terms added sequentially (first to last)", "", *body]
 
 
@@ -109,7 +120,7 @@ def comparison(table: Comparison) -> Document:
     ]
     header = ["Res.Df", "RSS", "Df", "Sum of Sq", "F", "Pr(>F)"]
     models = [f"Model {row}: {formula}" for row, formula in zip(rows, table.formulas, strict=True)]
-    body = _tested(rows, header, columns, table.p_value, ANOVA_DIGITS - 1, "")
+    body = _tested(rows, header, columns, p=table.p_value, digits=ANOVA_DIGITS - 1, missing="")
     return ["Analysis of Variance Table", "", *models, *body, *notes(table.notes)]
 
 
@@ -146,12 +157,13 @@ def pair_test(pair: PairTest) -> Document:
     return [*document, "sample estimates:", *named_values([symbol], [test.estimate], 7), *notes(pair.notes + basis)]
 
 
+def _with_decimals(values: np.ndarray, decimals: int) -> list[str]:
+    return ["NA" if np.isnan(value) else f"{value:.{decimals}f}" for value in values]
+
+
 def matrix(names: Sequence[str], values: np.ndarray, decimals: int | None, remarks: list[str]) -> Document:
     columns = [
-        format_numbers(column, 7)
-        if decimals is None
-        else ["NA" if np.isnan(v) else f"{v:.{decimals}f}" for v in column]
-        for column in values.T
+        format_numbers(column, 7) if decimals is None else _with_decimals(column, decimals) for column in values.T
     ]
     return [Table(["", *names], [names, *columns], "<" + ">" * len(names)), *notes(remarks)]
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.polynomial import legendre
@@ -84,7 +84,13 @@ def _bends(cases: LinearisedCases, start: Projection, weigh: Callable[[Matrix], 
                 statistic = gain / count / (max(start.rss - gain, 1e-15 * start.rss) / df)
                 tests = 1.0 if name == ORIGIN else len(along) / share
                 yield Bend(
-                    name, directions[:count], directions[: start.df // 3 + 1], statistic, df, tests, gain / start.rss
+                    along=name,
+                    directions=directions[:count],
+                    further=directions[: start.df // 3 + 1],
+                    statistic=statistic,
+                    df=df,
+                    tests=tests,
+                    share=gain / start.rss,
                 )
 
 
@@ -112,7 +118,16 @@ def linearity(cases: LinearisedCases, bend: Bend | None, concern: bool) -> Findi
                 "linearity", "not_checked", "The predictors take too few distinct values for a curve to show."
             )
         return Finding("linearity", "ok", "The model gives each group its own mean, so it has no line that could bend.")
-    evidence = "F test of further powers", bend.statistic, bend.p_value(), bend.share, bend.along
+    tested = Finding(
+        "linearity",
+        "ok",
+        message="",
+        test="F test of further powers",
+        statistic=bend.statistic,
+        p_value=bend.p_value(),
+        size=bend.share,
+        term=bend.along,
+    )
     share = f"{bend.share:.0%} of the residual variance"
     if not concern:
         slight = bend.p_value() < LEVEL and bend.share < LARGE_SHARE
@@ -121,7 +136,7 @@ def linearity(cases: LinearisedCases, bend: Bend | None, concern: bool) -> Findi
             if slight
             else "The residuals show no clear curve."
         )
-        return Finding("linearity", "ok", seen + caveat(cases.fit.tally.used, "a strong bend"), *evidence)
+        return replace(tested, message=seen + caveat(cases.fit.tally.used, "a strong bend"))
     if bend.along == ORIGIN:
         message = (
             f"The data do not support a line through the origin: an intercept would take up {share}. The slope, its "
@@ -132,4 +147,4 @@ def linearity(cases: LinearisedCases, bend: Bend | None, concern: bool) -> Findi
             f"The relationship is curved: the residuals bend along {bend.along}, which accounts for {share}. The "
             "slope is then only an average, and predictions are too high in places and too low in others."
         )
-    return Finding("linearity", "concern", message, *evidence)
+    return replace(tested, verdict="concern", message=message)

@@ -107,7 +107,16 @@ class Dependence:
             return UNKNOWN.saying(
                 "not_checked", f"The test needs two groups or more by {name}, and some with several rows."
             )
-        found = Finding("independence", "ok", "", "F test among groups", statistic, p_value, within, self.groups)
+        found = Finding(
+            "independence",
+            "ok",
+            message="",
+            test="F test among groups",
+            statistic=statistic,
+            p_value=p_value,
+            size=within,
+            term=self.groups,
+        )
         effect = 1 + (size - 1) * within
         if p_value >= LEVEL or effect < LARGE_DESIGN_EFFECT:
             seen = f"Rows with the same {name} are not clearly more alike than others."
@@ -126,7 +135,16 @@ class Dependence:
         bias = (1 if correlation > 0 else rank) / self.cases.fit.tally.used
         statistic = (correlation + bias) * np.sqrt(pairs)
         p_value = float(2 * special.ndtr(-abs(statistic)))
-        found = Finding("independence", "ok", "", SERIAL_TEST, statistic, p_value, correlation, self.order)
+        found = Finding(
+            "independence",
+            "ok",
+            message="",
+            test=SERIAL_TEST,
+            statistic=statistic,
+            p_value=p_value,
+            size=correlation,
+            term=self.order,
+        )
         if p_value >= LEVEL or abs(correlation) < LARGE_CORRELATION:
             seen = f"Residuals that are neighbours in {name} show no correlation that matters ({correlation:.2f})."
             return found.saying("ok", seen + caveat(self.cases.fit.tally.used, "a strong one"))

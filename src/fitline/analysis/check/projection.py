@@ -41,7 +41,14 @@ class Projection:
     @cached_property
     def influence(self) -> Influence:
         sigma = np.sqrt(self.rss / self.df) if self.df > 0 else np.nan
-        return Influence(self.residuals, self.residuals, leverage(self.basis), sigma, len(self.basis), self.df)
+        return Influence(
+            pearson=self.residuals,
+            deviance=self.residuals,
+            hat=leverage(self.basis),
+            sigma=sigma,
+            rank=len(self.basis),
+            df=self.df,
+        )
 
     def without(self, rows: Indices | list[int]) -> Projection:
         if not len(rows):

@@ -134,7 +134,11 @@ def check(fit: Model, order: Any = None, groups: Any = None) -> Check:
     if {"outliers", "influence"} <= set(concerns) and far_out(cases)[cases.numbers == found["influence"].rows[0]].any():
         concerns.insert(concerns.index("outliers"), concerns.pop(concerns.index("influence")))
     candidates, bench = Candidates(fit, cases, order, groups), _Bench(fit.source, found, order, groups)
-    screen = _Bench(fit.thinned(SCREENED_ROWS).source, found, None, None) if cases.sampled and concerns else None
+    screen = (
+        _Bench(fit.thinned(SCREENED_ROWS).source, before=found, order=None, groups=None)
+        if cases.sampled and concerns
+        else None
+    )
     remedies, tried = {}, {}
     for name in concerns:
         worth = candidates.of(found[name])
@@ -149,4 +153,4 @@ def check(fit: Model, order: Any = None, groups: Any = None) -> Check:
             ]
         remedies[name] = [remedy for _, remedy in bench.ranked(worth, name)[:SHOWN]]
     ordered = {name: found[name] for name in [*concerns, *ASSUMPTIONS]}
-    return Check(fit, cases, ordered, remedies, tried, order)
+    return Check(fit, cases, findings=ordered, remedies=remedies, tried=tried, order=order)

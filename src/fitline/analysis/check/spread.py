@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import special
@@ -71,7 +71,15 @@ def _trends(name: str, values: Vector, sizes: Vector, kept: Mask, tests: int) ->
         narrow, wide = sorted(own[third].mean() for third in thirds)
         p_value, where = min(special.fdtrc(1, df, statistic) * tests / share, 1), rising if slope > 0 else falling
         local = 1 + slope * probe / own.mean()
-        yield Funnel(name, statistic, p_value, wide / max(narrow, 1e-9), where.format(name), local, where == FALLING)
+        yield Funnel(
+            along=name,
+            statistic=statistic,
+            p_value=p_value,
+            ratio=wide / max(narrow, 1e-9),
+            where=where.format(name),
+            local=local,
+            falling=where == FALLING,
+        )
 
 
 def _groups(cases: LinearisedCases, name: str, sizes: Vector, kept: Mask, tests: int) -> Iterator[Funnel]:
@@ -89,12 +97,12 @@ def _groups(cases: LinearisedCases, name: str, sizes: Vector, kept: Mask, tests:
     p_value = min(special.fdtrc(groups - 1, df, statistic) * tests * 2, 1)
     where = f"where {name} is {levels[wide]} as where it is {levels[narrow]}"
     yield Funnel(
-        name,
-        statistic,
-        p_value,
-        means[wide] / max(means[narrow], 1e-9),
-        where,
-        np.nan_to_num(means / own.mean(), nan=1)[every],
+        along=name,
+        statistic=statistic,
+        p_value=p_value,
+        ratio=means[wide] / max(means[narrow], 1e-9),
+        where=where,
+        local=np.nan_to_num(means / own.mean(), nan=1)[every],
     )
 
 
@@ -103,19 +111,28 @@ def constant_variance(cases: LinearisedCases, funnel: Funnel | None) -> Finding:
         return Finding(
             "constant_variance", "not_checked", "There are too few rows, or fitted values, to compare spreads."
         )
-    evidence = "F test of the residuals' sizes", funnel.statistic, funnel.p_value, funnel.ratio, funnel.along
+    tested = Finding(
+        "constant_variance",
+        "ok",
+        message="",
+        test="F test of the residuals' sizes",
+        statistic=funnel.statistic,
+        p_value=funnel.p_value,
+        size=funnel.ratio,
+        term=funnel.along,
+    )
     seen = f"The residuals spread {rough(min(funnel.ratio, 1000), 2)} times as widely {funnel.where}"
     if funnel.concern:
         doubt = (
             "The estimates stand, but their intervals and p-values are in doubt, and prediction intervals most of all."
         )
-        return Finding("constant_variance", "ok", "", *evidence, falling=funnel.falling).doubting(seen, doubt)
+        return replace(tested, falling=funnel.falling).doubting(seen, doubt)
     message = (
         f"{seen}, which is too little to matter."
         if funnel.p_value < LEVEL
         else "The spread of the residuals shows no clear change."
     )
-    return Finding("constant_variance", "ok", message + caveat(cases.fit.tally.used, "a strong funnel"), *evidence)
+    return replace(tested, message=message + caveat(cases.fit.tally.used, "a strong funnel"))
 
 
 def overdispersion(found: Dispersion, family: str) -> Finding:
@@ -124,9 +141,17 @@ def overdispersion(found: Dispersion, family: str) -> Finding:
         return Finding(
             "constant_variance", "not_checked", "The variance of a yes-or-no response follows from its mean."
         )
-    evidence = "Pearson's chi-square", found.pearson, found.p_value, found.ratio
+    tested = Finding(
+        "constant_variance",
+        "ok",
+        message="",
+        test="Pearson's chi-square",
+        statistic=found.pearson,
+        p_value=found.p_value,
+        size=found.ratio,
+    )
     seen = f"The data vary {rough(found.ratio, 2)} times as much as a {family} model expects"
     if found.excessive:
         doubt = "They are overdispersed: the estimates stand, but intervals and p-values are too small."
-        return Finding("constant_variance", "ok", "", *evidence).doubting(seen, doubt)
-    return Finding("constant_variance", "ok", f"{seen}, which is no clear excess.", *evidence)
+        return tested.doubting(seen, doubt)
+    return replace(tested, message=f"{seen}, which is no clear excess.")

@@ -31,7 +31,7 @@ def normality(cases: LinearisedCases, clean: Projection) -> Finding:
     statistic, p_value = shapiro_wilk(values[:: -(-len(values) // SHAPIRO_ROWS)])
     scores = (values - values.mean()) / values.std()
     skew, kurtosis = float(np.mean(scores**2 * scores)), float(np.mean((scores**2) ** 2) - 3)
-    found = Finding("normality", "ok", "", "Shapiro-Wilk", statistic, p_value, skew)
+    found = Finding("normality", "ok", message="", test="Shapiro-Wilk", statistic=statistic, p_value=p_value, size=skew)
     if p_value >= SHAPE_LEVEL:
         return found.saying("ok", "The residuals look normal." + caveat(rows, "a gross departure"))
     if abs(skew) >= LARGE_SKEW:
@@ -77,7 +77,16 @@ def outliers(cases: LinearisedCases, found: Indices, t: Vector) -> Finding:
     p_value = min(float(rows * two_sided_p(sizes[at], _df(cases))), 1)
     share = float(np.sum(cases.found.deviance[found] ** 2) / (cases.fit.sigma**2 * cases.fit.df_residual))
     numbers = cases.numbers[found].tolist()
-    finding = Finding("outliers", "ok", "", "Bonferroni test", float(t[at]), p_value, share, rows=numbers)
+    finding = Finding(
+        "outliers",
+        "ok",
+        message="",
+        test="Bonferroni test",
+        statistic=float(t[at]),
+        p_value=p_value,
+        size=share,
+        rows=numbers,
+    )
     worst = (
         f"{cases.numbers[at]} (t = {t[at]:.2f})" if sizes[at] < 1e6 else f"{cases.numbers[at]} (the others fit exactly)"
     )

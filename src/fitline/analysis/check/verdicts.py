@@ -63,7 +63,14 @@ def _collinearity(fit: Model) -> Finding:
     table = inflation(fit, among)
     factors, at = table["adjusted"] ** 2, int(table["adjusted"].argmax())
     found = Finding(
-        "collinearity", "ok", "", "variance inflation", factors[at], np.nan, table["adjusted"][at], table["term"][at]
+        "collinearity",
+        "ok",
+        message="",
+        test="variance inflation",
+        statistic=factors[at],
+        p_value=np.nan,
+        size=table["adjusted"][at],
+        term=table["term"][at],
     )
     if factors[at] <= LARGE_VIF:
         return found.saying(

@@ -65,7 +65,14 @@ def assumption_tests(fit: LeastSquares) -> dict[str, Any]:
     _, t, position = sums.worst
     [row] = fit.source.row_numbers(np.array([position]))
     tests.append(
-        Test("outlier", t, float(np.minimum(rows * two_sided_p(np.array(t), df), 1)), None, df - 1, f"row {row}")
+        Test(
+            test="outlier",
+            statistic=t,
+            p_value=float(np.minimum(rows * two_sided_p(np.array(t), df), 1)),
+            df=None,
+            df_residual=df - 1,
+            note=f"row {row}",
+        )
     )
     statistic, p_value = serial.durbin_watson(sums.lagged, rows)
     if rows < serial.EXACT_ROWS and df > 1:

@@ -68,7 +68,15 @@ def boxcox(fit: LeastSquares, level: float) -> BoxCox:
     profile = profile - profile(estimate)
     limits = _roots(profile + cutoff)
     low, high = max(limits[limits < estimate], default=-np.inf), min(limits[limits > estimate], default=np.inf)
-    return BoxCox(fit.spec.formula.response.text, float(estimate), float(low), float(high), level, profile, -cutoff)
+    return BoxCox(
+        response=fit.spec.formula.response.text,
+        estimate=float(estimate),
+        low=float(low),
+        high=float(high),
+        level=level,
+        profile=profile,
+        cutoff=-cutoff,
+    )
 
 
 def _roots(polynomial: Any) -> Vector:

@@ -62,7 +62,16 @@ def compare_nested(fits: Sequence[LeastSquares]) -> Comparison:
     statistic = np.array(changes) / np.where(df == 0, np.nan, df) / (largest.sigma or np.nan) ** 2
     p_value = special.fdtrc(np.abs(df), largest.df_residual, statistic)
     formulas, rss = [fit.spec.formula.text for fit in fits], np.array([fit.solution.rss for fit in fits])
-    return Comparison(formulas, df_residual, rss, df, np.array(changes), statistic, p_value, largest.notes())
+    return Comparison(
+        formulas,
+        df_residual,
+        rss,
+        df=df,
+        sumsq=np.array(changes),
+        statistic=statistic,
+        p_value=p_value,
+        notes=largest.notes(),
+    )
 
 
 def same_rows(fits: Sequence[Model]) -> list[Observations]:

@@ -124,7 +124,15 @@ def means(grid: Grid, factors: Any, by: Any, at: Any, level: float) -> Marginal:
     if not compared:
         raise OptionError("means needs the name of a factor, as in means('species').")
     quantity = f"mean of {fit.spec.formula.response.text}"
-    return Marginal(fit, quantity, keys, compared, grid.averaged(keys, fixed), level, _remarks(grid, keys, fixed))
+    return Marginal(
+        fit,
+        quantity,
+        keys,
+        compared=compared,
+        combinations=grid.averaged(keys, fixed),
+        level=level,
+        remarks=_remarks(grid, keys, fixed),
+    )
 
 
 def slopes(grid: Grid, variable: str, by: Any, at: Any, level: float) -> Marginal:
@@ -133,7 +141,14 @@ def slopes(grid: Grid, variable: str, by: Any, at: Any, level: float) -> Margina
     compared, keys = _keys(grid, by, [name] if len(fixed.get(name, ())) > 1 else [], fixed, level)
     found = grid.gradient(variable, keys, fixed)
     return Marginal(
-        fit, f"slope of {variable}", keys, compared or list(keys), found, level, _remarks(grid, keys, fixed), True
+        fit,
+        quantity=f"slope of {variable}",
+        keys=keys,
+        compared=compared or list(keys),
+        combinations=found,
+        level=level,
+        remarks=_remarks(grid, keys, fixed),
+        is_slope=True,
     )
 
 

@@ -255,12 +255,12 @@ class Diagnostics:
             ]
             panels.append(
                 Panel(
-                    name,
-                    self._residual,
-                    marks,
-                    f"Residuals by {name}",
-                    "Sound: a like spread in each.",
-                    cases.fit.spec.levels[name],
+                    x_label=name,
+                    y_label=self._residual,
+                    marks=marks,
+                    title=f"Residuals by {name}",
+                    hint="Sound: a like spread in each.",
+                    x_ticks=cases.fit.spec.levels[name],
                 )
             )
         return panels[:MOST_PANELS]

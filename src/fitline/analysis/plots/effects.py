@@ -137,14 +137,32 @@ class Effects:
             marks.append(Band(xs, low, high, group, label=f"{100 * self.level:g}% confidence" if named else ""))
         if self.prediction:
             low, high = self.line(name, setting, values, "prediction")[1][1:]
-            marks.append(Band(xs, low, high, group, True, f"{100 * self.level:g}% prediction" if named else ""))
+            marks.append(
+                Band(
+                    x=xs,
+                    low=low,
+                    high=high,
+                    group=group,
+                    faint=True,
+                    label=f"{100 * self.level:g}% prediction" if named else "",
+                )
+            )
         return marks
 
     def _means(self, name: str, setting: dict[str, Any], own: Any, group: int, label: str) -> list[Mark]:
         present = np.arange(len(self.grid.levels[name])) if own.all() else np.unique(self.codes[name][own])
         chunk = self.grid.chunk(setting | {name: (self.grid.levels[name], present)}, len(present))
         found = self.grid.predicted(chunk, "prediction" if self.prediction else self._confidence, self.level)
-        return [Intervals(present + (self._dodge(group) if label else 0.0), found[0], found[1], found[2], group, label)]
+        return [
+            Intervals(
+                at=present + (self._dodge(group) if label else 0.0),
+                estimate=found[0],
+                low=found[1],
+                high=found[2],
+                group=group,
+                label=label,
+            )
+        ]
 
     @property
     def _confidence(self) -> str | None:

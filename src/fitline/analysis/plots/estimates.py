@@ -39,7 +39,9 @@ def coefficients(fit: Coefficients, level: float, intercept: bool) -> Sheet:
     rows = [at for at, name in enumerate(columns["term"]) if intercept or name != INTERCEPT] or [0]
     label = _with_interval("estimate", level) if fit.has_errors else "Estimate"
     if not isinstance(fit, LinearPredictor):  # a curve's parameters have unlike units
-        return Sheet([_forest(columns["term"], columns, [at], label, False) for at in rows])
+        return Sheet(
+            [_forest(names=columns["term"], columns=columns, rows=[at], label=label, zero=False) for at in rows]
+        )
     return Sheet([_forest(columns["term"], columns, rows, label)])
 
 
@@ -77,5 +79,13 @@ def calibration(found: Calibration) -> Sheet:
     cases = cases_of(found.fit)
     curve = Effects(cases, Grid(found.fit), found.level).panel(found.name)
     measured, estimate, low, high = (found.columns[name] for name in ("measured", "estimate", "conf_low", "conf_high"))
-    read = Intervals(measured, estimate, low, high, 1, _with_interval("read from the curve", found.level), True)
+    read = Intervals(
+        at=measured,
+        estimate=estimate,
+        low=low,
+        high=high,
+        group=1,
+        label=_with_interval("read from the curve", found.level),
+        sideways=True,
+    )
     return Sheet([replace(curve, marks=[*curve.marks, read])], cases.plot_note)

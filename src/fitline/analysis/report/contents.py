@@ -76,7 +76,7 @@ def report_contents(fit: Coefficients, level: float, order: Any, groups: Any) ->
     anova: AnovaTable | DevianceTable | None = None
     survives = None
     if isinstance(fit, LeastSquares):
-        anova = anova_table(fit, 1 if len(fit.spec.formula.terms) < 2 else 2, False)
+        anova = anova_table(fit, type=1 if len(fit.spec.formula.terms) < 2 else 2, total=False)
         survives = sensitivity(fit, None, level, checked.cases) if scatters and fit.rank <= MOST_SENSITIVE else None
     elif isinstance(fit, Deviances):
         anova = deviance_table(fit)
@@ -103,7 +103,7 @@ def _marginals(grid: Grid, level: float) -> list[tuple[str, dict[str, Any], list
     crossed = [column_names(*term) for term in fit.spec.formula.terms]
     for name in (name for name in grid.factors if len(grid.levels[name]) <= MOST_LEVELS):
         with suppress(ModelError):  # too many combinations of levels
-            each = [means.means(grid, name, None, None, level)]
+            each = [means.means(grid, factors=name, by=None, at=None, level=level)]
             each += [
                 means.slopes(grid, x, name, None, level)
                 for x in grid.numeric

@@ -64,7 +64,7 @@ def least_squares(plan: Plan, source: Source) -> tuple[DesignSpec, Fitted, RowSa
     def step(chunk: Chunk) -> _State:
         seen = [] if known else learn.levels_in(plan, learnt, chunk)[1]
         spec = known or DesignSpec(plan.formula, plan.reader, learnt, _provisional(seen))
-        fitted = blocks.fit_chunk(spec, False, chunk)
+        fitted = blocks.fit_chunk(spec, borrowed=False, chunk=chunk)
         if remote:
             return _State(seen, spec, fitted, None)
         recipe, shift = fitted.triangle.recipes[:, spec.size : spec.size + 1], fitted.triangle.shift

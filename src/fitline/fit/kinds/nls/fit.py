@@ -194,7 +194,14 @@ def inputs_formula(text: str, parameters: Sequence[str], has_pi: bool) -> Formul
         column(name) for name in column_names(right) if name not in parameters and (has_pi or name != meaning.PI)
     )
     return Formula(
-        f"{response.text} ~ {right.text}", response, True, tuple((node,) for node in inputs), (), inputs, (), ()
+        text=f"{response.text} ~ {right.text}",
+        response=response,
+        intercept=True,
+        terms=tuple((node,) for node in inputs),
+        offsets=(),
+        variables=inputs,
+        removed=(),
+        dotted=(),
     )
 
 
