@@ -25,7 +25,7 @@ class DevianceTable:
     def columns(self) -> dict[str, Any]:
         df, drop = (np.append(np.nan, -np.diff(values)) for values in (self.df_residual, self.residual_deviance))
         if self.fit.family.estimates_dispersion:
-            statistic = drop / df / self.fit.sigma**2
+            statistic = drop / df / (self.fit.sigma or np.nan) ** 2
             p_value = special.fdtrc(df, self.fit.df_residual, statistic)
         else:
             statistic, p_value = drop, special.chdtrc(df, drop)
