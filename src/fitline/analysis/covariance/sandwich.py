@@ -6,6 +6,7 @@ from operator import add
 from typing import Any
 
 import numpy as np
+from scipy.linalg import rq
 
 from fitline.analysis.covariance import bootstrap
 from fitline.arrays import Matrix, Vector
@@ -72,7 +73,8 @@ def with_errors(fit: Model, kind: str, **given: Any) -> LeastSquares:
     values, vectors = np.linalg.eigh(meat)
     # What is left of a direction that the meat lacks is rounding, and would pass for a tiny standard error.
     values[values < 1e-14 * len(values) * values.max()] = 0
-    errors = Errors(np.ascontiguousarray(vectors * np.sqrt(values)), df, label, {"kind": kind, **given})
+    root = rq(vectors * np.sqrt(values), mode="r", check_finite=False)  # a triangle takes half the room in a file
+    errors = Errors(np.ascontiguousarray(root), df, label, {"kind": kind, **given})
     return replace(fit, source=work.source, errors=errors)
 
 
