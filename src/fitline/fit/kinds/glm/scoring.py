@@ -60,7 +60,7 @@ class Scorer:
             r, failed = lapack.dpotrf(information if self.free is None else self.free.T @ information @ self.free)
             if failed or not np.isfinite(r).all():
                 raise self._diverged(step)
-            root = np.ascontiguousarray(lapack.dtrtri(r)[0])
+            root = np.ascontiguousarray(lapack.dtrtri(r)[0] if r.size else r)
             root = root if self.free is None else self.free @ root
             scaled = root.T @ gradient
             if effects is None:
