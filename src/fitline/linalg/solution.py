@@ -115,7 +115,7 @@ class Solution:
 
 
 def _coefficients(triangle: Triangle, size: int) -> Vector:
-    recipe, shift = triangle.recipes[:, size], triangle.shift
+    recipe, shift = triangle.recipes[:, size].copy(), triangle.shift  # a strided product would round otherwise
     coefficients = 0.0 - recipe[:size]
     if triangle.recipes_low is None:
         coefficients[0] += np.dot(shift, recipe)
