@@ -81,7 +81,7 @@ class MajorAxisFit(AxisFit):
             raise OptionError(f"The slope to test must be a number other than zero, such as 0.75, not {slope!r}.")
         xx, xy, yy, left = self.spreads
         given = float(slope)
-        statistic = (yy - given**2 * xx) / (2 * given) * np.sqrt(self.df_residual / (xx * (left or np.nan)))
+        statistic = (yy - given * given * xx) / (2 * given) * np.sqrt(self.df_residual / (xx * (left or np.nan)))
         p_value = t_p_value(statistic, self.df_residual)
         if given * xy < 0:  # the axis test cannot tell a slope from its negative, but the correlation can
             p_value = min(p_value, self.plain.estimates().p_value[1])
