@@ -122,7 +122,7 @@ class Model(ABC):
 
     @abstractmethod
     def state(self) -> dict[str, Any]:
-        """What a saved file holds besides the design: numbers, texts, vectors and square matrices."""
+        """What a saved file holds besides the design: numbers, texts, vectors, matrices, and lists and objects."""
 
     @classmethod
     @abstractmethod

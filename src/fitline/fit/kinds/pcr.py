@@ -8,11 +8,14 @@ from typing import Any, Self
 import numpy as np
 
 from fitline.data.sources.source import Source
+from fitline.design.reader import Tally
+from fitline.design.spec import DesignSpec
 from fitline.errors import OptionError
 from fitline.fit.kinds.shrinkage import Components, ShrunkFit
 from fitline.fit.least_squares import fit_linear
 from fitline.fit.options import WEIGHTS, Option
 from fitline.fit.registry import register
+from fitline.fit.saving.state import State, require
 
 
 @register
@@ -32,6 +35,12 @@ class ComponentFit(ShrunkFit):
 
     def options(self) -> dict[str, Any]:
         return {"components": int(self.amount), **super().options()}
+
+    @classmethod
+    def restored_fields(cls, state: State, spec: DesignSpec, tally: Tally) -> dict[str, Any]:
+        fields = super().restored_fields(state, spec, tally)
+        require(fields["amount"] in range(1, fields["least_squares"].rank), "amount")
+        return fields
 
     def r_call(self, arguments: str) -> str:
         return f"pls::pcr({arguments}, ncomp = {int(self.amount)}, scale = TRUE)"

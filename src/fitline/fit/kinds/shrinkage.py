@@ -15,7 +15,7 @@ from fitline.design.spec import DesignSpec
 from fitline.errors import ModelError
 from fitline.fit.design_fit import DerivedFit
 from fitline.fit.least_squares import LeastSquares
-from fitline.fit.saving.state import State
+from fitline.fit.saving.state import State, require
 from fitline.fit.summary import missing_lines
 
 
@@ -67,7 +67,9 @@ class ShrunkFit(DerivedFit):
     def restored_fields(cls, state: State, spec: DesignSpec, tally: Tally) -> dict[str, Any]:
         own = {name: state.number(name, low=0) for name in ("amount", "effective_df", "rss")}
         own["cv_rmse"] = state.number("cv_rmse", low=0, finite=False)
-        return super().restored_fields(state, spec, tally) | own
+        fields = super().restored_fields(state, spec, tally)
+        require(spec.formula.intercept and own["effective_df"] <= fields["least_squares"].rank + 1, "effective_df")
+        return fields | own
 
 
 class Components:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from fitline.arrays import Matrix, Vector
+from fitline.arrays import Indices, Matrix, Vector
 
 LARGEST_COUNT = 2**53
 
@@ -90,6 +90,14 @@ class State:
         require(low <= count <= high, name)
         return count
 
+    def counts(self, name: str, length: int, low: int = 0, high: int = LARGEST_COUNT) -> Indices:
+        counts = self._value(name, list)
+        require(len(counts) == length and all(type(count) is int and low <= count <= high for count in counts), name)
+        return np.array(counts, np.intp)
+
+    def length(self, name: str) -> int:
+        return len(self._value(name, list))
+
     def number(self, name: str, low: float = -math.inf, high: float = math.inf, finite: bool = True) -> float:
         number = _number(self.values.get(name), name)
         require(not (number < low or number > high) and (math.isfinite(number) or not finite), name)
@@ -101,13 +109,17 @@ class State:
         return vector
 
     def square(self, name: str, size: int, finite: bool = True) -> Matrix:
-        packed = self.part(name)
+        return self.matrix(name, (size, size), finite)
+
+    def matrix(self, name: str, shape: tuple[int, int], finite: bool = True) -> Matrix:
+        packed, (rows, columns) = self.part(name), shape
         values = np.frombuffer(base64.b64decode(packed.text("float64"), validate=True), "<f8")
         upper = packed.flag("upper")
-        require(len(values) == (size * (size + 1) // 2 if upper else size * size), name)
+        require(rows == columns or not upper, name)
+        require(len(values) == (rows * (rows + 1) // 2 if upper else rows * columns), name)
         require(np.isfinite(values).all() or not finite, name)
         if not upper:
-            return values.reshape(size, size).astype(float)
-        matrix = np.zeros((size, size))
-        matrix[np.triu_indices(size)] = values
+            return values.reshape(shape).astype(float)
+        matrix = np.zeros(shape)
+        matrix[np.triu_indices(rows)] = values
         return matrix
