@@ -65,6 +65,7 @@ def use(fit, rows, folder):
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")  # a huge number may be consistent, and overflow
+@pytest.mark.filterwarnings("ignore::fitline.errors.FitlineWarning")
 @pytest.mark.parametrize("file", sorted(SAVED.glob("*.json")), ids=lambda file: file.stem)
 def test_a_changed_file_is_refused_or_works(file, air, tmp_path):
     whole, refusals = json.loads(file.read_text()), 0
