@@ -23,6 +23,7 @@ from fitline.errors import DataError, quoted
 EXACT_INTEGERS = 2**53
 _NAMING = ("labels", "text")  # the roles in which a value is a name, and must keep every digit
 _WIDE_INTEGERS = (pl.Int128, pl.UInt128)
+_OF_FRAMES = Notation()
 
 
 def is_from(library: str, value: object, *classes: str) -> bool:
@@ -65,12 +66,12 @@ def categories(name: str, codes: NDArray[Any], levels: Any, ordered: bool) -> La
 
 
 def to_stored(name: str, values: Any, role: Role) -> Column | Cells:
-    stored = stored_column(name, values, role, Notation())
+    stored = stored_column(name, values, role, _OF_FRAMES)
     return Cells(name, stored, Context()) if isinstance(stored, pl.Series) else in_role(stored, role)
 
 
 def to_column(name: str, values: Any, role: Role = "value") -> Column:
-    stored = stored_column(name, values, role, Notation())
+    stored = stored_column(name, values, role, _OF_FRAMES)
     return Cells(name, stored, Context()).alone(role) if isinstance(stored, pl.Series) else stored
 
 
@@ -115,6 +116,8 @@ class _PandasSlices:
 
 def _of_polars(name: str, series: pl.Series, role: Role) -> Column | pl.Series:
     dtype = series.dtype
+    if type(dtype) is pl.Float64 and series.n_chunks() == 1 and not series.has_nulls():  # the commonest by far
+        return Numbers(series.to_numpy())
     if isinstance(dtype, pl.Decimal) or dtype in _WIDE_INTEGERS:
         if role in _NAMING:
             return _exact_labels(series.to_list())

@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -48,7 +49,7 @@ class Coefficients(Model):
     @abstractmethod
     def covariance(self) -> Matrix: ...
 
-    @property
+    @cached_property
     def df_residual(self) -> int:
         return self.tally.used - self.rank
 

@@ -70,9 +70,10 @@ class DesignFit(LinearPredictor):
         return errors
 
     def estimates(self) -> Estimates:
-        errors = self.std_errors(self.solution.directions)
+        solution = self.solution
+        errors = self.std_errors(solution.directions)
         errors[errors == 0] = np.nan
-        return Estimates(self.spec.names, self.solution.coefficients, errors, self.df)
+        return Estimates(self.spec.names, solution.coefficients, errors, self.df)
 
     def covariance(self) -> Matrix:
         roots = self.covariance_roots(self.solution.directions)

@@ -33,9 +33,7 @@ class FrameSource(MemorySource):
         self._stored: dict[tuple[str, Role], Stored] = {}
 
     def _values(self, name: str) -> Any:
-        key = self._keys[name]
-        is_arrow = is_from("pyarrow", self.frame, "Table", "RecordBatch")
-        return column_of(self.frame, key) if is_arrow else self.frame[key]
+        return self.frame[self._keys[name]]
 
     def _column(self, name: str, role: Role) -> Column:
         return to_column(name, self._values(name), role)
@@ -63,6 +61,11 @@ class FrameSource(MemorySource):
         yield whole if isinstance(whole, pl.DataFrame) else pl.from_pandas(whole)
 
 
+class _ArrowSource(FrameSource):
+    def _values(self, name: str) -> Any:
+        return column_of(self.frame, self._keys[name])
+
+
 def _as_given(name: str, values: Any) -> pl.Series:
     try:
         return pl.Series(name, values, nan_to_null=True)
@@ -82,7 +85,7 @@ def as_source(data: Any, sought: Collection[str] = ()) -> Source:
     if is_from("pandas", data, "DataFrame"):
         return FrameSource(data.copy(deep=False), data.columns.tolist(), len(data), Frames(True, data.index))
     if is_from("pyarrow", data, "Table", "RecordBatch"):
-        return FrameSource(data, data.schema.names, data.num_rows)
+        return _ArrowSource(data, data.schema.names, data.num_rows)
     if isinstance(data, Mapping):
         return FrameSource(dict(data), list(data), None)
     if isinstance(data, str) and data.startswith(EXAMPLE_PREFIX):
