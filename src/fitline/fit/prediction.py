@@ -19,6 +19,7 @@ from fitline.errors import FitlineWarning, ModelError, check_choice, check_level
 from fitline.fit.model import Model
 from fitline.fit.passes.new_rows import Evaluator, beyond_range, evaluate_new_rows
 from fitline.fit.recipe import GIVEN
+from fitline.fit.smearing import smeared
 from fitline.fit.weights import attach_weights
 from fitline.inference.estimates import t_interval
 
@@ -71,11 +72,11 @@ def predict(
         if back_transform == "median" or (back_transform and interval == "prediction"):
             ends = [fit.transform.back(end) for end in ends]
         elif back_transform:
-            ends = [_smeared(fit, end, row_weights)[0] for end in ends]
+            ends = [smeared(fit, end, row_weights)[0] for end in ends]
         if back_transform == "median":
             estimate, slope = fit.transform.back(estimate), slope * fit.transform.slope(estimate)
         elif back_transform:
-            estimate, slope = _smeared(fit, estimate, row_weights)
+            estimate, slope = smeared(fit, estimate, row_weights)
     if np.ndim(slope):
         std_error, ends = std_error * np.abs(slope), [np.minimum(*ends), np.maximum(*ends)]
     return predictions(estimate, std_error, lower=ends[0], upper=ends[1], beyond=beyond, frames=source.frames)
@@ -121,19 +122,6 @@ def _require_way_back(fit: Model, wanted: str) -> None:
         )
     if wanted == "mean" and transform.steps and not fit.family.normal:
         raise ModelError("Smearing needs errors that add to the mean, which a GLM's do not. Use 'median'.")
-
-
-def _smeared(fit: Model, values: Vector, weights: Vector) -> tuple[Vector, Vector]:
-    """Duan's (1983) mean, of the way back from each value plus every residual, and its derivative."""
-    transform = fit.transform
-    if not transform.steps:
-        return values, np.ones(len(values))
-    values, mean, slope = transform.within_range(values), np.zeros(len(values)), np.zeros(len(values))
-    for residual, count in zip(*fit.residual_law.quadrature(), strict=True):
-        moved = values + (residual + fit.residual_law.mean) / np.sqrt(weights)
-        mean += count / fit.residual_law.count * transform.continued(moved)
-        slope += count / fit.residual_law.count * transform.slope(moved)
-    return mean, slope
 
 
 def repeat_scalars(new: Any) -> Any:
