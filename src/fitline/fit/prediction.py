@@ -19,7 +19,7 @@ from fitline.errors import FitlineWarning, ModelError, check_choice, check_level
 from fitline.fit.model import Model
 from fitline.fit.passes.new_rows import Evaluator, beyond_range, evaluate_new_rows
 from fitline.fit.recipe import GIVEN
-from fitline.fit.smearing import smeared
+from fitline.fit.smearing import smeared_mean
 from fitline.fit.weights import attach_weights
 from fitline.inference.estimates import t_interval
 
@@ -71,12 +71,12 @@ def predict(
         ends = [fit.family.mean(limit)[0] for limit in limits]
         if back_transform == "median" or (back_transform and interval == "prediction"):
             ends = [fit.transform.back(end) for end in ends]
-        elif back_transform:
-            ends = [smeared(fit, end, row_weights)[0] for end in ends]
         if back_transform == "median":
             estimate, slope = fit.transform.back(estimate), slope * fit.transform.slope(estimate)
-        elif back_transform:
-            estimate, slope = smeared(fit, estimate, row_weights)
+        elif back_transform and fit.transform.steps:
+            smeared = smeared_mean(fit, predictor, std_error, weights=row_weights, df=df, level=level)
+            estimate, std_error, slope = smeared.estimate, smeared.std_error, np.ones(len(estimate))
+            ends = smeared.limits if interval == "confidence" else ends
     if np.ndim(slope):
         std_error, ends = std_error * np.abs(slope), [np.minimum(*ends), np.maximum(*ends)]
     return predictions(estimate, std_error, lower=ends[0], upper=ends[1], beyond=beyond, frames=source.frames)

@@ -50,6 +50,8 @@ def test_a_saved_model_holds_no_rows(tmp_path):
 def test_version_1_files_give_the_first_releases_answers(shape, air):
     found = answers(fl.load(SAVED / f"1-{shape}.json"), air)
     for name, columns in json.loads((SAVED / "expected" / f"1-{shape}.json").read_text()).items():
+        if name == "mean":  # the first release left out the smearing factor's variance
+            assert np.all(np.array(found[name]["std_error"]) > columns.pop("std_error"))
         assert_columns(pl.DataFrame(found[name]), columns, 1e-9)  # another processor may round otherwise
 
 
