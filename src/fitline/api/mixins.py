@@ -12,7 +12,8 @@ import numpy as np
 from fitline.api.answers import Check, Marginals, Plottable, drawn
 from fitline.api.model import Model
 from fitline.api.results import LabelledMatrix, Result
-from fitline.api.types import Frame, Interval
+from fitline.api.types import Frame, Interval, IntervalMethod
+from fitline.errors import check_choice
 from fitline.fit import model
 from fitline.fit.capabilities import (
     Coefficients,
@@ -60,8 +61,16 @@ class WithCoefficients(Model[Estimated, Frame]):
         """A row for each coefficient: `term estimate std_error statistic p_value conf_low conf_high`."""
         return self._table(self._fit.estimates().columns(level))
 
-    def confint(self, level: float = 0.95) -> Frame:
-        """A row for each coefficient: `term conf_low conf_high`."""
+    def confint(self, level: float = 0.95, *, method: IntervalMethod = "wald") -> Frame:
+        """A row for each coefficient: `term conf_low conf_high`.
+
+        "wald" gives the limits of `tidy`. "profile" follows the likelihood, as R's `confint` does for `glm` and `nls`.
+        """
+        check_choice("method", method, ("wald", "profile"))
+        if method == "profile":
+            from fitline.analysis.hypotheses.profile import profile_limits
+
+            return self._table(profile_limits(self._fit, level))
         self._fit.interval_df()
         found = self._fit.estimates().columns(level)
         return self._table({name: found[name] for name in ("term", "conf_low", "conf_high")})

@@ -53,6 +53,7 @@ Family: TypeAlias = Literal["binomial", "quasibinomial", "poisson", "quasipoisso
 Link: TypeAlias = Literal["logit", "probit", "cloglog", "log", "identity", "sqrt", "inverse"]
 ErrorKind: TypeAlias = Literal["classical", "HC0", "HC1", "HC2", "HC3", "HAC", "cluster", "bootstrap"]
 Interval: TypeAlias = Literal["confidence", "prediction"]
+IntervalMethod: TypeAlias = Literal["wald", "profile"]
 BackTransform: TypeAlias = Literal["median", "mean"]
 DiagnosticPlot: TypeAlias = Literal[
     "residuals",

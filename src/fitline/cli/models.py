@@ -50,13 +50,14 @@ class _Printout(Result):
             warnings.warn(note, FitlineWarning, stacklevel=1)
         whole = model.glance().to_dicts()
         found = {"coefficients": model.tidy(self._level).to_dicts(), "model": whole if grouped else whole[0]}
-        return found | {name: self._further[name]._json() for name in self._further.keys() & {"audit"}}
+        return found | {name: self._further[name]._json() for name in self._further.keys() & {"audit", "profile"}}
 
 
 @tabulating
 @formula_argument
 @level_option
 @click.option("--by", multiple=True, metavar="COLUMN", help="Fit each group by itself. Repeat it for several keys.")
+@click.option("--profile", is_flag=True, help="Also give intervals from the profile likelihood.")
 @click.option("--audit", is_flag=True, help="Also list what was read and what was left out.")
 @click.option("--explain", is_flag=True, help="Also work through the calculation.")
 @click.option("--save", metavar="FILE", help="Save the model as JSON, for predict --model.")
@@ -66,20 +67,25 @@ def fit(
     fitter: Fitter,
     level: float,
     by: Sequence[str],
+    profile: bool,
     audit: bool,
     explain: bool,
     save: str | None,
 ) -> Result:
     """Fit FORMULA and print R's summary."""
     if by:
-        if audit or explain or save or fitter.given.keys() - {"weights", "scheduler"}:
+        if profile or audit or explain or save or fitter.given.keys() - {"weights", "scheduler"}:
             raise OptionError(
                 "--by fits by least squares, and of the other options takes only --weights and --scheduler."
             )
         fits = groups.lm_by(formula, fitter.source(data, formula), list(by), fitter.given.get("weights"))
         return _Printout(fits, level, {})
     model, further = fitter(data, formula), {}
-    if click.get_current_context().get_parameter_source("level") != click.core.ParameterSource.DEFAULT:
+    if profile:
+        columns = model.confint(level, method="profile").to_dict()
+        limits = [f"{100 * level:g}% profile likelihood intervals:", *results.frame(columns)]
+        further["profile"] = Result(limits, columns, model._fit.source)
+    elif click.get_current_context().get_parameter_source("level") != click.core.ParameterSource.DEFAULT:
         limits = [f"{100 * level:g}% confidence intervals:", *results.frame(model.confint(level).to_dict())]
         further["limits"] = Result(limits, {}, model._fit.source)
     if model._fit.family.ratio_name:

@@ -1,0 +1,82 @@
+"""Intervals that hold each value of a coefficient that a likelihood ratio test would keep."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+
+from fitline.errors import ModelError
+from fitline.fit.capabilities import Coefficients, Likelihood
+from fitline.inference.estimates import t_interval
+
+FIRST_STEP = 1 / 3  # in Wald margins, which a lopsided profile falls far short of on one side
+GROWTH = 1.5  # of each step outward; a refit starts the better, the nearer it is
+FARTHEST = 1e6  # in Wald margins; a limit beyond this is none
+HALVINGS = 30  # of the way to a value at which the model cannot be refitted
+PRECISION = 1e-8  # in Wald margins
+JUMP = 1e-3  # a profile that misses the cutoff by this share has jumped past it, as when a refit goes astray
+
+
+def profile_limits(fit: Coefficients, level: float) -> dict[str, Any]:
+    """A limit is infinite where the profile never reaches the cutoff, and missing where the refits fail first."""
+    fit.interval_df()
+    if not isinstance(fit, Likelihood) or fit.restricted:
+        raise ModelError(f"A fit by {fit.title} has no full likelihood to profile. Use method='wald'.")
+    if fit.errors:
+        raise ModelError(
+            f"The likelihood knows nothing of standard errors that are {fit.errors.label}. Use method='wald', or "
+            "profile the fit without with_errors."
+        )
+    # As in R, a GLM takes the normal cutoff even where its dispersion is estimated.
+    cutoff = float(t_interval(0.0, 1.0, fit.df if fit.family.normal else np.inf, level)[1])
+    found, work = fit.estimates(), fit.verified()
+    limits = np.full((2, len(found.terms)), np.nan)
+    for at in np.flatnonzero(np.isfinite(found.std_error)):
+        estimate, margin = found.estimate[at], cutoff * found.std_error[at]
+        for side, step in enumerate((-margin, margin)):
+            excess = partial(_excess, work, at=int(at), origin=estimate, step=step, cutoff=cutoff)
+            limits[side, at] = estimate + step * _crossing(cache(excess), zero=-estimate / step)
+    return {"term": found.terms, "conf_low": limits[0], "conf_high": limits[1]}
+
+
+def _excess(fit: Likelihood, steps: float, *, at: int, origin: float, step: float, cutoff: float) -> float:
+    """The root of the gain in deviance, which is nearly linear, as a share above the cutoff."""
+    try:
+        with np.errstate(all="ignore"):
+            gain = fit.deviance_gain(at, origin + steps * step)
+    except ModelError:
+        return np.nan
+    return float(np.sqrt(max(gain, 0.0)) / cutoff - 1) if np.isfinite(gain) else np.nan
+
+
+def _crossing(excess: Callable[[float], float], zero: float) -> float:
+    """The first number of steps at which the excess, which starts below zero, reaches it.
+
+    The search stops on its way at `zero`, where the coefficient changes sign, since a curve's other branch may lie
+    beyond it and fit well again.
+    """
+    from scipy.optimize import brentq
+
+    inside, trial, failed, halvings = 0.0, FIRST_STEP, np.inf, 0
+    while True:
+        if inside < zero < trial and excess(zero) >= 0:
+            trial = zero
+        if excess(trial) >= 0:
+            break
+        if np.isnan(excess(trial)):
+            failed = trial
+        else:
+            inside = trial
+        if inside > FARTHEST:
+            return np.inf
+        if np.isinf(failed):
+            trial *= GROWTH
+        elif (halvings := halvings + 1) > HALVINGS:
+            return np.nan
+        else:
+            trial = (inside + failed) / 2
+    root = brentq(lambda steps: np.nan_to_num(excess(steps), nan=1.0), inside, trial, xtol=PRECISION)
+    return float(root) if abs(excess(root)) < JUMP else np.nan
