@@ -28,16 +28,33 @@ def _number(value: float) -> str:
     return rough(value, 5)
 
 
+def _sum_of(fit: LeastSquares) -> str:
+    return "sum of w" if fit.spec.reader.weights else "sum of"
+
+
+def _products(fit: LeastSquares) -> str:
+    """What multiplies X and y in the normal equations."""
+    return "X'W" if fit.spec.reader.weights else "X'"
+
+
+def _least(fit: LeastSquares) -> str:
+    return f"the {'weighted ' if fit.spec.reader.weights else ''}sum of squared residuals smallest"
+
+
+def _mean(fit: LeastSquares, name: str, value: str) -> str:
+    formula = f" = (sum of w {name}) / (sum of w)" if fit.spec.reader.weights else ""
+    return f"mean {name}{formula} = {value}"
+
+
 def explanation(fit: LeastSquares) -> Document:
     sums = line_sums(fit)
     steps = _line(fit, sums) if sums else _coefficients(fit)
     steps += _squares(fit) + (_tests(fit, sums) if fit.solution.rss else [(fit.notes()[-1], [])])
     document: Document = [f"How {fit.formula} was fitted"]
     if fit.spec.reader.weights:
-        document += [
-            "",
-            Prose("Every mean and sum below is weighted, and n in a mean stands for the sum of the weights."),
-        ]
+        document += ["", Prose("Each row counts by its weight w, and s is the scatter of a row whose weight is 1.")]
+    if fit.spec.formula.offsets:
+        document += ["", Prose("Below, y and the fitted values are those less the offset.")]
     for number, (words, lines) in enumerate(steps, 1):
         document += ["", Prose(f"{number}. {words}"), *(f"     {line}" for line in lines)]
     document += ["", "What the summary says"]
@@ -48,9 +65,9 @@ def _line(fit: LeastSquares, sums: LineSums) -> list[tuple[str, list[str]]]:
     names = f"Here x is {fit.spec.names[-1]} and y is {fit.spec.formula.response.text}, in n = {fit.tally.used:,} rows."
     xx, xy, mean_x, mean_y = map(_number, (sums.xx, sums.xy, sums.mean_x, sums.mean_y))
     slope = _number(fit.solution.coefficients[-1])
-    best = "The line that makes the sum of squared residuals smallest"
+    best, sum_of = f"The line that makes {_least(fit)}", _sum_of(fit)
     if not fit.spec.formula.intercept:
-        sums_lines = [f"Sxx = sum of x^2 = {xx}", f"Sxy = sum of x y = {xy}"]
+        sums_lines = [f"Sxx = {sum_of} x^2 = {xx}", f"Sxy = {sum_of} x y = {xy}"]
         return [
             (f"{names} The line is forced through the origin.", sums_lines),
             (f"{best}:", [f"slope = Sxy / Sxx = {xy} / {xx} = {slope}"]),
@@ -58,11 +75,14 @@ def _line(fit: LeastSquares, sums: LineSums) -> list[tuple[str, list[str]]]:
     intercept = (
         f"intercept = mean y - slope * mean x = {mean_y} - {slope} * {mean_x} = {_number(fit.solution.coefficients[0])}"
     )
+    means = [_mean(fit, "x", mean_x), _mean(fit, "y", mean_y)]
+    if fit.spec.reader.weights:
+        means.insert(0, f"sum of w = {_number(fit.tally.total_weight)}")
     return [
-        (f"{names} Start with their means.", [f"mean x = {mean_x}", f"mean y = {mean_y}"]),
+        (f"{names} Start with their means.", means),
         (
             "Sum the squares and products of the distances from the means.",
-            [f"Sxx = sum of (x - mean x)^2 = {xx}", f"Sxy = sum of (x - mean x)(y - mean y) = {xy}"],
+            [f"Sxx = {sum_of} (x - mean x)^2 = {xx}", f"Sxy = {sum_of} (x - mean x)(y - mean y) = {xy}"],
         ),
         (f"{best} passes through both means.", [f"slope = Sxy / Sxx = {xy} / {xx} = {slope}", intercept]),
     ]
@@ -71,8 +91,12 @@ def _line(fit: LeastSquares, sums: LineSums) -> list[tuple[str, list[str]]]:
 def _coefficients(fit: LeastSquares) -> list[tuple[str, list[str]]]:
     words = (
         f"Each of the n = {fit.tally.used:,} rows has a value in each column of the model matrix X. The coefficients b "
-        "that make the sum of squared residuals smallest solve the equations X'X b = X'y."
+        f"that make {_least(fit)} solve the equations {_products(fit)}X b = {_products(fit)}y."
     )
+    if fit.spec.reader.weights:
+        words += " W is the matrix with the weights on its diagonal."
+    if fit.aliased.any():
+        words += " The aliased columns are left out of X."
     pairs = list(zip(fit.spec.names, fit.solution.coefficients, strict=True))[:MOST_TERMS]
     return [(words, [f"{name} = {_number(value)}" for name, value in pairs])]
 
@@ -82,12 +106,14 @@ def _squares(fit: LeastSquares) -> list[tuple[str, list[str]]]:
     explained, total = _number(found.explained), _number(found.explained + left)
     about = "mean y" if found.centred else "0"
     lines = [
-        f"total = sum of (y - {about})^2 = {total}",
-        f"explained = sum of (fitted - {about})^2 = {explained}",
-        f"residual = sum of (y - fitted)^2 = {_number(left)}",
+        f"total = {_sum_of(fit)} (y - {about})^2 = {total}",
+        f"explained = {_sum_of(fit)} (fitted - {about})^2 = {explained}",
+        f"residual = {_sum_of(fit)} (y - fitted)^2 = {_number(left)}",
         f"R-squared = explained / total = {explained} / {total} = {_number(found.columns['r_squared'])}",
     ]
     words = "The total sum of squares splits into a part that the fit explains and a residual part."
+    if found.centred and fit.spec.reader.weights:
+        words += " Here mean y is (sum of w y) / (sum of w)."
     if not found.centred:
         words += (
             " Without an intercept they are measured from zero, so this R-squared is not comparable with that of a "
@@ -105,7 +131,7 @@ def _tests(fit: LeastSquares, sums: LineSums | None) -> list[tuple[str, list[str
     errors = [f"SE({name}) = {_number(error)}" for name, error in zip(found.terms, found.std_error, strict=True)][
         :MOST_TERMS
     ]
-    words = "Each standard error is s times the root of its entry on the diagonal of the inverse of X'X."
+    words = f"Each standard error is s times the root of its entry on the diagonal of the inverse of {_products(fit)}X."
     if fit.errors:
         words = f"These standard errors do not come from s: they are {fit.errors.label}."
     elif sums:
@@ -114,7 +140,8 @@ def _tests(fit: LeastSquares, sums: LineSums | None) -> list[tuple[str, list[str
             [f"SE(slope) = s / sqrt(Sxx) = {s} / sqrt({_number(sums.xx)}) = {_number(found.std_error[-1])}"],
         )
         if fit.spec.formula.intercept:
-            errors.append(f"SE(intercept) = s * sqrt(1/n + (mean x)^2 / Sxx) = {_number(found.std_error[0])}")
+            count = "(sum of w)" if fit.spec.reader.weights else "n"
+            errors.append(f"SE(intercept) = s * sqrt(1/{count} + (mean x)^2 / Sxx) = {_number(found.std_error[0])}")
     each = zip(found.terms, found.estimate, found.std_error, found.statistic, found.p_value, strict=True)
     ts = [f"{name}: t = {_number(b)} / {_number(se)} = {_number(t)}, {p_clause(p)}" for name, b, se, t, p in each][
         :MOST_TERMS
