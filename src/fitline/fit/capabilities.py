@@ -14,6 +14,7 @@ from fitline.arrays import Mask, Matrix, Vector
 from fitline.design.reader import Rows
 from fitline.errors import ModelError
 from fitline.fit.model import Model, Residuals
+from fitline.fit.nesting import Nest, find_nests
 from fitline.fit.recipe import Recipe
 from fitline.inference.dispersion import Dispersion
 from fitline.inference.estimates import Alternative, Estimates
@@ -88,6 +89,12 @@ class LinearPredictor(Coefficients):
     @abstractmethod
     def aliased(self) -> Mask:
         """For each coefficient, whether the data leave it without an estimate."""
+
+    @cached_property
+    def nests(self) -> list[Nest]:
+        """The nested factors. A cell that does not exist leaves a coefficient aliased, so few fits need the pass."""
+        may_lack_cells = len(self.spec.levels) > 1 and self.aliased.any()
+        return find_nests(self) if may_lack_cells and self.source.rereadable else []
 
     @abstractmethod
     def predictor_columns(self, rows: Rows) -> Matrix:

@@ -5,13 +5,15 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress, product
 from math import prod
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from fitline.arrays import Matrix
+from fitline.analysis.marginal import nested
+from fitline.arrays import Indices, Mask, Matrix
 from fitline.data.columns import DATED, Chunk, Column, Labels, Numbers
 from fitline.data.levels import level_name, level_number
 from fitline.data.sources.views import ChunkSource
@@ -20,10 +22,9 @@ from fitline.design.formula import meaning
 from fitline.design.formula.nodes import Call, Name, column, column_names
 from fitline.design.reader import Reader, Rows
 from fitline.errors import ModelError, OptionError, nearest, quoted
-from fitline.fit.capabilities import (
-    LinearPredictor,
-)
+from fitline.fit.capabilities import LinearPredictor
 from fitline.fit.model import Model
+from fitline.fit.nesting import Nest
 from fitline.fit.prediction import predict
 
 MOST_CELLS = 30_000_000
@@ -57,6 +58,17 @@ class Grid:
     @cached_property
     def numeric(self) -> list[str]:
         return [name for name in self.fit.spec.predictors if name not in self.levels]
+
+    @cached_property
+    def nests(self) -> list[Nest]:
+        """Those among factors that are plain columns."""
+        found, plain = self.fit.nests if isinstance(self.fit, LinearPredictor) else [], set(self.factors.values())
+        return [nest for nest in found if {nest.inner, *nest.outers} <= plain]
+
+    def outers(self, name: str) -> list[str]:
+        """The factors in which this one is nested."""
+        texts = [text for nest in self.nests if nest.inner == self.factors.get(name) for text in nest.outers]
+        return [other for other, text in self.factors.items() if text in texts]
 
     def mean(self, name: str) -> float:
         return float(self._survey[0][0, self.fit.spec.reader.slots[name] - 1] / self.fit.tally.used)
@@ -130,11 +142,27 @@ class Grid:
 
     def crossed(self, axes: Mapping[str, Sequence[Any]]) -> Chunk:
         """Every combination, with the last column varying fastest."""
-        shape = [len(values) for values in axes.values()]
-        if (rows := prod(shape)) * self.fit.spec.width > MOST_CELLS:
-            raise ModelError(f"The factors' levels make {rows:,} combinations, which is too many. Fix some with at=.")
-        picks = [np.arange(rows) // prod(shape[at + 1 :]) % count for at, count in enumerate(shape)]
-        return self.chunk(dict(zip(axes, zip(axes.values(), picks, strict=True), strict=True)), rows)
+        rows = _limited(prod(map(len, axes.values())), self.fit.spec.width)
+        return self._picked(axes, np.arange(rows))
+
+    def _picked(self, axes: Mapping[str, Sequence[Any]], positions: Indices) -> Chunk:
+        picks = _picks(axes, positions)
+        return self.chunk({name: (values, picks[name]) for name, values in axes.items()}, len(positions))
+
+    def _level_codes(self, axes: Mapping[str, Sequence[Any]], positions: Indices) -> dict[str, Indices]:
+        picks, codes = _picks(axes, positions), {}
+        for name in axes.keys() & self.factors.keys():
+            place = {level: at for at, level in enumerate(self.levels[name])}
+            codes[self.factors[name]] = np.array([place[level] for level in axes[name]])[picks[name]]
+        return codes
+
+    def _existing(self, axes: Mapping[str, Sequence[Any]]) -> Mask:
+        rows = _limited(prod(map(len, axes.values())), len(axes) if self.nests else self.fit.spec.width)
+        return nested.existing(self.nests, self._level_codes(axes, np.arange(rows)), rows)
+
+    def cells(self, axes: Mapping[str, Sequence[Any]]) -> list[tuple[Any, ...]]:
+        """The combinations that exist: a nested factor's levels go only with their own outer ones."""
+        return list(compress(product(*axes.values()), self._existing(axes)))
 
     def rows(self, chunk: Chunk) -> Rows:
         spec = self.fit.spec
@@ -164,14 +192,25 @@ class Grid:
         return result
 
     def averaged(self, kept: Mapping[str, Sequence[Any]], fixed: Mapping[str, Sequence[Any]]) -> Matrix:
-        """For each combination of `kept`, the predictor's column, averaged over all the rest."""
+        """For each of the cells of `kept`, the predictor's column, averaged over those of all the rest."""
         fit = self.fit
         assert isinstance(fit, LinearPredictor)
         rest = {name: fixed.get(name) or self.values(name) for name in fit.spec.predictors if name not in kept}
-        rows = self.rows(self.crossed({**kept, **rest}))
+        axes = {**kept, **rest}
+        positions = np.flatnonzero(self._existing(axes))
+        if not _limited(len(positions), fit.spec.width):
+            raise OptionError("The levels that were chosen never occur together, since the factors are nested.")
+        rows = self.rows(self._picked(axes, positions))
         with np.errstate(all="ignore"):
             design = fit.predictor_columns(rows)
-        return np.asarray(design.reshape(len(design), prod(map(len, kept.values())), -1).mean(axis=2))
+        averaged_nests = [nest for nest in self.nests if nest.inner in map(self.factors.get, rest)]
+        weights = nested.shares(averaged_nests, self._level_codes(axes, positions), len(positions))
+        cells = np.flatnonzero(self._existing(kept))
+        filled, starts = np.unique(positions // prod(map(len, rest.values())), return_index=True)
+        result = np.full((len(design), len(cells)), np.nan)
+        totals = np.add.reduceat(design * weights, starts, axis=1)
+        result[:, np.searchsorted(cells, filled)] = totals / np.add.reduceat(weights, starts)
+        return result
 
     def gradient(self, variable: str, kept: Mapping[str, Sequence[Any]], fixed: Mapping[str, Sequence[Any]]) -> Matrix:
         """The derivative of `averaged` by a column, or by a variable such as log(x)."""
@@ -194,7 +233,19 @@ class Grid:
         run = np.subtract(ends[1], ends[0]).reshape(shape) + np.zeros(
             [len(one) for one in {**kept, name: ends[0]}.values()]
         )
-        return np.asarray((above - below) / run.ravel())
+        return np.asarray((above - below) / run.ravel()[self._existing({**kept, name: ends[0]})])
+
+
+def _limited(rows: int, width: int) -> int:
+    if rows * width > MOST_CELLS:
+        raise ModelError(f"The factors' levels make {rows:,} combinations, which is too many. Fix some with at=.")
+    return rows
+
+
+def _picks(axes: Mapping[str, Sequence[Any]], positions: Indices) -> dict[str, Indices]:
+    """Which of its values each column has at some positions among all the combinations."""
+    shape = [len(values) for values in axes.values()]
+    return {name: positions // prod(shape[at + 1 :]) % shape[at] for at, name in enumerate(axes)}
 
 
 def _number(level: str, kind: str) -> float:

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import combinations, product
-from math import prod
+from itertools import combinations, groupby
 from typing import Any
 
 import numpy as np
@@ -29,15 +28,12 @@ class Marginal:
     fit: LinearPredictor
     quantity: str
     keys: Mapping[str, Sequence[Any]]  # the compared columns come last
+    cells: list[tuple[Any, ...]]  # the combinations of the keys that exist
     compared: Sequence[str]
     combinations: Matrix
     level: float
     remarks: list[str]
     is_slope: bool = False
-
-    @property
-    def cells(self) -> list[tuple[Any, ...]]:
-        return list(product(*self.keys.values()))
 
     @property
     def estimates(self) -> Estimates:
@@ -74,12 +70,15 @@ class Marginal:
         return self.remarks + lost if np.isnan(self.estimates.estimate).any() else list(self.remarks)
 
     def pairs(self) -> Pairs:
-        size, cells, inner = prod(len(self.keys[name]) for name in self.compared), self.cells, len(self.compared)
+        cells, inner = self.cells, len(self.compared)
+        families = [list(rows) for _, rows in groupby(range(len(cells)), lambda row: cells[row][:-inner])]
+        size = max(map(len, families))
         if size < 2:
             raise ModelError("There is only one estimate, so there is nothing to compare. Name a factor.")
         if len(cells) * size * len(self.combinations) > 2 * MOST_CELLS:
             raise ModelError(f"{size:,} levels make too many pairs. Choose some levels with at=.")
-        pairs = [pair for start in range(0, len(cells), size) for pair in combinations(range(start, start + size), 2)]
+        pairs = [pair for family in families for pair in combinations(family, 2)]
+        sizes = np.array([len(family) for family in families for _ in combinations(family, 2)])
         names = [" ".join(map(level_name, cell[-inner:])) for cell in cells]
         first, second = np.array(pairs).T
         found = self.fit.predictor_at(
@@ -90,18 +89,23 @@ class Marginal:
             raise ModelError(
                 f"This model gives every {listing(self.compared)} the same {self.quantity}. Add an interaction with *."
             )
-        margin = tukey.critical(self.level, size, found.df) * found.std_error
+        margin, p_value, dfs = np.empty(len(pairs)), np.empty(len(pairs)), np.broadcast_to(found.df, len(pairs))
+        for count, df in set(zip(sizes.tolist(), np.nan_to_num(dfs, posinf=np.inf).tolist(), strict=True)):
+            alike = (sizes == count) & (np.nan_to_num(dfs, posinf=np.inf) == df)
+            margin[alike] = tukey.critical(self.level, count, df) * found.std_error[alike]
+            p_value[alike] = tukey.p_values(found.statistic[alike], count, df)
         columns = {
             "contrast": found.terms,
             "estimate": found.estimate,
             "std_error": found.std_error,
             "statistic": found.statistic,
         }
-        columns |= {"p_value": tukey.p_values(found.statistic, size, found.df)}
+        columns |= {"p_value": p_value}
         columns |= {"conf_low": found.estimate - margin, "conf_high": found.estimate + margin}
         notes = self.notes()
         if size > 2:
-            notes.append(f"P-values and intervals have Tukey's adjustment for {size} estimates.")
+            number = size if sizes.min() == size else f"each family's {sizes.min()} to {size}"
+            notes.append(f"P-values and intervals have Tukey's adjustment for {number} estimates.")
         return Pairs(self, _keyed(list(self.keys)[:-inner], [cells[a][:-inner] for a in first], columns), notes)
 
 
@@ -128,6 +132,7 @@ def means(grid: Grid, factors: Any, by: Any, at: Any, level: float) -> Marginal:
         fit,
         quantity,
         keys,
+        cells=grid.cells(keys),
         compared=compared,
         combinations=grid.averaged(keys, fixed),
         level=level,
@@ -144,6 +149,7 @@ def slopes(grid: Grid, variable: str, by: Any, at: Any, level: float) -> Margina
         fit,
         quantity=f"slope of {variable}",
         keys=keys,
+        cells=grid.cells(keys),
         compared=compared or list(keys),
         combinations=found,
         level=level,
@@ -162,10 +168,13 @@ def _keys(
 
     check_level(level)
     inner = list(dict.fromkeys(named(compared)))
+    # A nested level means something only beside its outer ones.
+    families = [one for name in named(within) for one in (*grid.outers(name), name)]
+    inner = list(dict.fromkeys([*inner, *(one for name in inner for one in grid.outers(name) if one not in families)]))
     # Crossing varies the last column fastest, and emmeans the first that is named.
     keys = {
         name: fixed.get(name) or grid.values(name)
-        for name in [*(name for name in named(within) if name not in inner), *inner[::-1]]
+        for name in [*(name for name in families if name not in inner), *inner[::-1]]
     }
     for name, values in keys.items():
         if len(values) == 1 and name not in fixed:
@@ -184,6 +193,11 @@ def _remarks(grid: Grid, keys: Mapping[str, Any], fixed: Mapping[str, list[Any]]
     notes = [f"Taken at {listing(held)}."] if held else []
     if over:
         notes.append(f"Averaged with equal weight over the levels of {listing(over)}.")
+    notes += [
+        f"{name} is nested in {listing(outers)}, so only the combinations that occur count."
+        for name in grid.factors
+        if (outers := grid.outers(name))
+    ]
     if not fit.family.normal:
         notes.append(f"Estimates are on the scale of the {fit.family.link.name} link.")
     elif fit.transform.steps:

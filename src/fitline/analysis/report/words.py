@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice, product
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -70,7 +70,7 @@ class _Words:
                 for term in terms
                 if name in term
                 for other in term
-                if other != name and other in self.fit.spec.predictors
+                if other != name and other in self.fit.spec.predictors and name not in self.grid.outers(other)
             )
         )
 
@@ -82,7 +82,10 @@ class _Words:
         return [float(f"{(mean + end) / 2:.{digits + 1}g}") for end in (low, high)]
 
     def fixed(self, *varying: str) -> dict[str, list[Any]]:
-        return {name: values[:1] for name, values in self.grid.levels.items() if name not in varying}
+        """Nested factors are averaged over instead, since their first levels need not occur together."""
+        grid = self.grid
+        nested = {name for inner in grid.levels if grid.outers(inner) for name in (inner, *grid.outers(inner))}
+        return {name: values[:1] for name, values in grid.levels.items() if name not in {*varying, *nested}}
 
     def where(self, setting: dict[str, Any]) -> str:
         parts = [f"{name} is {self.shown(name, value)}" for name, value in setting.items()]
@@ -94,7 +97,7 @@ class _Words:
         return str(np.datetime64(int(value), "D")) if self.fit.spec.kinds[name] in DATED else f"{value:.6g}"
 
     def contexts(self, axes: dict[str, list[Any]]) -> Iterator[dict[str, Any]]:
-        return (dict(zip(axes, values, strict=True)) for values in product(*axes.values()))
+        return (dict(zip(axes, values, strict=True)) for values in self.grid.cells(axes))
 
     def of_number(self, name: str) -> Iterator[str]:
         axes = {other: self.grid.levels.get(other) or self.low_and_high(other) for other in self.partners(name)}
@@ -124,12 +127,12 @@ class _Words:
 
     def of_factor(self, name: str) -> Iterator[str]:
         grid = self.grid
-        axes = {other: grid.levels.get(other) or [float(f"{grid.mean(other):.4g}")] for other in self.partners(name)}
-        levels = grid.levels[name][: SENTENCES_A_PREDICTOR + 2]
+        others = [*grid.outers(name), *self.partners(name)]
+        axes = {other: grid.levels.get(other) or [float(f"{grid.mean(other):.4g}")] for other in others}
         for context in self.contexts(axes):
-            means = grid.averaged(
-                {other: [value] for other, value in context.items()} | {name: levels}, self.fixed(name, *context)
-            )
+            kept = {other: [value] for other, value in context.items()}
+            levels = [cell[-1] for cell in grid.cells(kept | {name: grid.levels[name]})][: SENTENCES_A_PREDICTOR + 2]
+            means = grid.averaged(kept | {name: levels}, self.fixed(name, *context))
             for at, label in enumerate(levels[1:], 1):
                 yield self.sentence(
                     context, f"having {name} {label} rather than {levels[0]}", means[:, [at]] - means[:, :1]

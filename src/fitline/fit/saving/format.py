@@ -13,8 +13,9 @@ import numpy as np
 from fitline.data.writing import checked_path, write_bytes
 from fitline.design.bases.moments import Moments
 from fitline.errors import DataError, FitlineError
-from fitline.fit.capabilities import Coefficients, Errors, Linearisation
+from fitline.fit.capabilities import Coefficients, Errors, Linearisation, LinearPredictor
 from fitline.fit.model import Model
+from fitline.fit.nesting import restored_nests
 from fitline.fit.registry import kind_named
 from fitline.fit.saving import version_1
 from fitline.fit.saving.design import SavedColumns, design_state, restored_design, restored_tally
@@ -34,6 +35,9 @@ def save(fit: Model, path: str | os.PathLike[str]) -> None:
     if fit.transform.steps and fit.family.normal:
         with suppress(DataError):  # the rows may be gone
             model["residual_law"] = fit.residual_law.to_json()
+    with suppress(DataError):
+        if isinstance(fit, LinearPredictor) and fit.nests:
+            model["nests"] = {nest.inner: nest.state() for nest in fit.nests}
     body = plain(model)
     whole = {"format": FORMAT, "version": VERSION, "sha256": _digest(body), "model": body}
     write_bytes(path, json.dumps(whole, allow_nan=False).encode() + b"\n", fit.source.inputs)
@@ -79,6 +83,8 @@ def _model(saved: State, path: Path) -> Model:
     vars(fit).update(fit.remembered(state))
     if saved.has("residual_law"):
         vars(fit)["residual_law"] = _residual_law(saved.part("residual_law"))
+    if saved.has("nests"):
+        vars(fit)["nests"] = restored_nests(saved.part("nests"), spec)
     return fit
 
 
