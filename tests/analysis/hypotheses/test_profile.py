@@ -5,10 +5,11 @@ import json
 import numpy as np
 import polars as pl
 import pytest
+from click.testing import CliRunner
 from helpers import assert_columns, refused
 
 import fitline as fl
-from fitline.cli import main
+from fitline.cli import command
 
 # R's confint
 CASES = {
@@ -64,11 +65,9 @@ def test_what_has_no_profile_is_refused(air):
         fl.lm("Wind ~ Temp", air).confint(method="profiled")
 
 
-def test_the_command_gives_them(air, tmp_path, capsys):
+def test_the_command_gives_them(air, tmp_path):
     air.write_csv(path := tmp_path / "air.csv")
-    command = ["fit", str(path), "Ozone ~ Wind", "--family", "gamma", "--link", "log", "--profile"]
-    main(command)
-    assert "95% profile likelihood intervals" in capsys.readouterr().out
-    main([*command, "--json"])
-    rows = json.loads(capsys.readouterr().out)["profile"]
+    arguments = ["fit", str(path), "Ozone ~ Wind", "--family", "gamma", "--link", "log", "--profile"]
+    assert "95% profile likelihood intervals" in CliRunner().invoke(command, arguments).stdout
+    rows = json.loads(CliRunner().invoke(command, [*arguments, "--json"]).stdout)["profile"]
     assert_columns(pl.DataFrame(rows), CASES["gamma"][2], 3e-4)
