@@ -42,13 +42,20 @@ def _fitted(kind: str, formula: str, data: object, **options: Any) -> Any:
 
 
 def glm(
-    formula: str, data: Data[Given], family: Family | None = None, link: Link | None = None, weights: Any = None
+    formula: str,
+    data: Data[Given],
+    family: Family | None = None,
+    link: Link | None = None,
+    weights: Any = None,
+    *,
+    firth: bool = False,
 ) -> GlmFit[Given]:
     """Fit a generalized linear model. `family` is "binomial", "quasibinomial", "poisson", "quasipoisson" or "gamma".
 
     A binomial response is 0 and 1, two labels, `cbind(yes, no)`, or shares with their totals as `weights`.
+    `firth=True` maximizes Firth's penalized likelihood, whose estimates are finite even under separation.
     """
-    return GlmFit(_fitted("glm", formula, data, family=family, link=link, weights=weights))
+    return GlmFit(_fitted("glm", formula, data, family=family, link=link, weights=weights, firth=firth))
 
 
 def nls(

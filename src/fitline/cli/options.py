@@ -38,6 +38,8 @@ def _as_click(option: Option) -> Any:
         _flag(option.name),
         type=str if option.type is dict else option.type,
         multiple=option.type is dict,
+        is_flag=option.type is bool,
+        default=None,
         metavar=option.metavar,
         help=f"For {owners}: {option.help}" if option.implies_kind else option.help,
     )

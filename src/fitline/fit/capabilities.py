@@ -126,6 +126,11 @@ class Likelihood(Coefficients):
         """Missing for a quasi family, and for an exact fit."""
 
     @property
+    def penalized(self) -> bool:
+        """Whether the estimates, and the gains in deviance, are those of a penalized likelihood."""
+        return False
+
+    @property
     def parameter_count(self) -> int:
         return self.rank + self.family.parameters
 

@@ -151,6 +151,10 @@ class Model(ABC):
         """What a reader of this kind's numbers should also know."""
         return []
 
+    def cautions(self) -> list[str]:
+        """Those of the notes that put every standard error, test and interval in doubt. Each such result has them."""
+        return []
+
     def method(self) -> str:
         """How the model was fitted, as part of a sentence."""
         words = self.title

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from functools import cached_property
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from scipy import special
@@ -16,6 +17,16 @@ from fitline.inference.links import Link, link_named
 WHOLE = 1e-3  # a count may be this far from a whole number, as shares times their totals are
 
 
+class Expansion(NamedTuple):
+    """Each row's log likelihood as a function of its predictor, at a weight and a dispersion of 1."""
+
+    deviance: Vector
+    score: Vector  # the first derivative
+    curvature: Vector  # minus the second, or a positive stand-in for it
+    information: Vector  # the expected curvature
+    information_growth: Vector  # the derivative of its log
+
+
 @dataclass(frozen=True)
 class Family(ABC):
     """A distribution with its link. A quasi family has its variance, times an estimated dispersion."""
@@ -25,6 +36,7 @@ class Family(ABC):
     needs: ClassVar[str]  # completes "A model of this family needs"
     normal: ClassVar[bool] = False  # whether errors are normal, and add to the mean
     of_trials: ClassVar[bool] = False  # whether the response is the share of some trials that succeed
+    mean_range: ClassVar[tuple[float, float]] = (0.0, np.inf)
     parameters: ClassVar[int] = 0  # its own, which the likelihood counts
 
     link: Link
@@ -53,13 +65,42 @@ class Family(ABC):
         return self.link.ratio
 
     @property
-    def can_separate(self) -> bool:
-        """Whether the data can drive the predictor to infinity."""
-        return False
+    def limits(self) -> tuple[float, ...]:
+        """The outcomes that only an infinite predictor fits, and which can therefore drive it there."""
+        return ()
+
+    @cached_property
+    def predictor_range(self) -> tuple[float, float]:
+        """Beyond this, the link gives no mean that the family can have."""
+        with np.errstate(divide="ignore"):
+            low, high = np.sort(self.link.forward(np.array(self.mean_range)))
+        return float(low), float(high)
+
+    @property
+    def has_edge(self) -> bool:
+        return bool(np.isfinite(self.predictor_range).any())
+
+    def impossible(self, predictor: Vector) -> Mask:
+        low, high = self.predictor_range
+        return (predictor < low) | (predictor > high)
 
     def mean(self, predictor: Vector) -> tuple[Vector, Any]:
-        """The mean at each value of the predictor, and its derivative."""
-        return self.link.inverse(predictor)
+        """The mean at each value of the predictor, and its derivative. Beyond its range, the mean is the end."""
+        mean, slope = self.link.inverse(predictor)
+        if self.has_edge:
+            mean = np.clip(mean, *self.mean_range)
+        if self.limits and np.isinf(predictor).any():  # the links stop just short of the ends
+            mean = np.select([predictor == -np.inf, predictor == np.inf], self.mean_range, mean)
+        return mean, slope
+
+    def expansion(self, observed: Vector, predictor: Vector) -> Expansion:
+        """Not finite where the predictor is impossible."""
+        mean, slope = self.link.inverse(predictor)
+        bend, canonical_slope = self.link.bend(predictor), slope / self.variance(mean)
+        information, score = slope * canonical_slope, (observed - mean) * canonical_slope
+        growth = 2 * bend - self.variance_slope(mean) * canonical_slope
+        curvature = np.maximum(information - score * (growth - bend), 0)
+        return Expansion(self.deviance(observed, mean), score, curvature, information, information_growth=growth)
 
     def working_weights(self, mean: Vector, slope: Vector) -> Vector:
         return slope**2 / self.variance(mean)
@@ -76,6 +117,9 @@ class Family(ABC):
     def variance(self, mean: Vector) -> Vector: ...
 
     @abstractmethod
+    def variance_slope(self, mean: Vector) -> Vector: ...
+
+    @abstractmethod
     def deviance(self, observed: Vector, mean: Vector) -> Vector:
         """Of each row, at a weight of 1."""
 
@@ -89,13 +133,20 @@ class Family(ABC):
 
 class Gaussian(Family):
     distribution, links, needs = "gaussian", ("identity",), "finite values"
-    normal, parameters = True, 1
+    normal, parameters, mean_range = True, 1, (-np.inf, np.inf)
 
     def mean(self, predictor: Vector) -> tuple[Vector, float]:
         return predictor, 1.0
 
     def variance(self, mean: Vector) -> Vector:
         return np.ones(len(mean))
+
+    def variance_slope(self, mean: Vector) -> Vector:
+        return np.zeros(len(mean))
+
+    def expansion(self, observed: Vector, predictor: Vector) -> Expansion:
+        residuals, ones = observed - predictor, np.ones(len(observed))
+        return Expansion(residuals**2, residuals, curvature=ones, information=ones, information_growth=0 * ones)
 
     def deviance(self, observed: Vector, mean: Vector) -> Vector:
         return (observed - mean) ** 2
@@ -108,12 +159,30 @@ class Gaussian(Family):
 
 
 class Binomial(Family):
-    distribution, links = "binomial", ("logit", "probit", "cloglog")
+    distribution, links = "binomial", ("logit", "probit", "cloglog", "log")
     needs, of_trials = "values from 0 to 1, two labels, or cbind(yes, no) with counts", True
+    mean_range = (0.0, 1.0)
 
     @property
-    def can_separate(self) -> bool:
-        return True
+    def ratio_name(self) -> str:
+        return "relative risk" if self.link.name == "log" else self.link.ratio
+
+    @property
+    def limits(self) -> tuple[float, ...]:
+        return (0.0,) if self.link.name == "log" else (0.0, 1.0)
+
+    def expansion(self, observed: Vector, predictor: Vector) -> Expansion:
+        assert self.link.logs is not None
+        log_yes, log_no, log_slope = self.link.logs(predictor)
+        rise, fall, bend = np.exp(log_slope - log_yes), np.exp(log_slope - log_no), self.link.bend(predictor)
+        yes, no = observed, 1 - observed
+        return Expansion(
+            deviance=2 * (special.xlogy(yes, yes) + special.xlogy(no, no) - yes * log_yes - no * log_no),
+            score=yes * rise - no * fall,
+            curvature=np.maximum(yes * rise * (rise - bend) + no * fall * (fall + bend), 0),
+            information=rise * fall,
+            information_growth=2 * bend - rise + fall,
+        )
 
     def working_weights(self, mean: Vector, slope: Vector) -> Vector:
         return slope if self.has_default_link else super().working_weights(mean, slope)
@@ -127,6 +196,9 @@ class Binomial(Family):
 
     def variance(self, mean: Vector) -> Vector:
         return mean * (1 - mean)
+
+    def variance_slope(self, mean: Vector) -> Vector:
+        return 1 - 2 * mean
 
     def deviance(self, observed: Vector, mean: Vector) -> Vector:
         return 2 * (_divergence(observed, mean) + _divergence(1 - observed, 1 - mean))
@@ -144,8 +216,8 @@ class Poisson(Family):
     distribution, links, needs = "poisson", ("log", "identity", "sqrt"), "values of zero or more"
 
     @property
-    def can_separate(self) -> bool:
-        return self.has_default_link
+    def limits(self) -> tuple[float, ...]:
+        return (0.0,) if self.has_default_link else ()
 
     def working_weights(self, mean: Vector, slope: Vector) -> Vector:
         return slope if self.has_default_link else super().working_weights(mean, slope)
@@ -158,6 +230,9 @@ class Poisson(Family):
 
     def variance(self, mean: Vector) -> Vector:
         return mean
+
+    def variance_slope(self, mean: Vector) -> Vector:
+        return np.ones(len(mean))
 
     def deviance(self, observed: Vector, mean: Vector) -> Vector:
         return 2 * _divergence(observed, mean)
@@ -183,6 +258,9 @@ class Gamma(Family):
 
     def variance(self, mean: Vector) -> Vector:
         return np.square(mean)
+
+    def variance_slope(self, mean: Vector) -> Vector:
+        return 2 * mean
 
     def deviance(self, observed: Vector, mean: Vector) -> Vector:
         return 2 * ((observed - mean) / mean - np.log(observed / mean))

@@ -15,7 +15,10 @@ class Link:
     name: str
     forward: Callable[[Vector], Vector]
     inverse: Callable[[Vector], tuple[Vector, Vector]]  # the mean and its derivative
+    bend: Callable[[Vector], Any]  # the mean's second derivative over its first
     ratio: str = ""  # what the exponential of a coefficient is called
+    # For a share: the logs of the mean, of its complement and of its derivative, which keep their digits in the tails.
+    logs: Callable[[Vector], tuple[Vector, Vector, Vector]] | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return link_named, (self.name,)
@@ -48,14 +51,43 @@ def _reciprocal(predictor: Vector) -> tuple[Vector, Vector]:
     return mean, -(mean**2)
 
 
+def _logistic_logs(predictor: Vector) -> tuple[Vector, Vector, Vector]:
+    yes, no = special.log_expit(predictor), special.log_expit(-predictor)
+    return yes, no, yes + no
+
+
+def _normal_logs(predictor: Vector) -> tuple[Vector, Vector, Vector]:
+    return special.log_ndtr(predictor), special.log_ndtr(-predictor), -(predictor**2 + np.log(2 * np.pi)) / 2
+
+
+def _hazard(predictor: Vector) -> Vector:
+    return np.exp(np.minimum(predictor, 15))  # beyond this, rounding swamps the predictor in their difference
+
+
+def _extreme_value_logs(predictor: Vector) -> tuple[Vector, Vector, Vector]:
+    hazard = _hazard(predictor)
+    return np.where(predictor < -36, predictor, np.log(-np.expm1(-hazard))), -hazard, np.minimum(predictor, 15) - hazard
+
+
+def _exponential_logs(predictor: Vector) -> tuple[Vector, Vector, Vector]:
+    return predictor, np.log(-np.expm1(predictor)), predictor
+
+
 _LINKS = [
-    Link("logit", special.logit, _logistic, "odds ratio"),
-    Link("probit", special.ndtri, _normal),
-    Link("cloglog", lambda mean: np.log(-np.log1p(-mean)), _extreme_value, "hazard ratio"),
-    Link("log", np.log, _exponential, "rate ratio"),
-    Link("identity", np.copy, lambda predictor: (np.maximum(predictor, 0), np.ones(len(predictor)))),
-    Link("sqrt", np.sqrt, lambda predictor: (np.maximum(predictor, 0) ** 2, 2 * predictor)),
-    Link("inverse", np.reciprocal, _reciprocal),
+    Link("logit", special.logit, _logistic, bend=lambda x: -np.tanh(x / 2), ratio="odds ratio", logs=_logistic_logs),
+    Link("probit", special.ndtri, _normal, bend=np.negative, logs=_normal_logs),
+    Link(
+        "cloglog",
+        lambda mean: np.log(-np.log1p(-mean)),
+        _extreme_value,
+        bend=lambda x: 1 - _hazard(x),
+        ratio="hazard ratio",
+        logs=_extreme_value_logs,
+    ),
+    Link("log", np.log, _exponential, bend=lambda _: 1.0, ratio="rate ratio", logs=_exponential_logs),
+    Link("identity", np.copy, lambda x: (np.maximum(x, 0), np.ones(len(x))), bend=lambda _: 0.0),
+    Link("sqrt", np.sqrt, lambda x: (np.maximum(x, 0) ** 2, 2 * x), bend=np.reciprocal),
+    Link("inverse", np.reciprocal, _reciprocal, bend=lambda x: -2 / x),
 ]
 
 

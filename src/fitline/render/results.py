@@ -106,7 +106,8 @@ def deviance(table: DevianceTable) -> Document:
     body = _tested(
         rows=table.terms, header=header, columns=columns, p=found["p_value"], digits=ANOVA_DIGITS - 1, missing=""
     )
-    return ["Analysis of Deviance Table", "", *about, "Terms added sequentially (first to last)", "", *body]
+    about.append("Terms added sequentially (first to last)")
+    return ["Analysis of Deviance Table", "", *about, "", *body, *notes(table.notes)]
 
 
 def comparison(table: Comparison) -> Document:

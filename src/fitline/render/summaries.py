@@ -20,7 +20,7 @@ def summary(fit: Coefficients) -> Document:
     estimates = fit.estimates()
     if not isinstance(fit, LinearPredictor):
         document.append("Parameters:")
-    elif aliased := np.isnan(estimates.estimate).sum():
+    elif aliased := (fit.aliased & np.isnan(estimates.estimate)).sum():
         document.append(f"Coefficients: ({aliased} not defined because of singularities)")
     else:
         document.append("Coefficients:")

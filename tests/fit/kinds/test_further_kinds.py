@@ -16,12 +16,12 @@ NOISE = np.random.default_rng(0).normal(size=12)
     [
         ("binomial", {"x": X, "y": X > 6}),
         ("binomial", {"x": [1, 2, 3, 3, 4, 5], "y": [0, 0, 0, 1, 1, 1]}),
-        ("binomial", {"x": list("aaaabbbb"), "y": [0, 1, 0, 1, 1, 1, 1, 1]}),
-        ("poisson", {"x": list("aaabbb"), "y": [0, 0, 0, 2, 3, 1]}),
+        ("binomial", {"x": list("aaaabbbb"), "y": [0, 0, 0, 0, 1, 1, 1, 1]}),
+        ("poisson", {"x": [1, 2, 3, 4, 4, 4], "y": [0, 0, 0, 2, 3, 1]}),
     ],
 )
 def test_separation_is_refused(family, data):
-    with refused("separation", "x"):
+    with refused("separation", "x", "firth=True"):
         fl.glm("y ~ x", data, family)
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import overload
 
@@ -33,7 +33,7 @@ class Cases:
     fit: Model
     chunk: Chunk
     positions: Indices  # in the fit's source
-    typical: Mask  # false for the rows that are here only because they are extreme
+    typical: Mask  # false for the rows that are here only because they are extreme, or that say nothing of the errors
 
     @property
     def sampled(self) -> bool:
@@ -68,6 +68,12 @@ class Cases:
     def found(self) -> Residuals:
         with np.errstate(all="ignore"):
             return self.fit.scaled_residuals(_rows(self.fit, self.chunk))
+
+    @property
+    def informative(self) -> Mask:
+        """False for the rows that an infinite predictor fits exactly."""
+        weights = self.found.weights
+        return np.ones(len(self.positions), bool) if weights is None else weights != 0
 
     def of(self, fit: Model) -> Cases:
         """The same rows under another fit of the same design."""
@@ -127,7 +133,10 @@ def cases_of(fit: Model, most: int = SAMPLED_ROWS) -> Cases:
     source = fit.source if len(positions) == fit.tally.read else Subset(fit.source, positions)
     chunk = joined(list(source.chunks(fit.spec.reader.request)))
     used = _rows(fit, chunk).scope.indices
-    return _cases(fit, chunk.take(used), positions[used], np.isin(positions[used], drawn))
+    cases = _cases(fit, chunk.take(used), positions[used], np.isin(positions[used], drawn))
+    if fit.family.limits and not cases.informative.all():
+        return replace(cases, typical=cases.typical & cases.informative)
+    return cases
 
 
 def _rows(fit: Model, chunk: Chunk) -> Rows:

@@ -10,9 +10,7 @@ from scipy import special
 
 from fitline.arrays import Vector
 from fitline.data.output import as_counts
-from fitline.fit.capabilities import (
-    Deviances,
-)
+from fitline.fit.capabilities import Deviances
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +19,15 @@ class DevianceTable:
     terms: list[str]
     df_residual: list[int]
     residual_deviance: Vector
+
+    @property
+    def notes(self) -> list[str]:
+        notes = []
+        if self.fit.penalized:
+            notes.append("Each change is in the penalized deviance, with the penalty of the whole model throughout.")
+        if self.fit.errors:
+            notes.append("These tests come from the likelihood, and do not use the fit's other standard errors.")
+        return notes + self.fit.cautions()
 
     def columns(self) -> dict[str, Any]:
         df, drop = (np.append(np.nan, -np.diff(values)) for values in (self.df_residual, self.residual_deviance))

@@ -14,7 +14,7 @@ from fitline.analysis.plots.effects import MOST_PANELS
 from fitline.analysis.plots.marks import Band, Bars, Level, Line, Mark, Panel, Points, Sheet, Stems
 from fitline.arrays import Vector
 from fitline.data.columns import DATED
-from fitline.errors import ModelError, check_choice
+from fitline.errors import ModelError, check_choice, counted
 from fitline.fit.capabilities import (
     SerialErrors,
     with_leverage,
@@ -67,7 +67,10 @@ class Diagnostics:
             with np.errstate(all="ignore"):
                 found = getattr(self, name)()
             panels += found if isinstance(found, list) else [found]
-        return Sheet(panels, self.cases.plot_note)
+        notes = [self.cases.plot_note]
+        if exact := np.count_nonzero(~self.cases.informative):
+            notes.append(f"An infinite predictor, which cannot be drawn, fits {counted(int(exact), 'row')} exactly.")
+        return Sheet(panels, " ".join(notes).strip())
 
     def applies(self, name: str) -> bool:
         fit = self.cases.fit
@@ -85,11 +88,13 @@ class Diagnostics:
     @cached_property
     def scores(self) -> Vector:
         cases = self.cases
-        return (
-            self._linearised.influence.standardized
-            if with_leverage(cases.fit)
-            else cases.found.deviance / cases.fit.sigma
-        )
+        if with_leverage(cases.fit):
+            return self._linearised.influence.standardized
+        return cases.found.deviance / cases.fit.sigma
+
+    @cached_property
+    def _predictor(self) -> Vector:
+        return np.where(self.cases.informative, self.cases.found.predictor, np.nan)
 
     @property
     def _residual(self) -> str:
@@ -114,7 +119,7 @@ class Diagnostics:
 
     def residuals(self) -> Panel:
         found = self.cases.found
-        marks = [Level(0, solid=True), *self._trend(found.predictor, found.deviance)]
+        marks = [Level(0, solid=True), *self._trend(self._predictor, found.deviance)]
         return Panel(
             self._fitted, self._residual, marks, "Residuals against fitted", "Sound: a flat smoother, close to zero."
         )
@@ -124,14 +129,14 @@ class Diagnostics:
             Level(0, solid=True),
             Level(-2),
             Level(2),
-            self._points(self.cases.found.predictor, self.scores),
+            self._points(self._predictor, self.scores),
         ]
         return Panel(
             self._fitted, "Standardized residual", marks, "Standardized residuals", "Sound: about 95% lie within ±2."
         )
 
     def scale_location(self) -> Panel:
-        marks = self._trend(self.cases.found.predictor, np.sqrt(np.abs(self.scores)))
+        marks = self._trend(self._predictor, np.sqrt(np.abs(self.scores)))
         return Panel(
             self._fitted,
             "√|standardized residual|",

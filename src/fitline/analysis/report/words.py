@@ -45,6 +45,7 @@ def finding(grid: Grid, level: float) -> list[str]:
     closing = ["Each comparison holds the other predictors fixed."] if len(names) > 1 else []
     if cut:
         closing.append("The tables give the rest.")
+    closing += fit.cautions()
     return [*sentences, " ".join(closing)] if closing else sentences
 
 
@@ -150,12 +151,17 @@ class _Words:
         link, steps, sign, more, less = fit.family.link.name, fit.transform.steps, "", "more", "less"
         if np.isnan(change[0]):
             return "a change that these data cannot estimate"
+        if np.isinf(change[0]):
+            side = "higher" if change[0] > 0 else "lower"
+            return f"a {side} mean of {response} (with no finite estimate, since a level has only one outcome)"
         with np.errstate(all="ignore"):
             if link == "logit" or (link == "log" and not steps):
                 change, sign = 100 * np.expm1(change), "%"
-                if link == "logit":
+                if fit.family.of_trials:
                     success, more, less = fit.family.success, "higher", "lower"
-                    response = f"odds of {response}" if success is None else f"odds of {response} being {success}"
+                    response = f"{'odds' if link == 'logit' else 'chance'} of {response}"
+                    if success is not None:
+                        response += f" being {success}"
             elif link != "identity":
                 response = f"{response} on the {link} scale"
             elif fit.transform.names == ["log"] and len(steps) == 1:

@@ -18,11 +18,12 @@ from fitline.design.formula.nodes import Chain, Node
 from fitline.design.formula.terms import Formula
 from fitline.design.reader import Rows, Tally
 from fitline.design.spec import DesignSpec
-from fitline.errors import DataError, ModelError, quoted
-from fitline.fit.capabilities import Deviances, Linearisation, Linearised
-from fitline.fit.design_fit import DerivedFit
+from fitline.errors import DataError, ModelError, check_choice, quoted
+from fitline.fit.capabilities import Linearisation, Linearised
+from fitline.fit.kinds.glm.deviances import DevianceFit
+from fitline.fit.kinds.glm.maximum import maximum, penalized_maximum
+from fitline.fit.kinds.glm.notes import PENALIZED, limit_note, overdispersion_note
 from fitline.fit.kinds.glm.response import as_share, second_label
-from fitline.fit.kinds.glm.scoring import Scorer, scored
 from fitline.fit.least_squares import LeastSquares, expanded, fit_design
 from fitline.fit.model import SavedFormula, weighted
 from fitline.fit.options import WEIGHTS, Option
@@ -33,7 +34,6 @@ from fitline.fit.weights import attach_weights, weights_option
 from fitline.inference.dispersion import OVERDISPERSED, Dispersion
 from fitline.inference.families import FAMILIES, Family, family_named
 from fitline.inference.goodness import criteria
-from fitline.linalg.block import Block
 
 EXACT = 1e-18  # squared Pearson residuals below this share of the squared means are rounding
 
@@ -47,11 +47,12 @@ class Totals(NamedTuple):
 
 @register
 @dataclass(frozen=True, eq=False, kw_only=True)
-class GeneralizedFit(DerivedFit, Linearisation, Deviances):
+class GeneralizedFit(DevianceFit, Linearisation):
     kind, title = "glm", "a generalized linear model"
     takes = (
         Option("family", "binomial, quasibinomial, poisson, quasipoisson or gamma."),
         Option("link", "a link other than the family's usual one."),
+        Option("firth", "Firth's penalized likelihood, whose estimates are finite under separation.", bool),
         WEIGHTS,
     )
 
@@ -61,8 +62,16 @@ class GeneralizedFit(DerivedFit, Linearisation, Deviances):
 
     @classmethod
     def fit(
-        cls, formula: str, source: Source, family: Any = None, link: Any = None, weights: Any = None, **_: Any
+        cls,
+        formula: str,
+        source: Source,
+        family: Any = None,
+        link: Any = None,
+        weights: Any = None,
+        firth: Any = None,
+        **_: Any,
     ) -> Self:
+        check_choice("firth", False if firth is None else firth, (True, False))
         name = family.lower() if isinstance(family, str) else family
         if name in ("gaussian", "normal"):
             raise ModelError("A normal response is what lm fits. For a curve with normal errors, use nls.")
@@ -73,7 +82,7 @@ class GeneralizedFit(DerivedFit, Linearisation, Deviances):
             chosen = replace(chosen, success=second_label(terms.response, source))
             terms, all_weights = as_share(terms, weight, chosen.success)
         start = fit_design(terms, all_weights, source)
-        found = scored(start.on(source), chosen)
+        found = (penalized_maximum if firth else maximum)(start.on(source), chosen)
         pearson, sigma = max(found.pearson, 0.0), 1.0
         if chosen.estimates_dispersion:
             pearson = 0.0 if _is_exact(start, chosen, pearson) else pearson
@@ -86,6 +95,8 @@ class GeneralizedFit(DerivedFit, Linearisation, Deviances):
             given_weights=weights_option(weight),
             pearson=pearson,
             steps=found.steps,
+            limit=found.limit,
+            firth=bool(firth),
         )
 
     @property
@@ -101,15 +112,11 @@ class GeneralizedFit(DerivedFit, Linearisation, Deviances):
 
     def options(self) -> dict[str, Any]:
         link = None if self.family.has_default_link else self.family.link.name
-        return {"family": self.family.name, "link": link, "weights": self.given_weights}
+        options: dict[str, Any] = {"family": self.family.name, "link": link, "weights": self.given_weights}
+        return options | {"firth": True} if self.firth else options
 
-    def residuals(self, rows: Rows) -> Vector:
-        observed = self.spec.response(rows.scope).copy()
-        return observed - self.family.mean(self._predicted(rows)[1])[0]
-
-    def _predicted(self, rows: Rows) -> tuple[Block, Vector]:
-        block = self.shifted_block(rows).holding(self.spec.size, 0.0, None)
-        return block, self.spec.offset(rows.scope) - self.residuals_of(block)
+    def method(self) -> str:
+        return f"{super().method()}, by Firth's penalized likelihood" if self.firth else super().method()
 
     @property
     def coefficient_directions(self) -> Matrix:
@@ -122,8 +129,10 @@ class GeneralizedFit(DerivedFit, Linearisation, Deviances):
     def linearised(self, rows: Rows) -> Linearised:
         family, observed = self.family, self.spec.response(rows.scope).copy()
         block, predictor = self._predicted(rows)
-        mean, slope = family.mean(predictor)
+        mean, slope = self._means(block, predictor)
         precision = (1.0 if rows.weights is None else rows.weights) / family.variance(mean)
+        if self.limit:  # its rows are fitted exactly, and have no weight
+            precision[self.limit.sides(self.solution, block) != 0] = 0
         basis = block.combine(self._per_coordinate(self.solution.shifted_directions))
         basis *= np.sqrt(precision) * slope
         residuals = observed - mean
@@ -137,40 +146,6 @@ class GeneralizedFit(DerivedFit, Linearisation, Deviances):
             deviance=deviance,
             basis=basis,
         )
-
-    def deviance_within(self, rank: int) -> float:
-        fit, solution = self.verified(), self.least_squares
-        if rank == 1 and self.spec.formula.intercept and not self.spec.formula.offsets:
-            predictor = np.zeros(solution.size)
-            predictor[:1] = self.family.link.forward(solution.effects[:1] / solution.triangle.r[0, 0])
-        elif rank < self.rank:
-            effects = Scorer(fit.plain, self.family).fit(rank).effects if rank else np.zeros(0)
-            predictor = solution.predictor_of(effects)
-        else:
-            predictor = self.predictor
-        return fit._deviance_at(predictor)
-
-    def _deviance_at(self, predictor: Vector) -> float:
-        moved = replace(self, predictor=predictor)
-
-        def step(rows: Rows) -> float:
-            observed = self.spec.response(rows.scope).copy()
-            each = self.family.deviance(observed, self.family.mean(moved._predicted(rows)[1])[0])
-            return float(np.sum(each if rows.weights is None else each * rows.weights))
-
-        return float(moved.fold(step, add, 16))
-
-    def deviance_gain(self, at: int, value: float) -> float:
-        assert self.root is not None
-        fit, solution = self.verified(), self.least_squares
-        direction = solution.directions[at]
-        along = self.root @ (direction @ self.root)  # how the others follow, in the quadratic approximation
-        effects = solution.triangle.r[: solution.size, : solution.size][solution.kept] @ self.predictor
-        effects += along / (direction @ along) * (value - self.solution.coefficients[at])
-        if self.rank > 1:
-            free = np.linalg.qr(direction[:, None], mode="complete")[0][:, 1:]
-            effects = Scorer(fit.plain, self.family, free).fit(effects=effects).effects
-        return (fit._deviance_at(solution.predictor_of(effects)) - self.totals.deviance) / self.sigma**2
 
     @cached_property
     def totals(self) -> Totals:
@@ -192,7 +167,7 @@ class GeneralizedFit(DerivedFit, Linearisation, Deviances):
         has_likelihood = not family.quasi and self.sigma > 0 and dispersion > 0
         return Totals(
             deviance=deviance,
-            null_deviance=fit.deviance_within(int(self.spec.formula.intercept)),
+            null_deviance=fit.null_deviance(),
             log_lik=float(saturated - deviance / dispersion / 2) if has_likelihood else np.nan,
             binary=not informative,
         )
@@ -220,13 +195,18 @@ class GeneralizedFit(DerivedFit, Linearisation, Deviances):
             notes.append(f"The model is for the chance that {response} is {quoted(family.success)}.")
         if not self.sigma:
             notes.append("The fit is exact, to within rounding, so there are no standard errors or tests.")
+        if self.limit:
+            notes.append(limit_note(self.limit, family, self.estimates(), self.aliased))
+        if self.firth:
+            notes.append(PENALIZED)
+        return notes + self.cautions()
+
+    def cautions(self) -> list[str]:
         # The test takes a pass over the rows, so its size is looked at first.
-        if self.pearson >= OVERDISPERSED * self.df_residual > 0 and (found := self.dispersion()) and found.excessive:
-            notes.append(
-                f"The data are overdispersed: they vary {found.ratio:.3g} times as much as a {family.name} "
-                f"model allows, so these standard errors are too small. Use family='quasi{family.name}'."
-            )
-        return notes
+        if self.errors or not self.pearson >= OVERDISPERSED * self.df_residual > 0:
+            return []
+        found = self.dispersion()
+        return [overdispersion_note(found, self.family)] if found and found.excessive else []
 
     def unassumed(self) -> Collection[str]:
         return ("normality", "outliers") if self.totals.binary else ("normality",)
@@ -246,12 +226,16 @@ class GeneralizedFit(DerivedFit, Linearisation, Deviances):
         ]
 
     def r_call(self, arguments: str) -> str:
+        if self.firth:
+            arguments += ', method = brglm2::brglmFit, type = "MPL_Jeffreys"'
         return f'glm({arguments}, family = {self.family.r_name}(link = "{self.family.link.name}"))'
 
     def state(self) -> dict[str, Any]:
         family = self.family
         state = super().state() | {"family": family.name, "link": family.link.name, "success": family.success}
         state |= {"given_weights": self.given_weights, "pearson": self.pearson, "steps": self.steps}
+        if self.firth:
+            state["firth"] = True
         with suppress(DataError):  # the rows may be gone
             state["totals"] = self.totals._asdict()
         return state
@@ -269,6 +253,7 @@ class GeneralizedFit(DerivedFit, Linearisation, Deviances):
             "given_weights": state.optional_text("given_weights"),
             "pearson": state.number("pearson", low=0),
             "steps": state.count("steps"),
+            "firth": state.has("firth") and state.flag("firth"),
         }
 
     def remembered(self, state: State) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from fitline.data.sources.views import ChunkSource, Subset
 from fitline.design.reader import Rows
 from fitline.errors import DataError, ModelError, listing
 from fitline.fit.design_fit import DesignFit
+from fitline.fit.kinds.glm.limit import Limit
 from fitline.fit.least_squares import LeastSquares
 from fitline.inference.families import Family
 
@@ -22,32 +23,36 @@ STILL_MOVING = 0.02  # ... and yet moves the predictor this far is on its way to
 PILOT_ROWS = 20_000
 
 
+class Separation(ModelError):
+    """The likelihood rises for ever along some direction."""
+
+
 @dataclass(frozen=True, slots=True)
 class Scored:
     effects: Vector
     root: Matrix  # of the inverse information
     pearson: float
     steps: int
+    limit: Limit | None = None
 
 
 @dataclass(frozen=True)
 class Scorer:
     start: DesignFit  # whose rows are verified
     family: Family
-    free: Matrix | None = None  # orthonormal columns along which the effects may move, if not along all
+    limit: Limit | None = None  # whose rows are left out
 
     def fit(self, rank: int | None = None, effects: Vector | None = None) -> Scored:
         """The maximum of the likelihood over the first `rank` directions."""
         rank = self.start.rank if rank is None else rank
         tolerance = CONVERGED_CANONICAL if self.family.has_default_link else CONVERGED
-        typical_weight = self.start.tally.total_weight / self.start.tally.used
+        least_weight = self.start.tally.weight_range[0]  # a level that runs off may be one light row
+        free = self.limit.seen if self.limit else None
         step, gain, warm = np.zeros(rank), np.inf, effects is not None
         for count in range(1, MOST_STEPS + 1):
             products = self._products(effects, checking=count == 1)
             gradient, pearson = products[:rank, -1], float(products[-1, -1])
             if effects is not None and not (np.isfinite(products).all() and gradient @ step >= -gain / 2):
-                if self.free is not None and not step.any():
-                    raise ModelError("No means that the link allows go with this value of the coefficient.")
                 if warm and count == 1:
                     return self.fit(rank)
                 if not step.any():
@@ -57,27 +62,38 @@ class Scorer:
                 effects = effects - step
                 continue
             information = products[:rank, :rank]
-            r, failed = lapack.dpotrf(information if self.free is None else self.free.T @ information @ self.free)
+            r, failed = lapack.dpotrf(information if free is None else free.T @ information @ free)
             if failed or not np.isfinite(r).all():
+                if not self.family.limits:
+                    break
                 raise self._diverged(step)
             root = np.ascontiguousarray(lapack.dtrtri(r)[0] if r.size else r)
-            root = root if self.free is None else self.free @ root
+            root = root if free is None else free @ root
             scaled = root.T @ gradient
             if effects is None:
                 effects = root @ scaled
                 continue
             step, gain = root @ scaled, float(scaled @ scaled)
             effects = effects + step
-            moving = self.family.can_separate and np.linalg.norm(step) > STILL_MOVING * np.sqrt(typical_weight)
-            if moving and gain < NO_GAIN * typical_weight:
+            moving = bool(self.family.limits) and np.linalg.norm(step) > STILL_MOVING * np.sqrt(least_weight)
+            if moving and gain < NO_GAIN * least_weight:
                 raise self._diverged(step)
             if not moving and gain <= tolerance * max(pearson, NO_GAIN * self.start.tally.total_weight):
                 # The residuals were those before this last step, which changes their squares at first order.
                 exact = self.family.estimates_dispersion and gain > tolerance**2 * pearson
-                return Scored(effects, root, float(self._products(effects)[-1, -1]) if exact else pearson - gain, count)
+                return Scored(effects, root, self.pearson(effects) if exact else pearson - gain, count)
         raise ModelError(
-            f"The fit did not converge in {MOST_STEPS} steps. With the {self.family.link.name} link, the best means "
+            f"The fit did not converge. With the {self.family.link.name} link, the best means "
             "may lie at the edge of what is possible. Try another link, or a simpler formula."
+        )
+
+    def pearson(self, effects: Vector) -> float:
+        return float(self._products(effects)[-1, -1])
+
+    def require_possible(self) -> None:
+        """Refuse outcomes that the family cannot have."""
+        self.start.fold(
+            lambda rows: self._require_possible(rows, self.start.spec.response(rows.scope)), lambda *_: None
         )
 
     def _flat(self, rank: int) -> Vector:
@@ -110,6 +126,9 @@ class Scorer:
             weights = family.working_weights(mean, slope)
             observed -= mean
             observed /= slope
+            if self.limit:
+                fitted_exactly = self.limit.sides(solution, block) != 0
+                weights, observed = np.where(fitted_exactly, 0.0, weights), np.where(fitted_exactly, 0.0, observed)
             working = observed + (values - offset) if effects is None else observed
             return solution.products(
                 block.holding(spec.size, working, weights if rows.weights is None else weights * rows.weights)
@@ -129,19 +148,28 @@ class Scorer:
             raise DataError(f"A {family.name} model needs {needs}, but {name} gives {observed[at]:g} in row {row}.")
 
     def _diverged(self, step: Vector) -> ModelError:
-        solution, names = self.start.least_squares, self.start.spec.names
-        directions = solution.directions[:, : len(step)]
+        directions = self.start.least_squares.directions[:, : len(step)]
         moved = np.abs(directions @ step) / np.maximum(np.linalg.norm(directions, axis=1), 1e-300)
-        terms = [name for name, far in zip(names, moved > 0.01 * moved.max(), strict=True) if far]
+        if self.limit:
+            moved[self.limit.affects(directions)] = 0
+        far, terms = moved > 0.01 * moved.max(), [term for term in self.start.spec.terms if term.parts]
+        names = [term.label for term in terms if far[term.columns].any()] or self.start.spec.names
         outcome = "outcomes are all of one kind" if self.family.of_trials else "counts are all zero"
-        return ModelError(
-            f"The data show separation: on one side of some boundary, or in some level, the {outcome}, so the "
-            f"estimate of {listing(terms[1:] or terms or names)} runs off to infinity. Merge such a level with "
-            "another, leave its rows out, or drop the term."
+        return Separation(
+            f"The data show separation: on one side of some boundary the {outcome}, so the estimates for "
+            f"{listing(names)} run off to infinity. For finite estimates, use {firth_advice(self.family)}."
         )
 
 
-def scored(start: LeastSquares, family: Family) -> Scored:
+def firth_advice(family: Family) -> str:
+    """The options that give a penalized fit in place of this family's."""
+    advice = "firth=True"
+    if family.estimates_dispersion:
+        advice += f" with family='{family.distribution}'"
+    return f"{advice} and the default link" if family.has_edge else advice
+
+
+def pilot_effects(start: LeastSquares, family: Family) -> Vector | None:
     """With many rows, a sample first finds the neighbourhood of the maximum, which saves half of the passes."""
     effects, source = None, start.source
     if start.tally.used > 5 * max(PILOT_ROWS, 200 * start.rank) and (start.row_sample or not source.streamed):
@@ -153,4 +181,4 @@ def scored(start: LeastSquares, family: Family) -> Scored:
             effects = Scorer(pilot, family).fit().effects
         except (ModelError, DataError):  # the sample may be separated where the whole is not
             effects = None
-    return Scorer(start, family).fit(effects=effects)
+    return effects

@@ -1,0 +1,92 @@
+"""The deviances of a generalized linear model, of the models within it, and of refits with a coefficient held."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from operator import add
+
+import numpy as np
+
+from fitline.arrays import Vector
+from fitline.design.reader import Rows
+from fitline.fit.capabilities import Deviances
+from fitline.fit.kinds.glm.descent import Descent
+from fitline.fit.kinds.glm.limiting import LimitingFit
+from fitline.fit.kinds.glm.maximum import best_within
+from fitline.linalg.block import Block
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class DevianceFit(LimitingFit, Deviances):
+    firth: bool = False
+
+    @property
+    def penalized(self) -> bool:
+        return self.firth
+
+    def _predicted(self, rows: Rows) -> tuple[Block, Vector]:
+        """The rows' design, and the finite part of their predictor."""
+        block = self.shifted_block(rows).holding(self.spec.size, 0.0, None)
+        return block, self.spec.offset(rows.scope) - self.residuals_of(block)
+
+    def _means(self, block: Block, predictor: Vector) -> tuple[Vector, Vector]:
+        """Those of fitted rows, with their derivatives."""
+        if self.limit:
+            sides = self.limit.sides(self.solution, block)
+            predictor = np.where(sides, np.copysign(np.inf, sides), predictor)
+        return self.family.mean(predictor)
+
+    def residuals(self, rows: Rows) -> Vector:
+        observed = self.spec.response(rows.scope).copy()
+        return observed - self._means(*self._predicted(rows))[0]
+
+    def deviance_within(self, rank: int) -> float:
+        fit, solution = self.verified(), self.least_squares
+        if rank == self.rank:
+            return fit._deviance()
+        if self.firth:  # the penalty stays that of the whole model, as in Heinze and Schemper's (2002) tests
+            descent = fit._descent()
+            start = np.append(descent.flat(rank), np.zeros(self.rank - rank))
+            within = descent.lowest(start, np.eye(self.rank)[:, :rank]).deviance
+            return fit._deviance() + within - descent.at(self._effects()).deviance
+        if rank == 1 and self.spec.formula.intercept and not self.spec.formula.offsets:
+            predictor = np.zeros(solution.size)
+            predictor[:1] = self.family.link.forward(solution.effects[:1] / solution.triangle.r[0, 0])
+        else:
+            predictor = solution.predictor_of(best_within(fit.plain, self.family, rank) if rank else np.zeros(0))
+        return replace(fit, predictor=predictor, limit=None)._deviance()
+
+    def null_deviance(self) -> float:
+        rank = int(self.spec.formula.intercept)
+        if not self.firth:
+            return self.deviance_within(rank)
+        descent = self.verified()._descent()
+        effects = descent.lowest(descent.flat(rank)).effects if rank else np.zeros(0)
+        return replace(self, predictor=self.least_squares.predictor_of(effects))._deviance()
+
+    def deviance_gain(self, at: int, value: float) -> float:
+        """Infinite if no possible means go with the value, and missing for an aliased coefficient."""
+        if self.aliased[at]:
+            return np.nan
+        fit = self.verified()
+        descent, effects = fit._descent(), self._effects()
+        least = descent.at(effects).deviance if self.firth else fit._deviance()
+        if self.limit or self.family.has_edge:  # the estimates may lie where no search can start
+            effects = descent.flat(self.rank)
+        held = descent.holding(effects, self.least_squares.directions[at], value)
+        return max(held - least, 0.0) / (self.sigma or np.nan) ** 2
+
+    def _descent(self) -> Descent:
+        return Descent(self.plain, self.family, firth=self.firth)
+
+    def _effects(self) -> Vector:
+        solution = self.least_squares
+        return solution.triangle.r[: solution.size, : solution.size][solution.kept] @ self.predictor
+
+    def _deviance(self) -> float:
+        def step(rows: Rows) -> float:
+            observed = self.spec.response(rows.scope).copy()
+            each = self.family.deviance(observed, self._means(*self._predicted(rows))[0])
+            return float(np.sum(each if rows.weights is None else each * rows.weights))
+
+        return float(self.fold(step, add, 16))

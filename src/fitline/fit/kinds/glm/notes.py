@@ -1,0 +1,33 @@
+"""What a reader of a generalized linear model's numbers should also know."""
+
+import numpy as np
+
+from fitline.arrays import Mask
+from fitline.errors import listing
+from fitline.fit.kinds.glm.limit import Limit
+from fitline.fit.kinds.glm.scoring import firth_advice
+from fitline.inference.dispersion import Dispersion
+from fitline.inference.estimates import Estimates
+from fitline.inference.families import Family
+
+PENALIZED = "The estimates maximize Firth's penalized likelihood. The deviance and AIC are without the penalty."
+
+
+def limit_note(limit: Limit, family: Family, estimates: Estimates, aliased: Mask) -> str:
+    sentences = []
+    if limit.without_events:
+        sentences.append(f"There are no events where {listing(limit.without_events)}, so the mean there is 0.")
+    if limit.only_events:
+        sentences.append(f"There are only events where {listing(limit.only_events)}, so the mean there is 1.")
+    sentences.append("What depends on that is infinite, and has no standard error or Wald test; anova's tests hold.")
+    terms = zip(estimates.terms, estimates.estimate, aliased, strict=True)
+    if lost := [name for name, estimate, is_aliased in terms if np.isnan(estimate) and not is_aliased]:
+        sentences.append(f"It leaves {listing(lost)} undetermined.")
+    return " ".join([*sentences, f"For finite estimates, use {firth_advice(family)}."])
+
+
+def overdispersion_note(found: Dispersion, family: Family) -> str:
+    return (
+        f"The data are overdispersed: they vary {found.ratio:.3g} times as much as a {family.name} "
+        f"model allows, so these standard errors are too small. Use family='quasi{family.name}'."
+    )
