@@ -17,10 +17,21 @@ from fitline.data.columns import DATED, Chunk
 from fitline.data.numerals import rough
 from fitline.design.formula.nodes import column_names
 from fitline.errors import ModelError, check_level, listing
+from fitline.fit.model import Model
 
 MOST_COLOURS = 8
 MOST_PANELS = 12
 CURVE_POINTS = 200
+
+
+def response_label(fit: Model) -> str:
+    """What the predictions are of, on the scale of the data."""
+    name = fit.transform.base.text.strip("`")
+    if fit.family.success is not None:
+        return f"chance that {name} is {fit.family.success}"
+    if fit.family.of_trials and name.startswith("cbind("):
+        return f"share of {fit.spec.formula.response.children()[0].text.strip('`')}"
+    return name
 
 
 @dataclass(frozen=True)
@@ -49,10 +60,7 @@ class Effects:
 
     @property
     def y_label(self) -> str:
-        fit = self.grid.fit
-        if (success := fit.family.success) is not None:
-            return f"chance that {fit.transform.base.text.strip('`')} is {success}"
-        return fit.transform.base.text.strip("`")
+        return response_label(self.grid.fit)
 
     def sheet(self, x: str | Sequence[str] | None = None) -> Sheet:
         check_level(self.level)
@@ -67,7 +75,7 @@ class Effects:
                 names[:MOST_PANELS],
                 [*notes, f"The first {MOST_PANELS} predictors are shown; choose others with x=."],
             )
-        return Sheet([self.panel(name) for name in names], " ".join(notes))
+        return Sheet([self.panel(name) for name in names], " ".join(notes + self.grid.fit.cautions()))
 
     def panel(self, name: str) -> Panel:
         colour = None if self.colour == name else self.colour
@@ -83,15 +91,43 @@ class Effects:
             f"{other} = {value if other in self.grid.levels else rough(value)}" for other, ([value], _) in held.items()
         ]
         settings = listing(shown) if len(shown) < 4 else "fixed values of the other predictors"
-        hint = f"Partial residuals, at {settings}." if held else ""
+        hint = self._hint(settings) if held else ""
         dates, ticks = self.grid.fit.spec.kinds[name] in DATED and name not in self.codes, self.grid.levels.get(name)
         return Panel(name, self.y_label, marks, hint=hint, x_ticks=ticks, dates=dates, legend=colour or "")
 
+    def _hint(self, settings: str) -> str:
+        if self._moves_points:
+            return f"Partial residuals, at {settings}."
+        return f"The rows as observed; the fit at {settings}."
+
+    @property
+    def _moves_points(self) -> bool:
+        """Whether rows are adjusted to the held predictors. An outcome such as yes or no has no adjusted form."""
+        return not self.grid.fit.family.of_trials
+
+    def _adjusted(self, fitted: Vector) -> Vector:
+        """Each row's response, had its mean been the given one."""
+        found = self.cases.found
+        if self.grid.fit.family.normal:
+            return fitted + found.residuals
+        # Counts and amounts keep their ratio to the mean, so that none falls below zero.
+        own = found.observed - found.residuals
+        return fitted * np.divide(found.observed, own, out=np.zeros(len(own)), where=own > 0)
+
     def held(self, *varying: str | None) -> dict[str, tuple[Sequence[Any], Any]]:
-        """The other predictors: numbers at their mean, and factors at their first level."""
+        """The other predictors: numbers at their mean, and factors at their first level that has a finite predictor."""
         grid = self.grid
         others = [name for name in grid.fit.spec.predictors if name not in varying]
-        return {name: (grid.levels[name][:1] if name in grid.levels else [grid.mean(name)], 0) for name in others}
+        return {name: ([self._usual_level(name) if name in grid.levels else grid.mean(name)], 0) for name in others}
+
+    def _usual_level(self, name: str) -> Any:
+        """At a level without events, every other predictor's line would lie flat at zero."""
+        first = (
+            self.codes[name][self.cases.informative].min()
+            if name in self.codes and not self.cases.informative.all()
+            else 0
+        )
+        return self.grid.levels[name][first]
 
     def _dodge(self, group: Any) -> Any:
         count = len(self.grid.levels[self.colour]) if self.colour else 1
@@ -100,21 +136,21 @@ class Effects:
     def _points(self, name: str, colour: str | None, held: dict[str, Any]) -> tuple[Vector, Points, Vector]:
         fit, found, count = self.grid.fit, self.cases.found, len(self.cases.positions)
         fitted, groups = found.observed - found.residuals, self.codes[colour] if colour else None
-        if held:
+        y = found.observed
+        if held and self._moves_points:
             own = {one: self.cases.chunk.columns[one] for one in (name, colour) if one}
-            fitted = self.grid.predicted(Chunk({**self.grid.chunk(held, count).columns, **own}, count), as_fitted=True)[
-                0
-            ]
+            chunk = Chunk({**self.grid.chunk(held, count).columns, **own}, count)
+            fitted = self.grid.predicted(chunk, as_fitted=True)[0]
+            y = self._adjusted(fitted)
         if name in self.codes:
             width = 0.15 / (len(self.grid.levels[colour]) if colour else 1)
             x = self.codes[name] + np.random.default_rng(0).uniform(-width, width, count)
             x = x if groups is None else x + self._dodge(groups)
         else:
             x = self.cases.column(name)
-        y = fit.transform.back(fitted + found.residuals if held else found.observed)
         return (
             x,
-            Points(x, y, self.cases.numbers, groups=groups, typical=self.cases.typical),
+            Points(x, fit.transform.back(y), self.cases.numbers, groups=groups, typical=self.cases.typical),
             fit.transform.back(fitted),
         )
 

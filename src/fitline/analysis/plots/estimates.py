@@ -12,7 +12,7 @@ from fitline.analysis.diagnostics.cases import cases_of
 from fitline.analysis.marginal.calibration import Calibration
 from fitline.analysis.marginal.grid import Grid
 from fitline.analysis.marginal.means import Marginal, Pairs
-from fitline.analysis.plots.effects import MOST_PANELS, Effects
+from fitline.analysis.plots.effects import MOST_PANELS, Effects, response_label
 from fitline.analysis.plots.marks import Intervals, Level, Line, Mark, Panel, Sheet
 from fitline.design.coding import INTERCEPT
 from fitline.fit.capabilities import (
@@ -27,7 +27,12 @@ def _forest(
     estimate, low, high = (np.asarray(columns[name])[rows] for name in ("estimate", "conf_low", "conf_high"))
     marks: list[Mark] = [Intervals(np.arange(len(estimate), dtype=float), estimate, low, high, sideways=True)]
     guides = [Level(0, upright=True)] if zero else []
-    return Panel(label, "", [*marks, *guides], title, y_ticks=np.array(names)[rows].tolist())
+    # An infinite estimate has no place on the axis.
+    ticks = [
+        f"{name} ({value:+})" if np.isinf(value) else name
+        for name, value in zip(np.array(names)[rows].tolist(), estimate, strict=True)
+    ]
+    return Panel(label, "", [*marks, *guides], title, y_ticks=ticks)
 
 
 def _with_interval(quantity: str, level: float) -> str:
@@ -42,7 +47,7 @@ def coefficients(fit: Coefficients, level: float, intercept: bool) -> Sheet:
         return Sheet(
             [_forest(names=columns["term"], columns=columns, rows=[at], label=label, zero=False) for at in rows]
         )
-    return Sheet([_forest(columns["term"], columns, rows, label)])
+    return Sheet([_forest(columns["term"], columns, rows, label)], " ".join(fit.cautions()))
 
 
 def sensitivity(found: Sensitivity) -> Sheet:
@@ -52,16 +57,42 @@ def sensitivity(found: Sensitivity) -> Sheet:
 
 
 def marginal(found: Marginal) -> Sheet:
-    estimates, label = found.estimates, _with_interval(found.quantity, found.level)
-    panel = _forest(estimates.terms, estimates.columns(found.level), slice(None), label, found.is_slope)
-    return Sheet([replace(panel, y_label=", ".join(found.keys))])
+    columns = found.columns()
+    if found.has_own_scale and not found.is_slope:
+        quantity = _back_transformed(found.fit)
+        ends = {"estimate": "response", "conf_low": "response_low", "conf_high": "response_high"}
+        columns = {name: columns[own] for name, own in ends.items()}
+    else:
+        quantity, columns = _on_own_scale(found), found.estimates.columns(found.level)
+    label = _with_interval(quantity, found.level)
+    panel = _forest(found.estimates.terms, columns, slice(None), label, zero=found.is_slope)
+    return Sheet([replace(panel, y_label=", ".join(found.keys))], " ".join(found.fit.cautions()))
+
+
+def _back_transformed(fit: LinearPredictor) -> str:
+    """What a marginal mean is on the scale of the data, where that of a transformed response is no mean."""
+    name = response_label(fit)
+    if fit.transform.steps:
+        return f"median of {name}" if fit.family.normal else f"back-transformed mean of {name}"
+    return f"mean of {name}" if name == fit.transform.base.text.strip("`") else name
+
+
+def _on_own_scale(found: Marginal) -> str:
+    link, response = found.fit.family.link.name, found.fit.spec.formula.response.text
+    if link != "identity":
+        return f"{found.quantity} on the {link} scale"
+    return (
+        f"{found.quantity} on the scale of {response}"
+        if found.is_slope and found.fit.transform.steps
+        else found.quantity
+    )
 
 
 def pairs(found: Pairs) -> Sheet:
     keys = [values for name, values in found.columns.items() if isinstance(values, list)]
     names = [", ".join(map(str, parts)) for parts in zip(*keys, strict=True)]
-    label = _with_interval(f"difference in the {found.of.quantity}", found.of.level)
-    return Sheet([_forest(names, found.columns, slice(None), label)])
+    label = _with_interval(f"difference in the {_on_own_scale(found.of)}", found.of.level)
+    return Sheet([_forest(names, found.columns, slice(None), label)], " ".join(found.of.fit.cautions()))
 
 
 def boxcox(found: BoxCox) -> Sheet:
@@ -88,4 +119,6 @@ def calibration(found: Calibration) -> Sheet:
         label=_with_interval("read from the curve", found.level),
         sideways=True,
     )
-    return Sheet([replace(curve, marks=[*curve.marks, read])], cases.plot_note)
+    return Sheet(
+        [replace(curve, marks=[*curve.marks, read])], " ".join([cases.plot_note, *found.fit.cautions()]).strip()
+    )
