@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import warnings
 from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
@@ -13,7 +14,7 @@ from fitline.api.answers import Check, Marginals, Plottable, drawn
 from fitline.api.model import Model
 from fitline.api.results import LabelledMatrix, Result
 from fitline.api.types import Frame, Interval, IntervalMethod
-from fitline.errors import check_choice
+from fitline.errors import FitlineWarning, check_choice
 from fitline.fit import model
 from fitline.fit.capabilities import (
     Coefficients,
@@ -45,6 +46,11 @@ class WithCoefficients(Model[Estimated, Frame]):
         share = self._fit.glance().get("r_squared", np.nan)
         return f"{self.equation()},  R² = {share:.3f}" if np.isfinite(share) else self.equation()
 
+    def _caution(self) -> None:
+        """A plain frame cannot carry the notes itself."""
+        for note in self._fit.cautions():
+            warnings.warn(note, FitlineWarning, stacklevel=3)
+
     @property
     def coef(self) -> dict[str, float]:
         """Each term's coefficient, NaN where the term is aliased."""
@@ -59,7 +65,9 @@ class WithCoefficients(Model[Estimated, Frame]):
 
     def tidy(self, level: float = 0.95) -> Frame:
         """A row for each coefficient: `term estimate std_error statistic p_value conf_low conf_high`."""
-        return self._table(self._fit.estimates().columns(level))
+        columns = self._fit.estimates().columns(level)
+        self._caution()
+        return self._table(columns)
 
     def confint(self, level: float = 0.95, *, method: IntervalMethod = "wald") -> Frame:
         """A row for each coefficient: `term conf_low conf_high`.
@@ -70,16 +78,20 @@ class WithCoefficients(Model[Estimated, Frame]):
         if method == "profile":
             from fitline.analysis.hypotheses.profile import profile_limits
 
-            return self._table(profile_limits(self._fit, level))
+            limits = profile_limits(self._fit, level)
+            self._caution()
+            return self._table(limits)
         self._fit.interval_df()
         found = self._fit.estimates().columns(level)
+        self._caution()
         return self._table({name: found[name] for name in ("term", "conf_low", "conf_high")})
 
     def vcov(self) -> LabelledMatrix[Frame]:
         """The covariance matrix of the coefficients."""
         self._fit.interval_df()
         names, values = self._fit.estimates().terms, self._fit.covariance()
-        return LabelledMatrix(results.matrix(names, values, None, []), names, values, self._fit.source)
+        document = results.matrix(names, values, None, self._fit.cautions())
+        return LabelledMatrix(document, names, values, self._fit.source)
 
     def plot_coefficients(self, level: float = 0.95, *, intercept: bool = False, ax: AxesLike | None = None) -> Figure:
         """Each coefficient with its confidence interval."""

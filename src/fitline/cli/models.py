@@ -46,7 +46,11 @@ class _Printout(Result):
 
     def _json(self) -> Any:
         model, grouped = self._model, self._grouped
-        for note in model._found.notes() if grouped else model._fit.notes() + audit_notes(model._fit):
+        if grouped:
+            notes = model._found.notes()
+        else:  # tidy gives the cautions
+            notes = [note for note in model._fit.notes() + audit_notes(model._fit) if note not in model._fit.cautions()]
+        for note in notes:
             warnings.warn(note, FitlineWarning, stacklevel=1)
         whole = model.glance().to_dicts()
         found = {"coefficients": model.tidy(self._level).to_dicts(), "model": whole if grouped else whole[0]}

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from fitline.arrays import Matrix, Vector
+from fitline.arrays import Indices, Matrix, Vector
 from fitline.data.output import Frames
 from fitline.data.sources.agreement import restarting
 from fitline.data.sources.source import Source
@@ -63,6 +63,8 @@ def predict(
     weighs = interval == "prediction" or back_transform == "mean"
     source, weight = new_weights(fit.spec.reader.weights, source, weights) if weighs else (source, None)
     predictor, std_error, beyond, row_weights = _evaluate(fit, source, weight)
+    impossible = np.flatnonzero(fit.family.impossible(predictor))
+    predictor[impossible] = std_error[impossible] = np.nan
     limits = interval_limits(
         predictor, std_error, interval=interval, level=level, df=df, scatter=scatter, weights=row_weights
     )
@@ -79,7 +81,17 @@ def predict(
             ends = smeared.limits if interval == "confidence" else ends
     if np.ndim(slope):
         std_error, ends = std_error * np.abs(slope), [np.minimum(*ends), np.maximum(*ends)]
-    return predictions(estimate, std_error, lower=ends[0], upper=ends[1], beyond=beyond, frames=source.frames)
+    found = predictions(
+        estimate, std_error, lower=ends[0], upper=ends[1], beyond=beyond, frames=source.frames, explained=impossible
+    )
+    if len(impossible):
+        found.notes.append(
+            f"No prediction for row {listing(impossible[:10] + 1, len(impossible))}: there the {fit.family.link.name} "
+            f"link gives a mean that a {fit.family.name} response cannot have. Try another link."
+        )
+    if interval:
+        found.notes.extend(fit.cautions())
+    return found
 
 
 def interval_limits(
@@ -91,11 +103,22 @@ def interval_limits(
 
 
 def predictions(
-    estimate: Vector, std_error: Vector, lower: Vector, upper: Vector, beyond: Vector, frames: Frames
+    estimate: Vector,
+    std_error: Vector,
+    lower: Vector,
+    upper: Vector,
+    beyond: Vector,
+    frames: Frames,
+    explained: Indices | None = None,
 ) -> Predictions:
-    """`beyond` is 1 where a row is extrapolated, and missing where it lacks a predictor."""
-    notes = []
-    if len(undetermined := np.flatnonzero(np.isnan(estimate) & ~np.isnan(beyond))):
+    """`beyond` is 1 where a row is extrapolated, and missing where it lacks a predictor.
+
+    The caller itself says why the rows `explained` have no estimate.
+    """
+    notes, undetermined = [], np.flatnonzero(np.isnan(estimate) & ~np.isnan(beyond))
+    if explained is not None and len(explained):
+        undetermined = np.setdiff1d(undetermined, explained)
+    if len(undetermined):
         notes.append(
             f"No prediction for row {listing(undetermined[:10] + 1, len(undetermined))}: the fitted rows do not "
             "determine a value there, as where terms are aliased."

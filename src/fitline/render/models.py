@@ -63,6 +63,7 @@ def side_by_side(fits: Sequence[Coefficients], names: Sequence[str], digits: int
     for name, fit in zip(names, fits, strict=True):
         if fit.method() != least_squares_kind().title:
             remarks.append(f"{name}: {fit.method()}.")
+        remarks += [f"{name}: {caution}" for caution in fit.cautions()]
     responses = {(fit.spec.formula.response.text, fit.tally.used) for fit in fits}
     if len(responses) > 1 or len({isinstance(fit, Likelihood) and fit.restricted for fit in fits}) > 1:
         remarks.append("R² and AIC do not compare across different responses, rows or kinds of likelihood.")

@@ -74,7 +74,7 @@ def calibrate(
     if no_band:
         notes.append("The fit has no scatter, so there is no interval.")
     columns = {"measured": wanted, "estimate": estimate, "conf_low": first, "conf_high": last, "extrapolated": beyond}
-    return Calibration(fit, name, level, columns, notes)
+    return Calibration(fit, name, level, columns, notes + fit.cautions())
 
 
 def _measurements(measured: Any) -> Vector:

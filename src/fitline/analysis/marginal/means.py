@@ -53,9 +53,10 @@ class Marginal:
         if not self.is_slope:
             del found["statistic"], found["p_value"]
         if not self.is_slope and (self.has_own_scale):
+            impossible = self.fit.family.impossible(found["estimate"])
             with np.errstate(all="ignore"):
                 back = [
-                    self.fit.transform.back(self.fit.family.mean(found[name])[0])
+                    np.where(impossible, np.nan, self.fit.transform.back(self.fit.family.mean(found[name])[0]))
                     for name in ("estimate", "conf_low", "conf_high")
                 ]
             found |= {
@@ -66,8 +67,14 @@ class Marginal:
         return _keyed(list(self.keys), self.cells, found)
 
     def notes(self) -> list[str]:
-        lost = ["Some values are missing, since the fitted rows do not determine them."]
-        return self.remarks + lost if np.isnan(self.estimates.estimate).any() else list(self.remarks)
+        estimate, notes = self.estimates.estimate, list(self.remarks)
+        if np.isnan(estimate).any():
+            notes.append("Some values are missing, since the fitted rows do not determine them.")
+        if np.isinf(estimate).any():
+            notes.append("Infinite values take in a level whose rows all have one outcome. They have no Wald test.")
+        if not self.is_slope and self.fit.family.impossible(estimate).any():
+            notes.append("The response is missing where the link gives a mean that it cannot have.")
+        return notes + self.fit.cautions()
 
     def pairs(self) -> Pairs:
         cells, inner = self.cells, len(self.compared)
