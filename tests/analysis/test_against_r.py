@@ -16,6 +16,7 @@ R = json.loads((Path(__file__).parents[1] / "reference" / "analyses.json").read_
 
 
 @pytest.mark.parametrize("case", R["cases"], ids=lambda case: case["call"])
+@pytest.mark.filterwarnings("ignore:The data are overdispersed")
 def test_call(case, air):
     names = {name: fl.dataset(name) for name in ("penguins", "sparrows", "iris")}
     air = air.with_row_index("time", 1).with_columns(hot=(pl.col("Temp") > 80).cast(int))

@@ -14,6 +14,7 @@ from fitline.fit.saving.state import Inconsistent, State, plain
 
 @pytest.mark.parametrize("version", [1, 2])
 @pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.filterwarnings("ignore:The data are overdispersed")
 def test_files_of_every_version_load(kind, version, air):
     """These files were written by the release that brought their version. Never write them again."""
     loaded, fresh = fl.load(SAVED / f"{version}-{kind}.json"), KINDS[kind](air)
