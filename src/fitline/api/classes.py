@@ -15,6 +15,7 @@ from fitline.api.mixins import (
     WithInflation,
 )
 from fitline.api.model import Model
+from fitline.api.other_errors import WithOtherErrors
 from fitline.api.results import Result
 from fitline.api.types import Frame
 from fitline.fit import model
@@ -38,7 +39,12 @@ class _Linear(_Estimated[Linear, Frame], WithHypotheses[Linear, Frame], WithCali
     pass
 
 
-class Fit(_Linear[LeastSquares, Frame], WithInflation[LeastSquares, Frame], WithSumsOfSquares[Frame]):
+class Fit(
+    _Linear[LeastSquares, Frame],
+    WithInflation[LeastSquares, Frame],
+    WithSumsOfSquares[Frame],
+    WithOtherErrors[LeastSquares, Frame],
+):
     """A linear model fitted by least squares."""
 
 
@@ -46,11 +52,14 @@ class GlmFit(
     _Linear["glm.GeneralizedFit", Frame],
     WithInflation["glm.GeneralizedFit", Frame],
     WithDeviances["glm.GeneralizedFit", Frame],
+    WithOtherErrors["glm.GeneralizedFit", Frame],
 ):
     """A generalized linear model. Predictions are on the scale of the response, and intervals are Wald's."""
 
 
-class CurveFit(_Estimated["nls.CurveFit", Frame], WithCalibration["nls.CurveFit", Frame]):
+class CurveFit(
+    _Estimated["nls.CurveFit", Frame], WithCalibration["nls.CurveFit", Frame], WithOtherErrors["nls.CurveFit", Frame]
+):
     """A curve fitted by nonlinear least squares."""
 
 
@@ -114,6 +123,7 @@ def _composed(kind: type) -> type:
         WithSumsOfSquares: issubclass(kind, LeastSquares),
         WithDeviances: issubclass(kind, Deviances),
         WithInflation: is_linear and issubclass(kind, Linearisation),
+        WithOtherErrors: issubclass(kind, Linearisation) and kind.has_leverage,
         WithHypotheses: is_linear and has_errors,
         WithCalibration: has_errors,
         WithChecks: issubclass(kind, Coefficients),

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import os
 from functools import partial
-from typing import Any, Literal, Self, cast
+from typing import Literal, cast
 
 from fitline.api.answers import Plottable
 from fitline.api.model import Model
 from fitline.api.results import Result
-from fitline.api.types import ErrorKind, Frame
+from fitline.api.types import Frame
 from fitline.fit.least_squares import LeastSquares
 from fitline.render import results
 from fitline.render.table import Prose
@@ -26,25 +26,6 @@ class WithSumsOfSquares(Model[LeastSquares, Frame]):
 
         table = anova_table(self._fit, type, total)
         return Result(results.anova(table), table.columns(), self._fit.source)
-
-    def with_errors(
-        self,
-        kind: ErrorKind,
-        *,
-        lags: int | None = None,
-        order: Any = None,
-        by: Any = None,
-        seed: int | None = None,
-        replicates: int | None = None,
-    ) -> Self:
-        """The same estimates with other standard errors, which all tests and confidence intervals then use.
-
-        `kind` is "HC0" to "HC3", "HAC" (with `lags` and `order`), "cluster" (with `by`), "bootstrap" (with `seed` and
-        `replicates`) or "classical".
-        """
-        from fitline.analysis.covariance.sandwich import with_errors
-
-        return type(self)(with_errors(self._fit, kind, lags=lags, order=order, by=by, seed=seed, replicates=replicates))
 
     def influence(self) -> Frame:
         """A row for each row of the data: `student_resid dffits covratio`, and `dfbetas_<term>` for each term."""

@@ -81,6 +81,6 @@ def table(
     models = [name for name, one in zip(names, each, strict=True) for _ in one["term"]]
     columns: dict[str, Any] = {
         "model": models,
-        **{name: np.concatenate([one[name] for one in each]) for name in each[0]},
+        **{name: np.concatenate([one[name] for one in each]) for name in each[0] if name != "df"},
     }
     return Result(side_by_side(inner, names, digits, level), columns, *(fit.source for fit in inner))

@@ -51,7 +51,7 @@ Data: TypeAlias = (
 
 Family: TypeAlias = Literal["binomial", "quasibinomial", "poisson", "quasipoisson", "gamma"]
 Link: TypeAlias = Literal["logit", "probit", "cloglog", "log", "identity", "sqrt", "inverse"]
-ErrorKind: TypeAlias = Literal["classical", "HC0", "HC1", "HC2", "HC3", "HAC", "cluster", "bootstrap"]
+ErrorKind: TypeAlias = Literal["classical", "HC0", "HC1", "HC2", "HC3", "HAC", "cluster", "CR1", "bootstrap"]
 Interval: TypeAlias = Literal["confidence", "prediction"]
 IntervalMethod: TypeAlias = Literal["wald", "profile"]
 BackTransform: TypeAlias = Literal["median", "mean"]

@@ -14,13 +14,13 @@ from fitline.analysis.fitting import fitted, sought_names
 from fitline.api.classes import public
 from fitline.backends.sources import source_of
 from fitline.errors import OptionError, listing, quoted
-from fitline.fit.least_squares import LeastSquares
+from fitline.fit.capabilities import Linearisation
 from fitline.fit.model import Model
 from fitline.fit.options import Option
 from fitline.fit.recipe import Recipe
 from fitline.fit.registry import every_kind, kind_named
 
-ERRORS = ["HC0", "HC1", "HC2", "HC3", "HAC", "cluster", "bootstrap"]
+ERRORS = ["HC0", "HC1", "HC2", "HC3", "HAC", "cluster", "CR1", "bootstrap"]
 _KINDS = every_kind()
 
 
@@ -52,9 +52,9 @@ _OPTIONS = {
     ),
     **{name: _as_click(option) for name, option in _OF_KINDS.items()},
     "errors": click.option(
-        "--errors", type=click.Choice(ERRORS, case_sensitive=False), help="For lm: other standard errors."
+        "--errors", type=click.Choice(ERRORS, case_sensitive=False), help="For lm, glm and nls: other standard errors."
     ),
-    "lags": click.option("--lags", type=int, help="For HAC errors."),
+    "lags": click.option("--lags", type=int, help="For HAC errors: those of Newey and West."),
     "cluster": click.option("--cluster", metavar="COLUMN", help="For clustered errors: each row's cluster."),
     "seed": click.option("--seed", type=int, help="For bootstrap errors."),
     "scheduler": click.option(
@@ -81,7 +81,7 @@ class Fitter:
         kind, errors = self.kind, self._errors()
         own = {name: _parsed(_OF_KINDS[name], value) for name, value in self.given.items() if name in _OF_KINDS}
         strays = [name for name in own if kind not in _owners(name)]
-        if errors and not issubclass(kind, LeastSquares):
+        if errors and not (issubclass(kind, Linearisation) and kind.has_leverage):
             strays.append("errors")
         if strays:
             raise OptionError(f"{_flag(strays[0])} does not apply to {kind.kind}.")

@@ -68,3 +68,8 @@ def p_values(values: Iterable[float], digits: int, missing: str = "NA") -> list[
 def p_clause(p_value: float) -> str:
     [text] = p_values([p_value], 4)
     return f"p-value {text}" if text.startswith("<") else f"p-value = {text}"
+
+
+def degrees(df: float, missing: str = "NA") -> str:
+    """Degrees of freedom, which are whole unless they were estimated."""
+    return missing if df != df else f"{df:.2f}".removesuffix(".00")

@@ -3,32 +3,23 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
 from fitline.arrays import Mask, Matrix, Vector
 from fitline.design.reader import Rows
-from fitline.errors import ModelError
+from fitline.errors import ModelError, listing
 from fitline.fit.model import Model, Residuals
 from fitline.fit.nesting import Nest, find_nests
 from fitline.fit.recipe import Recipe
 from fitline.inference.dispersion import Dispersion
 from fitline.inference.estimates import Alternative, Estimates
+from fitline.inference.other_errors import Errors
 from fitline.inference.wald import FTest
-
-
-@dataclass(frozen=True, slots=True)
-class Errors:
-    """A covariance in place of the model's own: `root @ root.T`, for the coordinates of its linearisation."""
-
-    root: Matrix
-    df: float
-    label: str  # completes "Standard errors are"
-    options: Mapping[str, Any] = field(default_factory=dict)  # the arguments of `with_errors`
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -76,6 +67,22 @@ class Coefficients(Model):
                 "would mislead. Judge it by its predictions."
             )
         return self.df
+
+    @property
+    def df_varies(self) -> bool:
+        return self.errors is not None and self.errors.by_cluster and self.errors.freedom is not None
+
+    def error_notes(self) -> list[str]:
+        """What to know of the standard errors, if they are not the model's own."""
+        return [f"Standard errors are {self.errors.label}."] if self.errors else []
+
+    def require_own_errors(self) -> None:
+        """A prediction interval does."""
+        if self.errors is not None:
+            raise ModelError(
+                "A prediction interval needs one common variance, which these standard errors do not assume. "
+                "Use the fit without with_errors, or model the variance with weights or a transformation."
+            )
 
     def method(self) -> str:
         words = super().method()
@@ -176,6 +183,19 @@ class Linearisation(Coefficients):
 
     def examined(self) -> Linearisation:
         return self
+
+    def error_notes(self) -> list[str]:
+        notes = super().error_notes()
+        if self.errors is None or not self.errors.lone.size:
+            return notes
+        names, lone = self.estimates().terms, self.errors.rests_on_one(self.coefficient_directions)
+        what = listing([name for name, rests in zip(names, lone, strict=True) if rests][:10], int(lone.sum()))
+        unit = "cluster" if self.errors.by_cluster else "row"
+        return [
+            *notes,
+            f"What rests on a single {unit} has no standard error or test, since no residual shows how much it varies"
+            + (f": {what}." if lone.any() else "."),
+        ]
 
     def dispersion(self) -> Dispersion | None:
         """The scatter beside that which the family fixes, if it fixes one."""

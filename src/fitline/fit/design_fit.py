@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
@@ -69,11 +69,27 @@ class DesignFit(LinearPredictor):
         errors: Vector = np.sqrt(np.einsum("ij,ij->i", roots, roots))
         return errors
 
+    def in_coordinates(self, directions: Matrix) -> Matrix:
+        """The same combinations in the coordinates of the linearisation, which other errors are stated in."""
+        return directions
+
+    def df_of(self, directions: Matrix) -> Vector | float:
+        return self.errors.df_of(self.in_coordinates(directions)) if self.errors else self.df
+
+    def wald_test(self, directions: Matrix, values: Vector) -> FTest:
+        """That `directions @ effects`, which is estimated as `values`, is all zero."""
+        if self.errors:
+            return self.errors.test(self.in_coordinates(directions), values)
+        squares = added_squares(self.covariance_roots(directions), values)
+        return FTest(squares / max(len(values), 1), len(values), self.df)
+
+    def _estimated(self, labels: Sequence[str], estimate: Vector, directions: Matrix) -> Estimates:
+        errors = self.std_errors(directions)
+        errors[(errors == 0) | np.isnan(estimate)] = np.nan
+        return Estimates(labels, estimate, errors, self.df_of(directions), shows_df=self.df_varies)
+
     def estimates(self) -> Estimates:
-        solution = self.solution
-        errors = self.std_errors(solution.directions)
-        errors[errors == 0] = np.nan
-        return Estimates(self.spec.names, solution.coefficients, errors, self.df)
+        return self._estimated(self.spec.names, self.solution.coefficients, self.solution.directions)
 
     def covariance(self) -> Matrix:
         roots = self.covariance_roots(self.solution.directions)
@@ -99,6 +115,9 @@ class DesignFit(LinearPredictor):
             estimate[unknown] = std_error[unknown] = np.nan
         return estimate, std_error
 
+    def row_df(self, rows: Rows) -> Vector | float:
+        return self.df_of(self.shifted_block(rows, with_response=False).combine(self.solution.shifted_directions).T)
+
     def predictor_columns(self, rows: Rows) -> Matrix:
         """The shifted design, and below it the offset."""
         offset = self.spec.offset(rows.scope) + np.zeros(rows.tally.used)
@@ -107,22 +126,18 @@ class DesignFit(LinearPredictor):
     def predictor_at(self, labels: Sequence[str], columns: Matrix) -> Estimates:
         solution, design = self.solution, columns[:-1]
         estimate: Vector = columns[-1] - solution.residual_recipe[:, 0] @ design
-        errors = self.std_errors(design.T @ solution.shifted_directions)
-        errors[errors == 0] = np.nan
         if not solution.kept.all():
-            unknown = ~solution.determines(design, self.tally.total_weight)
-            estimate[unknown] = errors[unknown] = np.nan
-        return Estimates(labels, estimate, errors, self.df)
+            estimate[~solution.determines(design, self.tally.total_weight)] = np.nan
+        return self._estimated(labels, estimate, design.T @ solution.shifted_directions)
 
     def combined(self, labels: Sequence[str], multipliers: Matrix, null: Vector, side: Alternative) -> Estimates:
-        errors = self.std_errors(multipliers @ self.solution.directions)
         estimate = multipliers @ np.nan_to_num(self.solution.coefficients)
-        return Estimates(labels, estimate, errors, self.df, null=null, alternative=side)
+        found = self._estimated(labels, estimate, multipliers @ self.solution.directions)
+        return replace(found, null=null, alternative=side)
 
     def joint_test(self, multipliers: Matrix, null: Vector) -> FTest:
         departures = multipliers @ np.nan_to_num(self.solution.coefficients) - null
-        squares = added_squares(self.covariance_roots(multipliers @ self.solution.directions), departures)
-        return FTest(squares / len(null), len(null), self.df)
+        return self.wald_test(multipliers @ self.solution.directions, departures)
 
     def on_least_squares_basis(self, rows: Rows, with_residuals: bool = True) -> Linearised:
         """The rows' residuals beside the directions of least squares. This uses up the rows' scope."""
@@ -179,6 +194,8 @@ class DerivedFit(DesignFit):
         return self.least_squares.at(self.predictor)
 
     def covariance_roots(self, directions: Matrix) -> Matrix:
+        if self.errors:
+            return self.errors.roots(self.in_coordinates(directions))
         return directions * np.nan if self.root is None else directions @ self.root
 
     def residuals_of(self, block: Block) -> Vector:

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from fitline.arrays import Matrix
+from fitline.arrays import Matrix, Vector
 from fitline.design.reader import Tally
 from fitline.inference.goodness import measures, squares
-from fitline.inference.wald import FTest, added_squares
+from fitline.inference.wald import FTest
 from fitline.linalg.solution import Solution
 
 
@@ -19,13 +19,12 @@ class Goodness:
     constant_response: bool
     explained: float
     centred_r_squared: float
+    tested: Matrix  # the directions of the overall test
     overall: FTest
     columns: dict[str, Any]
 
 
-def goodness(
-    solution: Solution, intercept: bool, tally: Tally, covariance_roots: Callable[[Matrix], Matrix], df: float
-) -> Goodness:
+def goodness(solution: Solution, intercept: bool, tally: Tally, test: Callable[[Matrix, Vector], FTest]) -> Goodness:
     r, size = solution.triangle.r, solution.size
     found = squares(r, size, intercept, solution.triangle.rounding[size])
     columns = measures(found, solution.rank, tally.used, tally.total_weight, tally.log_weight)
@@ -33,8 +32,7 @@ def goodness(
     tested = np.eye(solution.rank)[int(intercept) :]
     if found.centred and not intercept:
         tested = np.linalg.qr(r[:size, -1:][solution.kept], mode="complete")[0].T[1:]
-    wald = added_squares(covariance_roots(tested), tested @ solution.effects)
-    overall = FTest(wald / max(len(tested), 1), len(tested), df)
+    overall = test(tested, tested @ solution.effects)
     centred_r_squared = np.nan if found.constant_response else 1 - solution.rss / found.about_mean
     columns |= {"statistic": overall.statistic, "p_value": overall.p_value}
     return Goodness(
@@ -42,6 +40,7 @@ def goodness(
         constant_response=bool(found.constant_response),
         explained=float(found.explained),
         centred_r_squared=centred_r_squared,
+        tested=tested,
         overall=overall,
         columns=columns,
     )

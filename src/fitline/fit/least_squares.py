@@ -16,7 +16,6 @@ from fitline.design.formula.nodes import Node
 from fitline.design.formula.terms import Formula, expand
 from fitline.design.learn import learn, plan
 from fitline.design.reader import Rows
-from fitline.errors import ModelError
 from fitline.fit.capabilities import Likelihood, Linearisation, Linearised
 from fitline.fit.design_fit import DesignFit
 from fitline.fit.goodness import Goodness, goodness
@@ -39,7 +38,7 @@ class LeastSquares(DesignFit, Linearisation, Likelihood):
 
     @cached_property
     def goodness(self) -> Goodness:
-        return goodness(self.solution, self.spec.formula.intercept, self.tally, self.covariance_roots, self.df)
+        return goodness(self.solution, self.spec.formula.intercept, self.tally, self.wald_test)
 
     @cached_property
     def quartiles(self) -> Quartiles:
@@ -47,17 +46,13 @@ class LeastSquares(DesignFit, Linearisation, Likelihood):
         return quartiles(self.verified(), self.row_sample)
 
     def covariance_roots(self, directions: Matrix) -> Matrix:
-        return directions * (self.sigma or np.nan) if self.errors is None else directions @ self.errors.root
+        return directions * (self.sigma or np.nan) if self.errors is None else self.errors.roots(directions)
 
     def glance(self) -> dict[str, Any]:
         return self.goodness.columns
 
     def scatter(self) -> float:
-        if self.errors is not None:
-            raise ModelError(
-                "A prediction interval needs one common variance, which these standard errors do not assume. "
-                "Use the fit without with_errors, or model the variance with weights or a transformation."
-            )
+        self.require_own_errors()
         return self.sigma
 
     def linearised(self, rows: Rows) -> Linearised:
@@ -76,9 +71,7 @@ class LeastSquares(DesignFit, Linearisation, Likelihood):
         return float((distance / (self.sigma or np.nan)) ** 2)
 
     def notes(self) -> list[str]:
-        notes = super().notes()
-        if self.errors:
-            notes.append(f"Standard errors are {self.errors.label}.")
+        notes = super().notes() + self.error_notes()
         if not self.solution.rss:
             constant = self.goodness.constant_response
             notes.append(no_scatter(self.df_residual, self.tally.used, constant, self.spec.formula))

@@ -180,6 +180,15 @@ class Model(ABC):
         """The degrees of freedom of an interval. Refuses where the model has none."""
         raise ModelError(f"{self.title.capitalize()} has no standard errors, and so no intervals.")
 
+    @property
+    def df_varies(self) -> bool:
+        """Whether each estimate has degrees of freedom of its own."""
+        return False
+
+    def row_df(self, rows: Rows) -> Vector | float:
+        """Those of what `evaluate` gives."""
+        return self.interval_df()
+
     def scatter(self) -> float:
         """The standard deviation of a new observation of weight 1. Refuses where the model states none."""
         raise ModelError(

@@ -56,7 +56,7 @@ def predict(
     check_choice("interval", interval, (None, "confidence", "prediction"))
     check_choice("back_transform", back_transform, (None, "median", "mean"))
     check_level(level)
-    df = fit.interval_df() if interval else np.inf
+    df: Any = fit.interval_df() if interval else np.inf
     if back_transform:
         _require_way_back(fit, back_transform)
     scatter = fit.scatter() if interval == "prediction" else 0.0
@@ -65,6 +65,9 @@ def predict(
     predictor, std_error, beyond, row_weights = _evaluate(fit, source, weight)
     impossible = np.flatnonzero(fit.family.impossible(predictor))
     predictor[impossible] = std_error[impossible] = np.nan
+    if interval and fit.df_varies:
+        evaluator = Evaluator(lambda rows: [np.asarray(fit.row_df(rows))], learnt=fit.spec.learnt)
+        df = evaluate_new_rows(fit.spec, source, lambda _: evaluator, count=1, weight=None)[0]
     limits = interval_limits(
         predictor, std_error, interval=interval, level=level, df=df, scatter=scatter, weights=row_weights
     )

@@ -49,9 +49,10 @@ class Estimates:
     terms: Any  # a list or, for many groups, a series
     estimate: Vector
     std_error: Vector
-    df: Any  # one number or, for many groups, one for each
+    df: Any  # one number, or one for each
     null: Vector | float = 0.0
     alternative: Alternative = "two-sided"
+    shows_df: bool = False
 
     @property
     def statistic(self) -> Vector:
@@ -75,4 +76,4 @@ class Estimates:
             "p_value": self.p_value,
             "conf_low": low,
             "conf_high": high,
-        }
+        } | ({"df": np.where(np.isnan(self.std_error), np.nan, self.df)} if self.shows_df else {})

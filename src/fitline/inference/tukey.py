@@ -7,7 +7,7 @@ from numpy.polynomial import Chebyshev
 from numpy.polynomial.chebyshev import chebpts2
 from scipy import special
 
-from fitline.arrays import Vector
+from fitline.arrays import Indices, Vector
 from fitline.inference.estimates import t_p_value
 
 WIDEST = 54.0  # a range of normal values beyond this has a chance that underflows
@@ -57,3 +57,13 @@ def critical(level: float, count: int, df: float) -> float:
     excess = Chebyshev.fit(log_t, np.log(p_values(np.exp(log_t), count, df) / (1 - level)), 15)
     roots = excess.roots()
     return float(np.exp(roots[np.argmin(np.abs(roots - log_t.mean()) + 1e6 * np.abs(roots.imag))].real))
+
+
+def adjusted(t: Vector, counts: Indices, df: Vector | float, level: float) -> tuple[Vector, Vector]:
+    """The p-value and the critical value of each t, among its own count of means and on its own degrees of freedom."""
+    p_value, limit = np.full((2, len(t)), np.nan)
+    each = np.broadcast_to(df, t.shape)
+    for count, value in set(zip(counts[each > 0].tolist(), each[each > 0].tolist(), strict=True)):
+        own = (counts == count) & (each == value)
+        p_value[own], limit[own] = p_values(t[own], count, value), critical(level, count, value)
+    return p_value, limit

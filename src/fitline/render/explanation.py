@@ -132,6 +132,7 @@ def _tests(fit: LeastSquares, sums: LineSums | None) -> list[tuple[str, list[str
         :MOST_TERMS
     ]
     words = f"Each standard error is s times the root of its entry on the diagonal of the inverse of {_products(fit)}X."
+    judged = "its own" if fit.df_varies else f"{fit.df:,}"
     if fit.errors:
         words = f"These standard errors do not come from s: they are {fit.errors.label}."
     elif sums:
@@ -149,7 +150,7 @@ def _tests(fit: LeastSquares, sums: LineSums | None) -> list[tuple[str, list[str
     steps = [
         ("Each coefficient uses up a degree of freedom. The rest estimate the scatter.", scatter),
         (words, errors),
-        (f"Each t is an estimate over its standard error, judged on {fit.df:,} degrees of freedom.", ts),
+        (f"Each t is an estimate over its standard error, judged on {judged} degrees of freedom.", ts),
     ]
     if overall.df and not fit.errors:
         f = f"F = ({_number(fit.goodness.explained)} / {overall.df}) / ({_number(fit.solution.rss)} / {df:,})"

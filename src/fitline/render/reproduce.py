@@ -54,7 +54,7 @@ def r_lines(fit: Model) -> str:
         common += f", weights = {_r_weights(fit, weights)}"
     lines += [f"fit <- {fit.r_call(common)}", fit.r_summary]
     if isinstance(fit, Coefficients) and fit.errors:
-        lines.append(f"lmtest::coeftest(fit, vcov. = sandwich::{_r_errors(dict(fit.errors.options))}, df = {fit.df})")
+        lines.append(_r_errors(fit, dict(fit.errors.options)))
     return "\n".join(lines)
 
 
@@ -94,11 +94,22 @@ def _r_formula(fit: Model) -> str:
     return text if fit.family.success is None else f"factor({left}) ~ {right}"
 
 
-def _r_errors(options: dict[str, str]) -> str:
+def _r_errors(fit: Coefficients, options: dict[str, str]) -> str:
+    if options["kind"] == "cluster":
+        by = options["by"]
+        cluster = by.strip("()") if by in GIVEN.values() else f"data${spelled(by)}"
+        near = "  # with weights, its adjustment differs a little" if fit.spec.reader.weights else ""
+        return f'clubSandwich::coef_test(fit, vcov = "CR2", cluster = {cluster}){near}'
+    if options["kind"] == "HAC" and "lags" not in options:
+        return "lmtest::coeftest(fit, vcov. = sandwich::kernHAC)  # R's nearest to the prewhitened cosine series"
+    return f"lmtest::coeftest(fit, vcov. = sandwich::{_r_sandwich(options)}, df = {str(fit.df).title()})"
+
+
+def _r_sandwich(options: dict[str, str]) -> str:
     def column(name: str) -> str:
         return name.strip("()") if name in GIVEN.values() else f"~ {spelled(name)}"
 
-    if options["kind"] == "cluster":
+    if options["kind"] == "CR1":
         return f"vcovCL(fit, cluster = {column(options['by'])})"
     if options["kind"] == "HAC":
         order = (

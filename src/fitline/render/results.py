@@ -11,7 +11,7 @@ from fitline.analysis.hypotheses.deviance import DevianceTable
 from fitline.analysis.hypotheses.nested import Comparison
 from fitline.analysis.hypotheses.restrictions import HypothesisTest
 from fitline.data.levels import level_name
-from fitline.data.numerals import format_number, format_numbers, p_clause, p_values, rough
+from fitline.data.numerals import degrees, format_number, format_numbers, p_clause, p_values, rough
 from fitline.inference.estimates import Estimates
 from fitline.render import numbers
 from fitline.render.table import WIDTH, Document, Table, notes
@@ -47,9 +47,12 @@ def estimates_table(estimates: Estimates) -> Document:
     digits = SUMMARY_DIGITS
     columns = numbers.estimates_with_errors(estimates.estimate, estimates.std_error, digits)
     columns.append(numbers.rounded(estimates.statistic, digits - 1, digits))
-    letter = "z" if estimates.df == np.inf else "t"
+    letter = "z" if np.all(estimates.df == np.inf) else "t"
     tail = {"two-sided": "Pr(>|{}|)", "less": "Pr(<{})", "greater": "Pr(>{})"}[estimates.alternative]
     header = ["Estimate", "Std. Error", f"{letter} value", tail.format(letter)]
+    if estimates.shows_df:
+        header.insert(2, "df")
+        columns.insert(2, [degrees(df) for df in estimates.df])
     return _tested(
         rows=estimates.terms, header=header, columns=columns, p=estimates.p_value, digits=digits - 1, missing="NA"
     )
@@ -82,6 +85,9 @@ def anova(table: AnovaTable) -> Document:
     else:
         title, header = f"Anova Table (Type {'I' * table.type} tests)", ["Sum Sq", "Df"]
         columns = [_squares(table.sumsq), df]
+    if table.df_residual is not None:
+        header.append("Den Df")
+        columns.append([degrees(df, "") for df in table.df_residual])
     columns.append(_f_values(table.statistic))
     body = _tested(
         rows=table.terms,
@@ -128,13 +134,12 @@ def comparison(table: Comparison) -> Document:
 def hypothesis(test: HypothesisTest) -> Document:
     document: Document = ["Linear hypothesis test", "", *estimates_table(test.each), ""]
     if joint := test.joint:
-        statistic = format_number(joint.statistic, 5)
-        document.append(
-            f"All at once: F = {statistic} on {joint.df} and {joint.df_residual} DF, {p_clause(joint.p_value)}"
-        )
+        statistic, df = format_number(joint.statistic, 5), degrees(joint.df_residual)
+        document.append(f"All at once: F = {statistic} on {joint.df} and {df} DF, {p_clause(joint.p_value)}")
     else:
         low, high = format_numbers(np.ravel(test.each.interval(test.level)), SUMMARY_DIGITS)
-        document.append(f"{100 * test.level:g} percent confidence interval: {low} to {high}, on {test.each.df} DF")
+        df = degrees(np.ravel(test.each.df)[0])
+        document.append(f"{100 * test.level:g} percent confidence interval: {low} to {high}, on {df} DF")
     return document + notes(test.notes)
 
 

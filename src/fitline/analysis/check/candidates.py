@@ -147,7 +147,7 @@ class Candidates:
 
     def _errors(self, kind: str, **options: str | None) -> Iterator[Candidate]:
         if isinstance(self.fit, LeastSquares):
-            words = {"HC3": "robust", "cluster": "clustered", "HAC": "Newey-West"}[kind]
+            words = {"HC3": "robust", "cluster": "clustered", "HAC": "HAC"}[kind]
             yield Candidate(f"{words} standard errors", replace(self.fit.recipe, errors={"kind": kind, **options}))
 
     def _method(self, kind: str, words: str, **options: str) -> Iterator[Candidate]:

@@ -97,7 +97,7 @@ def _allowing_for(fit: Model, cases: LinearisedCases, found: Finding) -> Finding
     if not found.concern:
         return found
     dependent = (errors["kind"] == "HAC" and found.test == SERIAL_TEST) or (
-        errors["kind"] == "cluster" and errors["by"] == found.term
+        "by" in errors and errors["by"] == found.term
     )
     if (name == "constant_variance" and errors["kind"]) or (name == "independence" and dependent):
         return found.saying("ok", f"{found.seen}, which these standard errors allow for.")

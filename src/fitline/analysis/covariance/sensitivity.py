@@ -57,7 +57,7 @@ def sensitivity(fit: LeastSquares, term: str | None, level: float, cases: Linear
             tables[name] = way().estimates().columns(level)
         except (ModelError, DataError) as error:
             notes.append(f"No result for {name}. {error}")
-    if fit.errors and fit.errors.options["kind"] in ("cluster", "HAC"):
+    if fit.errors and fit.errors.options["kind"] in ("cluster", "CR1", "HAC"):
         notes.append("HC3, the bootstrap and Huber's fit take the rows as independent, which this fit's errors do not.")
     numbers = ("estimate", "std_error", "p_value", "conf_low", "conf_high")
     columns = {"term": [fit.spec.names[at] for at in chosen for _ in tables], "method": [*tables] * len(chosen)}
@@ -94,7 +94,7 @@ def _most_influential(cases: LinearisedCases) -> Indices:
     return np.sort(cases.positions[np.argsort(-distances, kind="stable")[:count]])
 
 
-def _without(fit: LeastSquares, positions: Indices) -> LeastSquares:
+def _without(fit: LeastSquares, positions: Indices) -> Coefficients:
     """With the design as it was learnt, so that each coefficient keeps its meaning."""
     source = Without(fit.source, column_names(fit.spec.formula.response)[0], positions)
     fitted = blocks.least_squares(fit.spec, source)

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import special
+from scipy.linalg import solve_triangular
 
 from fitline.arrays import Matrix, Vector
 from fitline.design.coding import to_sum_coding
 from fitline.errors import ModelError, check_choice
 from fitline.fit.least_squares import LeastSquares
-from fitline.inference.wald import added_squares
+from fitline.inference.wald import FTest, added_squares
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,11 +26,13 @@ class AnovaTable:
     meansq: Vector
     statistic: Vector
     p_value: Vector
+    df_residual: Vector | None  # where each test has its own
     notes: list[str]
 
     def columns(self) -> dict[str, Any]:
         numbers = {"sumsq": self.sumsq, "meansq": self.meansq, "statistic": self.statistic, "p_value": self.p_value}
-        return {"term": self.terms, "df": self.df, **numbers}
+        own_df = {} if self.df_residual is None else {"df_residual": self.df_residual}
+        return {"term": self.terms, "df": self.df, **numbers} | own_df
 
 
 class _Restriction(NamedTuple):
@@ -46,27 +48,31 @@ def anova_table(fit: LeastSquares, type: int, total: bool) -> AnovaTable:
     check_choice("type", type, (1, 2, 3))
     solution, rows = fit.solution, []
     for label, directions, values, given in (_sequential, _hierarchical, _marginal)[int(type) - 1](fit):
-        df = len(values) - given
-        wald = added_squares(fit.covariance_roots(directions), values, given)
-        rows.append((label, df, added_squares(directions, values, given), wald / max(df, 1)))
-    rows.append(("Residuals", fit.df_residual, solution.rss, np.nan))
+        df, sumsq = len(values) - given, added_squares(directions, values, given)
+        if given and df:  # the design alone says what is left of the term once the granted ones are taken out
+            orthonormal, triangle = np.linalg.qr(directions.T)
+            directions, values = orthonormal.T, solve_triangular(triangle, values, trans="T", check_finite=False)
+        rows.append((label, df, sumsq, fit.wald_test(directions[given:], values[given:])))
+    untested = FTest(np.nan, 0, np.nan)
+    rows.append(("Residuals", fit.df_residual, solution.rss, untested))
     notes = fit.notes()
     if fit.errors:
         notes.append("Each F is a Wald test with those errors, not a ratio of mean squares.")
+        if any(df and np.isnan(test.statistic) for _, df, _, test in rows[:-1]):
+            notes.append("A term has no test where those errors rest on too little to judge all its columns at once.")
     if total:
         first = int(fit.spec.formula.intercept)
         rows.append(
-            ("Total", fit.tally.used - first, float(np.sum(solution.effects[first:] ** 2)) + solution.rss, np.nan)
+            ("Total", fit.tally.used - first, float(np.sum(solution.effects[first:] ** 2)) + solution.rss, untested)
         )
         if type != 1 and len(fit.spec.formula.terms) > 1:
             notes.append(f"Sums of squares of type {type} need not add up to the total.")
     if not fit.spec.formula.intercept and (total or fit.goodness.centred):
         notes.append("Without an intercept, sums of squares are measured from zero, not from the mean.")
-    labels, dfs, squares, statistics = map(list, zip(*rows, strict=True))
+    labels, dfs, squares, tests = map(list, zip(*rows, strict=True))
     meansq = np.array(squares) / np.where(dfs, dfs, np.nan)
     if total:
         meansq[-1] = np.nan
-    p_values = special.fdtrc(dfs, fit.df, statistics)
     response = fit.spec.formula.response.text
     return AnovaTable(
         response=response,
@@ -75,8 +81,9 @@ def anova_table(fit: LeastSquares, type: int, total: bool) -> AnovaTable:
         df=dfs,
         sumsq=np.array(squares),
         meansq=meansq,
-        statistic=np.array(statistics),
-        p_value=p_values,
+        statistic=np.array([test.statistic for test in tests]),
+        p_value=np.array([test.p_value for test in tests]),
+        df_residual=np.array([test.df_residual for test in tests]) if fit.errors and fit.errors.freedom else None,
         notes=notes,
     )
 

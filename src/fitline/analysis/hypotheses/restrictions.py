@@ -24,7 +24,11 @@ class HypothesisTest:
 
     def columns(self) -> dict[str, Any]:
         if self.joint is None:
-            return {**self.each.columns(self.level), "null_value": self.each.null, "df": [self.each.df]}
+            return {
+                **self.each.columns(self.level),
+                "null_value": self.each.null,
+                "df": np.ravel(self.each.df).tolist(),
+            }
         return {
             "term": [", ".join(self.each.terms)],
             "statistic": np.array([self.joint.statistic]),

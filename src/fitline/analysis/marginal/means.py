@@ -96,11 +96,8 @@ class Marginal:
             raise ModelError(
                 f"This model gives every {listing(self.compared)} the same {self.quantity}. Add an interaction with *."
             )
-        margin, p_value, dfs = np.empty(len(pairs)), np.empty(len(pairs)), np.broadcast_to(found.df, len(pairs))
-        for count, df in set(zip(sizes.tolist(), np.nan_to_num(dfs, posinf=np.inf).tolist(), strict=True)):
-            alike = (sizes == count) & (np.nan_to_num(dfs, posinf=np.inf) == df)
-            margin[alike] = tukey.critical(self.level, count, df) * found.std_error[alike]
-            p_value[alike] = tukey.p_values(found.statistic[alike], count, df)
+        p_value, critical = tukey.adjusted(found.statistic, sizes, found.df, self.level)
+        margin = critical * found.std_error
         columns = {
             "contrast": found.terms,
             "estimate": found.estimate,
@@ -109,6 +106,8 @@ class Marginal:
         }
         columns |= {"p_value": p_value}
         columns |= {"conf_low": found.estimate - margin, "conf_high": found.estimate + margin}
+        if found.shows_df:
+            columns["df"] = found.df
         notes = self.notes()
         if size > 2:
             number = size if sizes.min() == size else f"each family's {sizes.min()} to {size}"
@@ -209,6 +208,4 @@ def _remarks(grid: Grid, keys: Mapping[str, Any], fixed: Mapping[str, list[Any]]
         notes.append(f"Estimates are on the scale of the {fit.family.link.name} link.")
     elif fit.transform.steps:
         notes.append(f"Estimates are on the scale of {fit.spec.formula.response.text}.")
-    if fit.errors:
-        notes.append(f"Standard errors are {fit.errors.label}.")
-    return notes
+    return notes + fit.error_notes()

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from typing import Any, Self
 
-from fitline.data.numerals import p_values, significant
+from fitline.data.numerals import degrees, p_values, significant
 from fitline.data.sources.source import Source
 from fitline.errors import DataError
 from fitline.fit.least_squares import LeastSquares, fit_linear
@@ -33,7 +33,7 @@ class LinearFit(LeastSquares):
         return [
             *scatter_lines(self),
             f"Multiple R-squared:  {r_squared},\tAdjusted R-squared:  {adjusted}",
-            f"F-statistic: {statistic} on {overall.df} and {overall.df_residual} DF,  p-value: {p_value}",
+            f"F-statistic: {statistic} on {overall.df} and {degrees(overall.df_residual)} DF,  p-value: {p_value}",
         ]
 
     def r_call(self, arguments: str) -> str:

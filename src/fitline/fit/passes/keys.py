@@ -20,7 +20,7 @@ from fitline.errors import DataError, quoted
 from fitline.fit.model import Model, join_rows
 from fitline.fit.passes.keyed_sums import KeyedSums, Pool
 from fitline.fit.recipe import GIVEN
-from fitline.linalg.block import grouped_sums
+from fitline.linalg.block import grouped_products, grouped_sums
 
 Fitted = TypeVar("Fitted", bound=Model)
 
@@ -43,9 +43,7 @@ def group_sums(fit: Model, name: str, values: Callable[[Rows], Matrix], extra: i
         grouping = Grouping.of({name: chunk.columns[name]})
 
         def step(rows: Rows) -> Pool[KeyedSums]:
-            codes = grouping.codes[rows.scope.indices - chunk.start]
-            _require_present(name, rows, codes < 0)
-            own = Grouping(codes, grouping.keys).compact()
+            own = _of_rows(grouping, name, rows, chunk)
             counts = np.bincount(own.codes, minlength=len(own.keys))
             return Pool(KeyedSums(own.keys, np.vstack([counts, grouped_sums(values(rows), own.codes, len(own.keys))])))
 
@@ -53,6 +51,33 @@ def group_sums(fit: Model, name: str, values: Callable[[Rows], Matrix], extra: i
 
     sums = fit.fold_with({name: "labels"}, step_for, Pool.merge, extra).total().sums
     return sums.compress(sums[0] > 0, axis=1)
+
+
+def group_products(fit: Model, name: str, values: Callable[[Rows], Matrix], extra: int = 0) -> Matrix:
+    """For each group of the fitted rows, the products of the `values` with each other."""
+
+    def step_for(chunk: Chunk) -> Callable[[Rows], Pool[KeyedSums]]:
+        grouping = Grouping.of({name: chunk.columns[name]})
+
+        def step(rows: Rows) -> Pool[KeyedSums]:
+            own = _of_rows(grouping, name, rows, chunk)
+            return Pool(KeyedSums(own.keys, grouped_products(values(rows), own.codes, len(own.keys))))
+
+        return step
+
+    products = fit.fold_with({name: "labels"}, step_for, Pool.merge, extra).total().sums
+    return np.asarray(products.transpose(2, 0, 1)[np.einsum("iig->g", products) > 0])
+
+
+def _of_rows(grouping: Grouping, name: str, rows: Rows, chunk: Chunk) -> Grouping:
+    codes = grouping.codes[rows.scope.indices - chunk.start]
+    _require_present(name, rows, codes < 0)
+    return Grouping(codes, grouping.keys).compact()
+
+
+def label_hashes(grouping: Grouping) -> Indices:
+    """A number for each group that is the same in every chunk."""
+    return grouping.keys.cast(pl.String).hash_rows().to_numpy().view(np.int64)
 
 
 def in_order(
@@ -70,7 +95,7 @@ def in_order(
     def step_for(chunk: Chunk) -> Callable[[Rows], list[list[NDArray[Any]]]]:
         times = None if order is None else _times(order, chunk.columns[order])
         grouping = Grouping.of({groups: chunk.columns[groups]}) if groups else None
-        labels = None if grouping is None else grouping.keys.cast(pl.String).hash_rows().to_numpy().view(np.int64)
+        labels = None if grouping is None else label_hashes(grouping)
 
         def step(rows: Rows) -> list[list[NDArray[Any]]]:
             at = rows.scope.indices - chunk.start

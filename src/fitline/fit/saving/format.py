@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 from contextlib import suppress
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +13,13 @@ import numpy as np
 from fitline.data.writing import checked_path, write_bytes
 from fitline.design.bases.moments import Moments
 from fitline.errors import DataError, FitlineError
-from fitline.fit.capabilities import Coefficients, Errors, Linearisation, LinearPredictor
+from fitline.fit.capabilities import Linearisation, LinearPredictor
 from fitline.fit.model import Model
 from fitline.fit.nesting import restored_nests
 from fitline.fit.registry import kind_named
 from fitline.fit.saving import version_1
 from fitline.fit.saving.design import SavedColumns, design_state, restored_design, restored_tally
+from fitline.fit.saving.other_errors import errors_state, restored_errors
 from fitline.fit.saving.state import Inconsistent, State, plain, require
 
 FORMAT, VERSION = "fitline model", 2
@@ -29,7 +30,7 @@ def save(fit: Model, path: str | os.PathLike[str]) -> None:
     model = {
         "kind": fit.kind,
         **design_state(fit),
-        "errors": asdict(fit.errors) if isinstance(fit, Coefficients) and fit.errors else None,
+        "errors": errors_state(fit, fit.errors) if isinstance(fit, Linearisation) and fit.errors else None,
         "state": fit.state(),
     }
     if fit.transform.steps and fit.family.normal:
@@ -79,7 +80,7 @@ def _model(saved: State, path: Path) -> Model:
     if saved.has("errors"):
         if not isinstance(fit, Linearisation):
             raise Inconsistent("errors")
-        fit = replace(fit, errors=_errors(saved.part("errors"), fit))
+        fit = replace(fit, errors=restored_errors(saved.part("errors"), fit))
     vars(fit).update(fit.remembered(state))
     if saved.has("residual_law"):
         vars(fit)["residual_law"] = _residual_law(saved.part("residual_law"))
@@ -92,18 +93,3 @@ def _residual_law(saved: State) -> Moments:
     law = Moments.from_json(saved.values)
     require(np.isfinite(law.centres @ law.centres + law.spreads @ law.spreads), "residual_law")
     return law
-
-
-def _errors(saved: State, fit: Linearisation) -> Errors:
-    df, options = saved.number("df", low=1, high=fit.tally.used), saved.part("options")
-    if options.text("kind") == "cluster":
-        options.text("by")
-    if options.text("kind") == "HAC":
-        options.count("lags")
-        options.optional_text("order")
-    return Errors(
-        root=saved.square("root", fit.rank),
-        df=int(df) if df.is_integer() else df,
-        label=saved.text("label"),
-        options=options.values,
-    )

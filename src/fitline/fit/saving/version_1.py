@@ -23,6 +23,8 @@ def migrated(saved: dict[str, Any]) -> dict[str, Any]:
         state["directions"] = _matrix(state["directions"])
     if errors is not None and not errors["label"]:  # the kind's own covariance had the same form as other errors
         state["root"], errors = _matrix(errors["root"]), None
+    if errors is not None and errors["options"]["kind"] == "cluster":
+        errors = errors | {"options": errors["options"] | {"kind": "CR1"}}
     model = {name: saved[name] for name in ("kind", "formula", "dot", "weights", "columns", "levels", "learnt")}
     model |= {"tally": tally, "residual_law": from_rows.get("residual_law"), "state": state}
     model["errors"] = errors and errors | {"root": _matrix(errors["root"])}

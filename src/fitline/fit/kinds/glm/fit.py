@@ -120,9 +120,9 @@ class GeneralizedFit(DevianceFit, Linearisation):
 
     @property
     def coefficient_directions(self) -> Matrix:
-        return self._per_coordinate(self.solution.directions)
+        return self.in_coordinates(self.solution.directions)
 
-    def _per_coordinate(self, directions: Matrix) -> Matrix:
+    def in_coordinates(self, directions: Matrix) -> Matrix:
         assert self.root is not None
         return directions @ self.root / (self.sigma or np.nan)
 
@@ -133,7 +133,7 @@ class GeneralizedFit(DevianceFit, Linearisation):
         precision = (1.0 if rows.weights is None else rows.weights) / family.variance(mean)
         if self.limit:  # its rows are fitted exactly, and have no weight
             precision[self.limit.sides(self.solution, block) != 0] = 0
-        basis = block.combine(self._per_coordinate(self.solution.shifted_directions))
+        basis = block.combine(self.in_coordinates(self.solution.shifted_directions))
         basis *= np.sqrt(precision) * slope
         residuals = observed - mean
         deviance = weighted(np.copysign(np.sqrt(np.abs(family.deviance(observed, mean))), residuals), rows.weights)
@@ -189,7 +189,7 @@ class GeneralizedFit(DevianceFit, Linearisation):
         }
 
     def notes(self) -> list[str]:
-        notes, family = super().notes(), self.family
+        notes, family = super().notes() + self.error_notes(), self.family
         if family.success is not None:
             response = self.spec.formula.response.text
             notes.append(f"The model is for the chance that {response} is {quoted(family.success)}.")

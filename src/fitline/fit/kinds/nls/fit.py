@@ -74,14 +74,20 @@ class CurveFit(Linearisation, Likelihood):
     def options(self) -> dict[str, Any]:
         return {"start": self.start and dict(self.start), **super().options()}
 
+    def _roots(self, directions: Matrix) -> Matrix:
+        return self.errors.roots(directions) if self.errors else directions * (self.sigma or np.nan)
+
     def estimates(self) -> Estimates:
-        errors = np.linalg.norm(self.directions, axis=1) * (self.sigma or np.nan)
-        return Estimates(list(self.parameters), self.values, errors, self.df)
+        errors = np.linalg.norm(self._roots(self.directions), axis=1)
+        df = self.errors.df_of(self.directions) if self.errors else self.df
+        return Estimates(list(self.parameters), self.values, errors, df, shows_df=self.df_varies)
 
     def covariance(self) -> Matrix:
-        return self.directions @ self.directions.T * (self.sigma or np.nan) ** 2
+        roots = self._roots(self.directions)
+        return roots @ roots.T
 
     def scatter(self) -> float:
+        self.require_own_errors()
         return self.sigma
 
     def glance(self) -> dict[str, Any]:
@@ -117,7 +123,11 @@ class CurveFit(Linearisation, Likelihood):
 
     def evaluate(self, rows: Rows) -> tuple[Vector, Vector]:
         found = _with_derivatives(self.formula, self.parameters, self.values, rows)
-        return found[-1], np.linalg.norm(self.directions.T @ found[:-1], axis=0) * (self.sigma or np.nan)
+        return found[-1], np.linalg.norm(self._roots(found[:-1].T @ self.directions), axis=1)
+
+    def row_df(self, rows: Rows) -> Vector | float:
+        slopes = _with_derivatives(self.formula, self.parameters, self.values, rows)[:-1]
+        return self.errors.df_of(slopes.T @ self.directions) if self.errors else self.df
 
     def linearised(self, rows: Rows) -> Linearised:
         found, observed = (
@@ -140,7 +150,10 @@ class CurveFit(Linearisation, Likelihood):
     def notes(self) -> list[str]:
         if not self.rss:
             return ["The fit is exact, to within rounding, so there are no standard errors or tests."]
-        return ["Standard errors and bands are approximate: they take the curve as linear in its parameters."]
+        return [
+            "Standard errors and bands are approximate: they take the curve as linear in its parameters.",
+            *self.error_notes(),
+        ]
 
     def summary_lines(self) -> list[str]:
         return scatter_lines(self)
