@@ -22,7 +22,7 @@ KINDS = {
 
 SHAPES = {
     "robust": lambda air: fl.lm("Ozone ~ Temp + Wind", air).with_errors("HC3"),
-    "clustered": lambda air: fl.lm("Ozone ~ Temp + Wind", air).with_errors("cluster", by="Day"),
+    "clustered": lambda air: fl.lm("Ozone ~ Temp + Wind", air).with_errors("CR1", by="Day"),
     "aliased": lambda air: fl.lm("Ozone ~ Temp + I(2 * Temp) + Wind", air),
     "poly": lambda air: fl.lm("Ozone ~ poly(Temp, 3) + scale(Wind)", air),
     "log": lambda air: fl.lm("log(Ozone) ~ Temp + factor(Month)", air, "Day"),

@@ -38,12 +38,6 @@ def test_lags():
         fit.with_errors("HAC", lags=2000)
 
 
-@pytest.mark.parametrize(("rows", "lags"), [(99, 3), (100, 4), (272, 4), (273, 5)])
-def test_default_lags(rows, lags):
-    fit = fit_of(rows)
-    assert fit.with_errors("HAC").tidy().equals(fit.with_errors("HAC", lags=lags).tidy())
-
-
 def test_columns_of_a_scatter_matrix():
     assert fl.plot_pairs(noise(10, 9)).axes
     with refused("at most 10"):

@@ -25,7 +25,7 @@ case(paste0(py, ".vif()"), vif = inflation[, 1], df = inflation[, 2], adjusted =
 m <- update(m, na.action = na.omit)
 for (type in paste0("HC", 0:3)) tidy(sprintf('%s.with_errors("%s")', py, type), coeftest(m, vcovHC(m, type)))
 tidy(paste0(py, '.with_errors("HAC", lags=4)'), coeftest(m, NeweyWest(m, 4, prewhite = FALSE, adjust = TRUE)))
-tidy(paste0(py, '.with_errors("cluster", by="Day")'), coeftest(m, vcovCL(m, ~Day)))
+tidy(paste0(py, '.with_errors("CR1", by="Day")'), coeftest(m, vcovCL(m, ~Day)))
 case(paste0(py, ".assumption_tests()[2:3]"), statistic = ncvTest(m)$ChiSquare)
 
 tests <- function(formula, name) {
