@@ -69,3 +69,14 @@ def test_a_glm_and_a_curve_have_the_sandwich_of_their_derivatives():
         mean = np.exp(design @ fit.tidy()["estimate"].to_numpy())
         pulls = np.linalg.solve(design.T * mean**power @ design, design.T * mean ** (power - 1) * (data["y"] - mean))
         assert_columns(fit.with_errors("HC0").tidy(), {"std_error": np.linalg.norm(pulls, axis=1).tolist()})
+
+
+@pytest.mark.parametrize("options", [{"kind": "HC3"}, {"kind": "cluster", "by": "plot"}, {"kind": "bootstrap"}])
+def test_a_level_without_events_leaves_the_other_errors_as_they_are(options):
+    rng = np.random.default_rng(0)
+    data = pl.DataFrame({"g": [*"ab" * 30, *"c" * 10], "plot": np.arange(70) % 7, "x": rng.normal(size=70)})
+    data = data.with_columns(y=np.append(rng.poisson(3, 60), np.zeros(10)))
+    whole, rest = (fl.glm("y ~ x + g", rows, family="poisson").with_errors(**options) for rows in (data, data[:60]))
+    found, expected = whole.tidy()["std_error"].to_numpy(), rest.tidy()["std_error"].to_numpy()
+    assert found[:3] == pytest.approx(expected, rel=0.1 if options["kind"] == "bootstrap" else 1e-6)
+    assert np.isnan(found[3]) and np.isnan(whole.test("gb = 0", "gc = 0").tidy()["p_value"].to_numpy()[0])

@@ -32,6 +32,7 @@ def covariance(fit: Linearisation, seed: int, replicates: int) -> Meat:
     products = _bag_products(fit, int(np.clip(BAG_CELLS // width**2, *BAGS)), seed)
     lone = lone_rows(fit)
     held = np.pad(lone @ lone.T, (0, 1))  # so that a resample without such a row still serves the other coefficients
+    held += np.diag(np.append(np.einsum("gii->i", products)[:-1] < 0.5, 0))  # no row bears on an infinite estimate
     rng, bags, steps = np.random.default_rng(seed), len(products), []
     batch = max(BAG_CELLS // max(width**2, 4 * bags), 1)
     for done in range(0, replicates, batch):

@@ -127,7 +127,10 @@ def _lone_clusters(fit: Linearisation, by: str) -> Matrix:
 
     means, squares = fit.fold_with({by: "labels"}, step_for, add, 2 * fit.rank)
     values, vectors = np.linalg.eigh(means)
-    return np.asarray(vectors[:, np.sum(vectors * (squares @ vectors), axis=0) - values**2 < 1e-10])
+    variances = np.sum(vectors * (squares @ vectors), axis=0) - values**2
+    return np.asarray(
+        vectors[:, (variances < 1e-10) & (np.abs(values) > 1e-12)]
+    )  # no row bears on an infinite estimate
 
 
 def _counted(clusters: int, by: str) -> int:

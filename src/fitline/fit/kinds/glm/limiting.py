@@ -15,6 +15,7 @@ from fitline.fit.design_fit import DerivedFit
 from fitline.fit.kinds.glm.limit import Limit
 from fitline.fit.saving.state import State
 from fitline.inference.estimates import Alternative, Estimates
+from fitline.inference.wald import FTest
 
 UNBOUNDED = 1e4  # beside the other errors, one this many times as large acts as an infinite one
 
@@ -28,6 +29,11 @@ class LimitingFit(DerivedFit):
     def covariance_roots(self, directions: Matrix) -> Matrix:
         roots = super().covariance_roots(directions)
         return np.where(self.limit.affects(directions)[:, None], np.nan, roots) if self.limit else roots
+
+    def wald_test(self, directions: Matrix, values: Vector) -> FTest:
+        if self.limit and self.limit.affects(directions).any():
+            return FTest(np.nan, len(values), self.df)
+        return super().wald_test(directions, values)
 
     def design_root(self) -> Matrix:
         root = super().design_root()
