@@ -1,0 +1,337 @@
+"""How often each kind of 95% interval holds the truth, in simulated studies: python benchmarks/coverage.py [WORD]
+
+To add a case, write a function from a random generator to whether the interval covered, and enter it in CASES.
+"""
+
+import argparse
+import contextlib
+import multiprocessing
+import os
+import sys
+import warnings
+import zlib
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+from scipy.signal import lfilter
+
+import fitline as fl
+
+SEED, SETS, TARGET = 2027, 1000, 0.90
+MOST_REFUSED = 0.1  # a method may not reach its target by refusing the hard sets
+
+
+class Case(NamedTuple):
+    name: str
+    covers: Callable
+    target: float | None = TARGET  # none for a method that is chosen by name, and keeps its published numbers
+    sets: int = SETS
+
+
+def holds(table, truth, row=-1):
+    """A missing limit counts as a miss."""
+    names = ("conf_low", "conf_high") if "conf_low" in table.columns else ("lower", "upper")
+    low, high = (table[name].to_numpy()[row] for name in names)
+    return bool(np.all((low <= truth) & (truth <= high)))
+
+
+def line(rng, rows=12):
+    x = rng.uniform(0, 10, rows)
+    return {"x": x, "y": 1 + 2 * x + rng.normal(size=rows)}
+
+
+def serial(rng, rows, phi):
+    """A trend of slope 0.1 with stationary AR(1) errors, and a predictor that is as persistent but has no effect."""
+    shocks = rng.normal(size=(2, rows))
+    shocks[:, 0] /= np.sqrt(1 - phi**2)
+    errors, z = lfilter([1], [1, -phi], shocks)
+    return {"t": np.arange(rows), "z": z, "y": 0.1 * np.arange(rows) + errors}
+
+
+def clustered(rng, sizes, kind="cluster"):
+    """The predictor belongs to the cluster, and half of the errors' variance does too."""
+    cluster = np.repeat(np.arange(len(sizes)), sizes)
+    x, shared = rng.normal(size=(2, len(sizes)))[:, cluster]
+    data = {"x": x, "cluster": cluster, "y": x + shared + rng.normal(size=len(x))}
+    return holds(fl.lm("y ~ x", data).with_errors(kind, by="cluster").tidy(), 1)
+
+
+def split_plot(rng):
+    """As in Yates's oats: 3 varieties on 18 whole plots, each split for 4 doses. Only the doses matter."""
+    plot, dose = np.divmod(np.arange(72), 4)
+    y = dose + rng.normal(size=18)[plot] + rng.normal(size=72)
+    fit = fl.lm("y ~ factor(variety) * factor(dose)", {"y": y, "variety": plot % 3, "dose": dose, "plot": plot})
+    return fit.with_errors("cluster", by="plot").anova(2).tidy()["p_value"][0] > 0.05
+
+
+def trend(rng, rows, phi, **options):
+    return holds(fl.lm("y ~ t", serial(rng, rows, phi)).with_errors("HAC", order="t", **options).tidy(), 0.1)
+
+
+def back_transformed(rng, rows, sigma, to="mean", root=False):
+    x = rng.uniform(0, 2, rows)
+    values = 4 + x + sigma * rng.normal(size=rows)
+    if root:
+        fit, truth = fl.lm("sqrt(y) ~ x", {"x": x, "y": values**2}), 25 + sigma**2
+    else:
+        fit, truth = fl.lm("log(y) ~ x", {"x": x, "y": np.exp(values)}), np.exp(5 + sigma**2 / 2)
+    return holds(fit.predict({"x": 1}, "confidence", back_transform=to), truth if to == "mean" else np.exp(5))
+
+
+def coefficient(rng):
+    return holds(fl.lm("y ~ x", line(rng)).tidy(), 2)
+
+
+def band(rng, interval, weighted=False):
+    data, scatter = line(rng), 1
+    if weighted:
+        data["y"], scatter = 1 + 2 * data["x"] + (1 + data["x"]) * rng.normal(size=12), 10
+    fit = fl.lm("y ~ x", data, "1/(1 + x)^2" if weighted else None)
+    return holds(fit.predict({"x": 9}, interval), 19 if interval == "confidence" else rng.normal(19, scatter))
+
+
+def groups(rng):
+    """Four unequal groups, whose lines have slope 1 and pass through the group's number at x = 0."""
+    group, x = np.repeat(np.arange(4), [4, 5, 6, 9]), rng.normal(size=24)
+    return {"group": group, "x": x, "y": group + x + rng.normal(size=24)}
+
+
+def marginal_mean(rng):
+    return holds(fl.lm("y ~ factor(group) + x", groups(rng)).means("group", at={"x": 0}).tidy(), 0, row=0)
+
+
+def marginal_slope(rng):
+    return holds(fl.lm("y ~ factor(group) * x", groups(rng)).slopes("x", by="group").tidy(), 1, row=0)
+
+
+def all_pairs(rng):
+    pairs = fl.lm("y ~ factor(group) + x", groups(rng)).means("group").pairs().tidy()
+    return holds(pairs, np.array([-1, -2, -3, -1, -2, -1]), row=slice(None))
+
+
+def nested_mean(rng):
+    sample = np.repeat(np.arange(7), 2)
+    data = {"batch": sample // 3, "sample": sample, "y": sample + rng.normal(size=14)}
+    return holds(fl.lm("y ~ factor(batch) + factor(sample)", data).means("batch").tidy(), 1, row=0)
+
+
+def hypothesis(rng):
+    return holds(fl.lm("y ~ x", line(rng)).test("(Intercept) + 3 * x = 0").tidy(), 7)
+
+
+def by_group(rng):
+    return holds(fl.lm_by("y ~ x", groups(rng), "group").tidy(), 1, row=3)
+
+
+def calibration(rng):
+    return holds(fl.lm("y ~ x", line(rng)).calibrate(rng.normal(15)).tidy(), 7)
+
+
+def box_cox(rng, rows):
+    x = rng.uniform(0, 3, rows)
+    return holds(fl.lm("y ~ x", {"x": x, "y": rng.lognormal(x, 0.4)}).boxcox().tidy(), 0)
+
+
+def correlation(rng):
+    x, noise = rng.normal(size=(2, 12))
+    return holds(fl.cor_test(x, 0.6 * x + 0.8 * noise).tidy(), 0.6)
+
+
+def funnel(rng, kind):
+    x = rng.uniform(0, 10, 30)
+    fit = fl.lm("y ~ x", {"x": x, "y": x + x * rng.normal(size=30)})
+    options = {"seed": int(rng.integers(2**31))} if kind == "bootstrap" else {}
+    return holds(fit.with_errors(kind, **options).tidy(), 1)
+
+
+def generalized(rng, family, rows=30):
+    """The predictor is 0.5 + 0.7 x. The quasi families' data vary about three times as much as the plain ones'."""
+    x = rng.normal(size=rows)
+    mean, chance = np.exp(0.5 + 0.7 * x), special.expit(0.5 + 0.7 * x)
+    match family:
+        case "binomial":
+            y = rng.binomial(1, chance)
+        case "quasibinomial":
+            y = rng.binomial(12, rng.beta(4.5 * chance, 4.5 * (1 - chance))) / 12
+        case "poisson":
+            y = rng.poisson(mean)
+        case "quasipoisson":
+            y = rng.poisson(rng.gamma(mean / 2, 2))
+        case "gamma":
+            y = rng.gamma(2, mean / 2)
+    return {"x": x, "y": y}
+
+
+def glm(rng, family, method, rows=30):
+    options = {"link": "log"} if family == "gamma" else {}
+    if method == "Firth":
+        options["firth"] = True
+    fit = fl.glm("y ~ x", generalized(rng, family, rows), family, **options)
+    match method:
+        case "Wald" | "Firth":
+            return holds(fit.tidy(), 0.7)
+        case "profile":
+            return holds(fit.confint(method="profile"), 0.7)
+        case "ratio":
+            return holds(fit.ratios().tidy(), np.exp(0.7))
+        case "band":
+            mean = special.expit(1.2) if "binomial" in family else np.exp(1.2)
+            return holds(fit.predict({"x": 1}, "confidence"), mean)
+    return holds(fit.with_errors(method).tidy(), 0.7)
+
+
+def saturation(rng, method, scatter=10):
+    """As in the puromycin study: two runs at each of six concentrations."""
+    x = np.repeat([0.02, 0.06, 0.11, 0.22, 0.56, 1.1], 2)
+    data = {"x": x, "y": rng.normal(200 * x / (0.1 + x), scatter)}
+    fit = fl.nls("y ~ top * x / (half + x)", data, {"top": 200, "half": 0.1})
+    match method:
+        case "wald" | "profile":
+            return holds(fit.confint(method=method), 0.1)
+        case "confidence":
+            return holds(fit.predict({"x": 0.3}, method), 150)
+        case "prediction":
+            return holds(fit.predict({"x": 0.3}, method), rng.normal(150, scatter))
+        case "calibration":
+            return holds(fit.calibrate(rng.normal(100, scatter)).tidy(), 0.1)
+    return holds(fit.with_errors(method).tidy(), 0.1)
+
+
+def unfinished_growth(rng, method):
+    """The data end at three quarters of the asymptote, whose estimate is then skewed."""
+    x = np.arange(1.0, 11)
+    data = {"x": x, "y": rng.normal(100 * -np.expm1(-0.14 * x), 5)}
+    fit = fl.nls("y ~ top * (1 - exp(-rate * x))", data, {"top": 100, "rate": 0.14})
+    return holds(fit.confint(method=method), 100, row=0)
+
+
+def robust(rng, rows, tails):
+    x = rng.uniform(0, 10, rows)
+    errors = rng.standard_t(3, rows) if tails == "heavy" else rng.normal(size=rows)
+    return holds(fl.rlm("y ~ x", {"x": x, "y": x + errors}).tidy(), 1)
+
+
+def gls(rng, rows, phi, of="trend"):
+    data = serial(rng, rows, phi)
+    if of == "predictor":
+        return holds(fl.gls("y ~ t + z", data, "t").tidy(), 0)
+    fit = fl.gls("y ~ t", data, "t")
+    if of == "trend":
+        return holds(fit.tidy(), 0.1)
+    truth = 0.1 * rows if of == "confidence" else rng.normal(0.1 * rows, 1 / np.sqrt(1 - phi**2))
+    return holds(fit.predict({"t": rows}, of), truth)
+
+
+def both_measured(rng, fitter, rows, row=-1):
+    """Two methods measure the same amounts equally well, so the true line is y = x."""
+    x, y = rng.normal(10, 2, rows) + rng.normal(size=(2, rows))
+    return holds(fitter("y ~ x", {"x": x, "y": y}).tidy(), [0, 1][row], row)
+
+
+def case(name, covers, target=TARGET, sets=SETS, **design):
+    return Case(name, partial(covers, **design), target, sets)
+
+
+FIVE, TWO_LARGE = [20] * 5, [100] * 2 + [5] * 22
+FAMILIES = ("binomial", "quasibinomial", "poisson", "quasipoisson", "gamma")
+CASES = [
+    case("cluster: 5 clusters", clustered, sizes=FIVE),
+    case("cluster: 24 clusters, two of them large", clustered, sizes=TWO_LARGE),
+    case("cluster: type II test of a split plot's whole-plot factor", split_plot, 0.92),
+    case("HAC: trend, 98 rows, φ = 0.8", trend, 0.88, 2000, rows=98, phi=0.8),
+    case("smeared mean: log, σ = 1.5, 500 rows", back_transformed, rows=500, sigma=1.5),
+    case("smeared mean: log, σ = 0.7, 20 rows", back_transformed, rows=20, sigma=0.7),
+    case("smeared mean: root, 20 rows", back_transformed, rows=20, sigma=1, root=True),
+    case("median: log, σ = 1.5, 20 rows", back_transformed, rows=20, sigma=1.5, to="median"),
+    case("lm: coefficient, 12 rows", coefficient),
+    case("lm: combination of coefficients", hypothesis),
+    case("lm: confidence band", band, interval="confidence"),
+    case("lm: prediction band", band, interval="prediction"),
+    case("lm: weighted prediction band", band, interval="prediction", weighted=True),
+    case("lm: means, 24 rows in 4 groups", marginal_mean),
+    case("lm: means of a nested design", nested_mean, sets=500),
+    case("lm: slopes", marginal_slope, sets=500),
+    case("lm: Tukey's pairs, all six at once", all_pairs, sets=500),
+    case("lm: calibration, 12 standards", calibration, sets=300),
+    case("lm: Box–Cox power, 20 rows", box_cox, rows=20),
+    case("lm_by: slope, 5 rows", by_group, sets=500),
+    case("correlation: 0.6, 12 rows", correlation),
+    *(case(f"{kind}: funnel, 30 rows", funnel, None, kind=kind) for kind in ("HC0", "HC1", "HC2")),
+    case("HC3: funnel, 30 rows", funnel, kind="HC3"),
+    case("bootstrap: funnel, 30 rows", funnel, sets=400, kind="bootstrap"),
+    case("CR1: 5 clusters", clustered, None, sizes=FIVE, kind="CR1"),
+    case("CR1: 24 clusters, two of them large", clustered, None, sizes=TWO_LARGE, kind="CR1"),
+    case("Newey–West: trend, 98 rows, φ = 0.8, 4 lags", trend, None, rows=98, phi=0.8, lags=4),
+    *(
+        case(f"glm: {family}, {method}, 30 rows", glm, sets=sets, family=family, method=method)
+        for family in FAMILIES
+        for method, sets in {"Wald": 600, "band": 600, "profile": 200, "HC3": 600}.items()
+    ),
+    case("glm: binomial, Firth, 20 rows", glm, sets=400, family="binomial", method="Firth", rows=20),
+    case("glm: binomial, odds ratio", glm, sets=400, family="binomial", method="ratio"),
+    case("glm: poisson, rate ratio", glm, sets=400, family="poisson", method="ratio"),
+    *(
+        case(f"nls: saturation, {method}, 12 rows", saturation, sets=sets, method=method)
+        for method, sets in {
+            "wald": 500,
+            "profile": 150,
+            "confidence": 400,
+            "prediction": 400,
+            "calibration": 150,
+            "HC3": 500,
+        }.items()
+    ),
+    case("nls: asymptote beyond the data, wald, 10 rows", unfinished_growth, method="wald"),
+    case("nls: asymptote beyond the data, profile, 10 rows", unfinished_growth, sets=150, method="profile"),
+    case("rlm: normal errors, 10 rows", robust, rows=10, tails="normal"),
+    case("rlm: t errors on 3 df, 20 rows", robust, rows=20, tails="heavy"),
+    case("gls: trend, 98 rows, φ = 0.8", gls, rows=98, phi=0.8),
+    case("gls: trend, 30 rows, φ = 0.8", gls, rows=30, phi=0.8),
+    case("gls: trend, 20 rows, φ = 0.5", gls, rows=20, phi=0.5),
+    case("gls: persistent predictor, 30 rows, φ = 0.8", gls, rows=30, phi=0.8, of="predictor"),
+    case("gls: confidence band, 30 rows, φ = 0.8", gls, rows=30, phi=0.8, of="confidence"),
+    case("gls: prediction band, 30 rows, φ = 0.8", gls, rows=30, phi=0.8, of="prediction"),
+    case("sma: slope, 12 rows", both_measured, fitter=fl.sma, rows=12),
+    case("sma: intercept, 12 rows", both_measured, fitter=fl.sma, rows=12, row=0),
+    case("deming: slope, 12 rows", both_measured, fitter=fl.deming, rows=12),
+    case("deming: intercept, 12 rows", both_measured, fitter=fl.deming, rows=12, row=0),
+]
+
+
+def simulate(case, times):
+    """Whether each set that was not refused was covered. A case's name seeds it, so the others do not change it."""
+    warnings.simplefilter("ignore", fl.FitlineWarning)
+    rng, covered, sets = np.random.default_rng([SEED, zlib.crc32(case.name.encode())]), [], round(case.sets * times)
+    for _ in range(sets):
+        with contextlib.suppress(fl.FitlineError):
+            covered.append(case.covers(rng))
+    return sets, covered
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("word", nargs="?", default="", help="run only the cases whose name holds this")
+    parser.add_argument("--times", type=float, default=1, help="multiply each case's number of data sets")
+    arguments, missed = parser.parse_args(), False
+    if not (chosen := [one for one in CASES if arguments.word.lower() in one.name.lower()]):
+        parser.error(f"no case's name holds {arguments.word!r}")
+    print("| case | sets | refused | covers | ± | target | met |\n| :-- | --: | --: | --: | --: | --: | :-- |")
+    with multiprocessing.get_context("spawn").Pool(min(len(chosen), os.cpu_count() or 1)) as pool:
+        results = pool.imap(partial(simulate, times=arguments.times), chosen)
+        for one, (sets, covered) in zip(chosen, results, strict=True):
+            count = max(len(covered), 1)
+            share, refused = sum(covered) / count, sets - len(covered)
+            error = np.sqrt(share * (1 - share) / count)
+            met = share >= (one.target or 0) and refused <= MOST_REFUSED * sets
+            missed |= not met
+            target = f"{one.target:.0%}" if one.target else "none"
+            cells = [one.name, sets, refused, f"{share:.1%}", f"{error:.1%}", target, "yes" if met else "NO"]
+            print(f"| {' | '.join(map(str, cells))} |", flush=True)
+    return int(missed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
