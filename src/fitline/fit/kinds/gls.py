@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -27,10 +27,12 @@ from fitline.fit.registry import register
 from fitline.fit.saving.state import State
 from fitline.fit.summary import scatter_lines
 from fitline.inference.goodness import criteria
+from fitline.inference.wald import FTest
 from fitline.linalg.block import self_products
 
 REACH = 8.0  # the correlation is sought within ±tanh of this, which is 1 less 2e-7
 NUDGE = 1e-4
+WIDEST_ERROR = 2.0  # of the correlation's inverse tanh, where the likelihood is flat
 
 
 @register
@@ -45,6 +47,8 @@ class SerialFit(DerivedFit, SerialErrors, Likelihood):
     spacing: float
     scale: float
     log_lik: float
+    # How the log of the covariance, in the coordinates of `root`, changes over a standard error of the correlation.
+    drift: Matrix | None = None
 
     @classmethod
     def fit(cls, formula: str, source: Source, ar1: Any = None, **_: Any) -> Self:
@@ -61,6 +65,39 @@ class SerialFit(DerivedFit, SerialErrors, Likelihood):
     def phi(self) -> float:
         """The correlation of rows one unit of time apart."""
         return float(np.copysign(abs(self.correlation) ** (1 / self.spacing), self.correlation))
+
+    @property
+    def df_varies(self) -> bool:
+        return self.drift is not None
+
+    def df_of(self, directions: Matrix) -> Vector | float:
+        if self.drift is None:
+            return super().df_of(directions)
+        roots = self.covariance_roots(directions)
+        with np.errstate(invalid="ignore"):
+            changes = np.sum(roots @ self.drift * roots, axis=1) / np.sum(roots**2, axis=1)
+        return np.asarray(self._satterthwaite(np.nan_to_num(changes) ** 2))
+
+    def wald_test(self, directions: Matrix, values: Vector) -> FTest:
+        test = super().wald_test(directions, values)
+        if self.drift is None or not len(values):
+            return test
+        basis = np.linalg.qr(self.covariance_roots(directions).T)[0]
+        df = self._satterthwaite(np.sum((basis.T @ self.drift @ basis) ** 2) / len(values))
+        return replace(test, df_residual=float(df))
+
+    def _satterthwaite(self, variance: Any) -> Any:
+        """The degrees of freedom of a variance whose log has this much `variance` from the correlation."""
+        return np.maximum(2 / (2 / self.df_residual + variance), 1.0)
+
+    def notes(self) -> list[str]:
+        notes = super().notes()
+        if self.drift is not None:
+            notes.append(
+                "Tests and intervals have Satterthwaite's degrees of freedom, which allow for the correlation being "
+                "estimated. R's nlme takes it as known."
+            )
+        return notes
 
     def options(self) -> dict[str, Any]:
         return {"ar1": self.time}
@@ -119,11 +156,13 @@ class SerialFit(DerivedFit, SerialErrors, Likelihood):
 
     def state(self) -> dict[str, Any]:
         errors = {"time": self.time, "correlation": self.correlation, "spacing": self.spacing, "scale": self.scale}
-        return super().state() | errors | {"log_lik": self.log_lik}
+        return super().state() | errors | {"log_lik": self.log_lik, "drift": self.drift}
 
     @classmethod
     def restored_fields(cls, state: State, spec: DesignSpec, tally: Tally) -> dict[str, Any]:
-        return super().restored_fields(state, spec, tally) | {
+        fields = super().restored_fields(state, spec, tally)
+        return fields | {
+            "drift": state.square("drift", fields["least_squares"].rank) if state.has("drift") else None,
             "time": state.text("time", spec.reader.slots),
             "correlation": state.number("correlation", low=-1, high=1),
             "spacing": state.number("spacing", low=sys.float_info.min),
@@ -172,6 +211,19 @@ class _Series:
         return r, float(-(fit + spread) / 2 - np.log(r.diagonal()[:-1]).sum())
 
 
+def _drift(series: _Series, best: Matrix, ends: Vector) -> Matrix:
+    """Half the change in the log of the covariance between two correlations, relative to the `best` triangle's."""
+    logs = []
+    for correlation in ends:
+        r, log_lik = series.factor(correlation)
+        if not np.isfinite(log_lik):
+            r = best
+        root = best[:-1, :-1] @ lapack.dtrtri(r[:-1, :-1])[0] * r[-1, -1] / best[-1, -1]
+        axes, lengths, _ = np.linalg.svd(root)
+        logs.append(axes * np.log(lengths**2) @ axes.T)
+    return np.asarray((logs[1] - logs[0]) / 2)
+
+
 def _restricted_maximum(start: LeastSquares, ar1: str) -> dict[str, Any]:
     from scipy.optimize import minimize_scalar
 
@@ -216,6 +268,8 @@ def _restricted_maximum(start: LeastSquares, ar1: str) -> dict[str, Any]:
     vertex = NUDGE * (after - before) / (2 * (2 * here - before - after) or np.nan)
     correlation = float(np.tanh(found.x + (vertex if abs(vertex) < NUDGE < found.x - grid[0] else 0)))
     r, log_lik = series.factor(correlation)
+    error = max((2 * here - before - after) / NUDGE**2, WIDEST_ERROR**-2) ** -0.5
+    ends = np.tanh(np.clip([found.x - error, found.x + error], grid[0], grid[-1]))
     root, unit = lapack.dtrtri(r[:-1, :-1])[0], np.sqrt(solution.rss)
     scale = float(r[-1, -1] * unit / np.sqrt(start.df_residual))
     lengths = solution.triangle.r.diagonal()[: solution.size][solution.kept]
@@ -227,4 +281,5 @@ def _restricted_maximum(start: LeastSquares, ar1: str) -> dict[str, Any]:
         "spacing": spacing,
         "scale": scale,
         "log_lik": log_lik,
+        "drift": _drift(series, r, ends),
     }
