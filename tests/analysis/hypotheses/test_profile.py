@@ -54,6 +54,16 @@ def test_a_curve_that_may_never_level_off_has_no_upper_limit():
     assert (found["conf_low"] > 0).all()
 
 
+def test_a_level_with_no_events_has_one_finite_limit():
+    """Four zeros with a mean of m have a deviance of 8 m."""
+    data = {"g": list("aaaabbbb"), "y": [1, 3, 2, 4, 0, 0, 0, 0]}
+    found = fl.glm("y ~ 0 + g", data, "poisson").confint(method="profile")[1:]
+    assert_columns(found, {"conf_low": [-np.inf], "conf_high": [np.log(3.841458821 / 8)]}, 1e-6)
+    found = fl.glm("y ~ g", data | {"g": list("bbbbaaaa")}, "poisson").confint(method="profile")
+    assert_columns(found[:1], {"conf_low": [-np.inf], "conf_high": [np.log(3.841458821 / 8)]}, 1e-6)
+    assert found["conf_low"][1] > 0 and found["conf_high"][1] == np.inf
+
+
 def test_what_has_no_profile_is_refused(air):
     with refused("no full likelihood", "wald"):
         fl.gls("Wind ~ Temp", air.with_row_index("time"), "time").confint(method="profile")

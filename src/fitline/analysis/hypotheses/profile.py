@@ -16,6 +16,7 @@ FIRST_STEP = 1 / 3  # in Wald margins, which a lopsided profile falls far short 
 GROWTH = 1.5  # of each step outward; a refit starts the better, the nearer it is
 FARTHEST = 1e6  # in Wald margins; a limit beyond this is none
 HALVINGS = 30  # of the way to a value at which the model cannot be refitted
+DOUBLINGS = 8  # of the way towards an infinite estimate, which take a mean below 1e-50
 PRECISION = 1e-8  # in Wald margins
 JUMP = 1e-3  # a profile that misses the cutoff by this share has jumped past it, as when a refit goes astray
 
@@ -39,7 +40,20 @@ def profile_limits(fit: Coefficients, level: float) -> dict[str, Any]:
         for side, step in enumerate((-margin, margin)):
             excess = partial(_excess, work, at=int(at), origin=estimate, step=step, cutoff=cutoff)
             limits[side, at] = estimate + step * _crossing(cache(excess), zero=-estimate / step)
+    for at in np.flatnonzero(np.isinf(found.estimate)):
+        limits[:, at] = _limits_from_infinity(work, at=int(at), estimate=found.estimate[at], cutoff=cutoff)
     return {"term": found.terms, "conf_low": limits[0], "conf_high": limits[1]}
+
+
+def _limits_from_infinity(fit: Likelihood, *, at: int, estimate: float, cutoff: float) -> tuple[float, float]:
+    """A level with no events has an infinite estimate, and yet the data bound it on the other side."""
+    sign, limit = float(np.sign(estimate)), np.nan
+    for origin in sign * (2.0 ** np.arange(DOUBLINGS) - 1):
+        excess = cache(partial(_excess, fit, at=at, origin=origin, step=-sign, cutoff=cutoff))
+        if excess(0.0) < 0:
+            limit = origin - sign * _crossing(excess, zero=0.0)
+            break
+    return (estimate, limit) if estimate < 0 else (limit, estimate)
 
 
 def _excess(fit: Likelihood, steps: float, *, at: int, origin: float, step: float, cutoff: float) -> float:
@@ -49,7 +63,9 @@ def _excess(fit: Likelihood, steps: float, *, at: int, origin: float, step: floa
             gain = fit.deviance_gain(at, origin + steps * step)
     except ModelError:
         return np.nan
-    return float(np.sqrt(max(gain, 0.0)) / cutoff - 1) if np.isfinite(gain) else np.nan
+    if np.isinf(gain) and not fit.family.has_edge:  # the refit failed, since no value is impossible
+        return np.nan
+    return float(np.sqrt(np.maximum(gain, 0.0)) / cutoff - 1)
 
 
 def _crossing(excess: Callable[[float], float], zero: float) -> float:
@@ -78,5 +94,5 @@ def _crossing(excess: Callable[[float], float], zero: float) -> float:
             return np.nan
         else:
             trial = (inside + failed) / 2
-    root = brentq(lambda steps: np.nan_to_num(excess(steps), nan=1.0), inside, trial, xtol=PRECISION)
-    return float(root) if abs(excess(root)) < JUMP else np.nan
+    root = brentq(lambda steps: np.nan_to_num(excess(steps), nan=1.0, posinf=1.0), inside, trial, xtol=PRECISION)
+    return float(root) if abs(excess(root)) < JUMP or excess(root + 2 * PRECISION) == np.inf else np.nan
