@@ -270,14 +270,18 @@ class Model(ABC):
         step_for: Callable[[Chunk], Callable[[Rows], Folded]],
         merge: Callable[[Folded, Folded], Folded],
         extra: int = 0,
+        least: int = 0,
     ) -> Folded:
-        """As `fold`, with a step made for each chunk, which holds the columns `also` as well."""
+        """As `fold`, with a step made for each chunk, which holds the columns `also` as well.
+
+        A step whose result is large, however few its rows, may ask for blocks of about `least` rows.
+        """
         spec, own = self.spec, self.spec.reader.request
         request = {**also, **{name: role for name, role in own.items() if role != "presence" or name not in also}}
 
         def of_chunk(chunk: Chunk) -> Folded:
             read = Chunk({name: in_role(chunk.columns[name], own[name]) for name in own}, chunk.rows, chunk.start)
-            return blocks.fold_rows(spec, step_for(chunk), merge, extra, read)
+            return blocks.fold_rows(spec, step_for(chunk), merge, extra, read, least)
 
         return self.verified().source.fold(request, of_chunk, merge)
 

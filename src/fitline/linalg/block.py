@@ -12,7 +12,7 @@ from fitline.arrays import Indices, Matrix, Vector
 NARROW = 4  # up to this many columns, a product for each is twice as fast as BLAS's symmetric kernel
 TALL = 2048  # below this many rows, the cost of the further calls outweighs that
 # What a call to BLAS for one group, and sorting one value into its group, cost in products summed by code.
-CALL_PRODUCTS, SORT_PRODUCTS = 8000, 10
+CALL_PRODUCTS, SORT_PRODUCTS = 1000, 7
 
 
 @dataclass(frozen=True, slots=True)
@@ -155,13 +155,22 @@ def grouped_sums(vectors: Matrix, codes: Indices, count: int) -> Matrix:
 def grouped_products(vectors: Matrix, codes: Indices, count: int) -> Matrix:
     """`self_products` within each of `count` groups, which make the last axis."""
     width = len(vectors)
-    products = np.zeros((width, width, count))
     if width * width * len(codes) > CALL_PRODUCTS * count + SORT_PRODUCTS * width * len(codes):
-        order = np.argsort(codes, kind="stable")
-        for group, rows in enumerate(np.split(order, np.cumsum(np.bincount(codes, minlength=count))[:-1])):
-            products[:, :, group] = self_products(vectors.take(rows, axis=1))
-        return products
+        return _sorted_products(vectors, codes, count).transpose(1, 2, 0)
+    products = np.zeros((width, width, count))
     scratch = np.empty(len(codes))
     for i, j in combinations_with_replacement(range(width), 2):
         products[i, j] = products[j, i] = np.bincount(codes, np.multiply(vectors[i], vectors[j], out=scratch), count)
+    return products
+
+
+def _sorted_products(vectors: Matrix, codes: Indices, count: int) -> Matrix:
+    """Groups of equal size are multiplied in one call."""
+    order = np.argsort(codes.astype(np.min_scalar_type(count)), kind="stable")  # short integers sort in linear time
+    sizes, rows = np.bincount(codes, minlength=count), np.ascontiguousarray(vectors.T)
+    starts, products = np.cumsum(sizes) - sizes, np.zeros((count, len(vectors), len(vectors)))
+    for size in np.unique(sizes[sizes > 0]):
+        groups = np.flatnonzero(sizes == size)
+        stacked = rows.take(order[starts[groups, None] + np.arange(size)], axis=0)
+        products[groups] = stacked.mT @ stacked
     return products

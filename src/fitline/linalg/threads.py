@@ -24,9 +24,9 @@ if hasattr(os, "register_at_fork"):  # a child must not inherit a lock that anot
     os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
 
 
-def windows(start: int, stop: int, width: int) -> list[slice]:
+def windows(start: int, stop: int, width: int, least: int = 0) -> list[slice]:
     """Slices that cover the rows in blocks of equal size, for a matrix of `width` dense columns."""
-    most = min(max(BLOCK_CELLS // width, BLOCK_ROWS[0]), BLOCK_ROWS[1])
+    most = max(min(max(BLOCK_CELLS // width, BLOCK_ROWS[0]), BLOCK_ROWS[1]), least)
     count = -((start - stop) // most)
     if count <= 1:
         return [slice(start, stop)]

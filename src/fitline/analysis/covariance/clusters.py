@@ -16,6 +16,7 @@ from fitline.fit.least_squares import LeastSquares
 from fitline.fit.passes.keys import group_products, group_sums, in_order, label_hashes
 from fitline.inference.freedom import ClusterAxes, ClusterMoments, Freedom
 from fitline.linalg.block import self_products
+from fitline.linalg.threads import quiet_blas
 
 FEW_CLUSTERS = 20  # with fewer, CR1 intervals cover less often than they claim (Cameron and Miller 2015)
 MOST_FOR_MOMENTS = 24  # coefficients; their moments grow with the fourth power
@@ -45,7 +46,8 @@ def adjusted(fit: Linearisation, by: str) -> Meat:
     A cluster's residuals are multiplied by (I - Q Q')^(-1/2), where Q is its rows of the basis. That is the same as to
     multiply its score by (I - Q'Q)^(-1/2), which has a row for each coefficient only.
     """
-    sums, lone, freedom = (_by_products if fit.rank <= MOST_FOR_MOMENTS else _by_axes)(fit, by)
+    with quiet_blas(fit.tally.used):
+        sums, lone, freedom = (_by_products if fit.rank <= MOST_FOR_MOMENTS else _by_axes)(fit, by)
     clusters, products = _counted(len(sums), by), sums.T @ sums
     _require_scatter(fit, products, by)
     return Meat(products, clusters - 1, f"clustered by {by.strip('()')} (CR2), in {clusters:,} clusters", lone, freedom)

@@ -52,10 +52,15 @@ def block_of(
 
 
 def fold_rows(
-    spec: DesignSpec, step: Callable[[Rows], State], merge: Callable[[State, State], State], extra: int, chunk: Chunk
+    spec: DesignSpec,
+    step: Callable[[Rows], State],
+    merge: Callable[[State, State], State],
+    extra: int,
+    chunk: Chunk,
+    least: int = 0,
 ) -> State:
     """Fold over a chunk's usable rows, in blocks small enough for a step that makes `extra` further columns."""
-    windows = threads.windows(0, chunk.rows, len(spec.dense_positions) + extra)
+    windows = threads.windows(0, chunk.rows, len(spec.dense_positions) + extra, least)
     return threads.fold(lambda window: step(spec.reader.usable(chunk, window, spec.learnt)), merge, windows)
 
 

@@ -95,4 +95,4 @@ class KeyedSums:
         return total[..., wanted]
 
     def _zeros(self, count: int) -> NDArray[Any]:
-        return np.full((*self.sums.shape[:-1], count), self.addition.zero, self.sums.dtype)
+        return np.full_like(self.sums, self.addition.zero, shape=(*self.sums.shape[:-1], count))

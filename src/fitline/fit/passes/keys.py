@@ -24,6 +24,8 @@ from fitline.linalg.block import grouped_products, grouped_sums
 
 Fitted = TypeVar("Fitted", bound=Model)
 
+LARGE_BLOCK_CELLS = 6_500_000  # each block makes a matrix for each group, so there should be few blocks
+
 
 def with_key(fit: Fitted, what: str, given: Any) -> tuple[Fitted, str]:
     """The fit on a source that has the key, which is a column's name or a value for each row, and the key's name."""
@@ -65,8 +67,10 @@ def group_products(fit: Model, name: str, values: Callable[[Rows], Matrix], extr
 
         return step
 
-    products = fit.fold_with({name: "labels"}, step_for, Pool.merge, extra).total().sums
-    return np.asarray(products.transpose(2, 0, 1)[np.einsum("iig->g", products) > 0])
+    pool = fit.fold_with({name: "labels"}, step_for, Pool.merge, extra, least=LARGE_BLOCK_CELLS // (extra + 1))
+    products = pool.total().sums.transpose(2, 0, 1)
+    occupied = np.einsum("gii->g", products) > 0
+    return np.asarray(products if occupied.all() else products[occupied])
 
 
 def _of_rows(grouping: Grouping, name: str, rows: Rows, chunk: Chunk) -> Grouping:
