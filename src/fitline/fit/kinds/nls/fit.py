@@ -151,7 +151,8 @@ class CurveFit(Linearisation, Likelihood):
         if not self.rss:
             return ["The fit is exact, to within rounding, so there are no standard errors or tests."]
         return [
-            "Standard errors and bands are approximate: they take the curve as linear in its parameters.",
+            "Standard errors and bands are approximate: they take the curve as linear in its parameters. Where the "
+            "data barely settle one, confint(method='profile') is more reliable.",
             *self.error_notes(),
         ]
 
