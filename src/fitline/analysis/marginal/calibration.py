@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from fitline.analysis.marginal.grid import Grid
-from fitline.arrays import Matrix, Vector
+from fitline.arrays import Indices, Mask, Matrix, Vector
 from fitline.data.numerals import rough
 from fitline.design.formula.nodes import column_names
 from fitline.errors import ModelError, OptionError, check_choice, listing
@@ -52,10 +52,13 @@ def calibrate(
     xs, curves, target = xs[branch], sign * curves[:, branch], sign * wanted
     upper, lower = (2, 1) if sign > 0 else (1, 2)
     estimate = _crossing(lambda x: sign * band(x)[0], xs, curves[0], target)
-    # The interval reaches from the first x whose band takes in the measurement to the last.
-    first = _crossing(lambda x: sign * band(x)[upper], xs, curves[upper], target)
-    last = -_crossing(lambda x: -sign * band(-x)[lower], -xs[::-1], -curves[lower, ::-1], -target)
     unreached, no_band = np.isinf(estimate), np.isnan(curves[1:]).all()
+    # The lower limit is the upper one of the curve turned by half a circle.
+    last, again_above = _upper_limit(lambda x: sign * band(x)[lower], xs, curves[lower], target, estimate)
+    turned, again_below = _upper_limit(
+        lambda x: -sign * band(-x)[upper], -xs[::-1], -curves[upper, ::-1], -target, -estimate
+    )
+    first = -turned
     beyond = (wanted < ends.min()) | (wanted > ends.max())
     estimate[unreached] = np.nan
     first[(first == np.inf) | (last == -np.inf) | no_band | np.isnan(wanted)] = np.nan
@@ -66,6 +69,10 @@ def calibrate(
         (
             beyond & ~unreached,
             f"{{}} lies beyond the standards, whose curve runs from {rough(ends[0])} to {rough(ends[1])}.",
+        ),
+        (
+            again_above | again_below,
+            "The interval is the stretch around the estimate. Further off, the band widens and takes in {} again.",
         ),
         (unreached, "The curve never reaches {}."),
     ):
@@ -115,9 +122,36 @@ def _branch(rising: Vector, start: int) -> slice:
     return slice(breaks[breaks < start].max(initial=-1) + 1, breaks[breaks >= start].min(initial=len(rising)) + 1)
 
 
+def _upper_limit(
+    edge: Callable[[Vector], Vector], xs: Vector, edges: Vector, targets: Vector, estimates: Vector
+) -> tuple[Vector, Mask]:
+    """The x at which the band's lower edge first passes each target after its estimate, and whether it falls back.
+
+    With no estimate to start from, the limit is the last x at which the edge is below the target.
+    """
+
+    def closed(values: Vector) -> Vector:
+        return np.where(np.isnan(values), np.inf, values)  # where there is no band, it takes in nothing
+
+    edges = closed(edges)
+    lowest_onward = np.minimum.accumulate(edges[::-1])[::-1]
+    after = np.searchsorted(lowest_onward, targets)
+    reached, origins = np.isfinite(estimates), np.searchsorted(xs, estimates)
+    for origin in np.unique(origins[reached]):
+        rows = reached & (origins == origin)
+        after[rows] = origin + np.searchsorted(np.maximum.accumulate(edges[origin:]), targets[rows])
+    limits = _refined(lambda x: closed(edge(x)), xs, after, targets)
+    return limits, np.append(lowest_onward, np.inf)[after] < targets
+
+
 def _crossing(curve: Callable[[Vector], Vector], xs: Vector, values: Vector, targets: Vector) -> Vector:
     """The first x at which the curve reaches each target; infinite if that lies before or after all of `xs`."""
     at = np.searchsorted(np.maximum.accumulate(np.nan_to_num(values, nan=-np.inf, posinf=np.inf)), targets)
+    return _refined(curve, xs, at, targets)
+
+
+def _refined(curve: Callable[[Vector], Vector], xs: Vector, at: Indices, targets: Vector) -> Vector:
+    """The crossing of each target between `xs[at - 1]` and `xs[at]`; infinite if `at` lies at either end."""
     low, high = xs[np.maximum(at - 1, 0)], xs[np.minimum(at, len(xs) - 1)]
     parts, each = max(PROBES // max(len(targets), 1), 2), np.arange(len(targets))
     for _ in range(int(np.ceil(BITS / np.log2(parts)))):
