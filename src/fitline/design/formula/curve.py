@@ -64,21 +64,34 @@ def evaluate(node: Node, scope: Scope, values: Mapping[str, Any], wanted: Collec
                 by_left, by_right = _partials(operator, left, right, value)
                 slopes, more = _scaled(slopes, by_left), _scaled(right_slopes, by_right)
                 slopes = {name: slopes.get(name, 0.0) + more.get(name, 0.0) for name in slopes | more}
+                slopes = _still_where_infinite(value, slopes)
     elif isinstance(node, Call) and node.function != "I":
-        return ELEMENTWISE[node.function](value), slopes and _scaled(slopes, _DERIVATIVES[node.function](value))
+        argument, value = value, ELEMENTWISE[node.function](value)
+        if slopes:
+            slopes = _still_where_infinite(value, _scaled(slopes, _DERIVATIVES[node.function](argument)))
     elif isinstance(node, Prefixed) and node.operator == "-":
         return -value, _scaled(slopes, -1.0)
     return value, slopes
 
 
 def _partials(operator: str, left: Any, right: Any, value: Any) -> tuple[Any, Any]:
-    if operator in "+-":
-        return 1.0, 1.0 if operator == "+" else -1.0
+    if operator == "+":
+        return 1.0, 1.0
+    if operator == "-":
+        return 1.0, -1.0
     if operator == "*":
         return right, left
     if operator == "/":
         return 1 / right, -value / right
-    return right * np.asarray(left) ** (right - 1), np.where(left == 0, 0.0, value * np.log(left))
+    return right * np.asarray(left) ** (right - 1), np.where(value == 0, 0.0, value * np.log(left))
+
+
+def _still_where_infinite(value: Any, slopes: Slopes) -> Slopes:
+    """At a dose of zero, k/x is infinite whatever k is, so a curve that has a limit there does not move with k."""
+    infinite = np.isinf(value)
+    if not infinite.any():
+        return slopes
+    return {name: np.where(infinite, 0.0, slope) for name, slope in slopes.items()}
 
 
 def _scaled(slopes: Slopes, factor: Any) -> Slopes:
