@@ -206,6 +206,14 @@ def with_leverage(fit: Model) -> Linearisation | None:
     return fit if isinstance(fit, Linearisation) and fit.has_leverage else None
 
 
+class Curved(Linearisation):
+    """A fit that is not linear in its parameters, so that its linearisation fails for a large change."""
+
+    @abstractmethod
+    def predicted_without(self, position: int) -> float:
+        """The fitted value of one row in a refit to all the others; missing if that does not converge."""
+
+
 class SerialErrors(Linearisation):
     """Errors that follow each other in time."""
 

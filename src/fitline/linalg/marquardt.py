@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import lapack
 
 from fitline.arrays import Mask, Matrix, Vector
 
@@ -24,20 +25,40 @@ class Minimum(NamedTuple):
     def rss(self) -> float:
         return float(np.sum(self.triangle[:, -1] ** 2))
 
+    @property
+    def sound(self) -> bool:
+        """Whether the descent converged, at a point where the data settle every parameter."""
+        if not self.converged:
+            return False
+        derivatives = self.triangle[:-1, :-1]
+        lengths = np.linalg.norm(derivatives, axis=0)
+        return bool(lengths.all() and np.all(np.linalg.svd(derivatives / lengths, compute_uv=False) > SINGULAR))
 
-def identifiable(triangle: Matrix) -> bool:
-    derivatives = triangle[:-1, :-1]
-    lengths = np.linalg.norm(derivatives, axis=0)
-    return bool(lengths.all() and np.linalg.svd(derivatives / lengths, compute_uv=False)[-1] > SINGULAR)
+    @property
+    def directions(self) -> Matrix:
+        """The inverse of the derivatives' triangle."""
+        return np.ascontiguousarray(lapack.dtrtri(self.triangle[:-1, :-1])[0])
+
+
+def moved(values: Vector, step: Vector, amounts: Mask) -> Vector:
+    """The `amounts` take the step in their logs, in which a valley such as that of b * exp(k * x) is straight."""
+    return np.where(amounts & (values != 0), values * np.exp(step / values), values + step)
 
 
 def minimise(
-    triangle_at: Callable[[Vector], Matrix], start: Vector, rounding: float, linear: Mask, near: bool = False
+    triangle_at: Callable[[Vector], Matrix],
+    start: Vector,
+    rounding: float,
+    *,
+    linear: Mask,
+    amounts: Mask,
+    near: bool = False,
+    most_steps: int = MOST_STEPS,
 ) -> Minimum:
     """`triangle_at` gives R of the derivatives and the residuals, which carry an error of length `rounding`.
 
-    The parameters marked `linear` are solved for exactly after every step (Golub and Pereyra 1973). A start that is
-    `near` the minimum needs no damping at first.
+    The parameters marked `linear` are solved for exactly after every step (Golub and Pereyra 1973). The `amounts`
+    change by factors. A start that is `near` the minimum needs no damping at first.
     """
 
     def settle(values: Vector) -> tuple[Vector, Matrix, float]:
@@ -55,7 +76,7 @@ def minimise(
     with np.errstate(all="ignore"):
         values, r, size = settle(start)
         damping, scales, offset, steps = 1e-12 if near else 1e-3, np.zeros(len(start)), np.inf, 0
-        while np.isfinite(size) and steps < MOST_STEPS and damping < 1e30:
+        while np.isfinite(size) and steps < most_steps and damping < 1e30:
             offset = float(np.linalg.norm(r[:-1, -1]))
             if offset <= SETTLED * size + rounding / 16:
                 break
@@ -64,7 +85,7 @@ def minimise(
             scales = np.maximum(scales / 2, np.where(lengths > 0, lengths, 1.0))
             damped = np.vstack([r[:-1, :-1] / scales, np.diag(np.where(linear, 0, np.sqrt(damping)))])
             step = np.linalg.lstsq(damped, np.append(r[:-1, -1], np.zeros(len(start))))[0] / scales
-            trial = settle(values + step)
+            trial = settle(moved(values, step, amounts))
             # Near the minimum the gain is below rounding, but a shrinking offset still shows progress.
             nearer = trial[2] <= size + rounding and np.linalg.norm(trial[1][:-1, -1]) < 0.9 * offset
             if trial[2] < size or nearer:

@@ -4,13 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import combinations
 from numbers import Real
-from operator import add
 from typing import Any, Self
 
 import numpy as np
-from scipy.linalg import lapack
 
 from fitline.arrays import Matrix, Vector
 from fitline.data.sources.source import Source
@@ -19,11 +16,13 @@ from fitline.design.formula.nodes import Node, column, column_names, spelled
 from fitline.design.formula.terms import Formula, mentioned_names, sides
 from fitline.design.reader import Rows, Tally
 from fitline.design.spec import PRECISION, DesignSpec
-from fitline.errors import FormulaError, ModelError, OptionError, counted, listing, nearest, quoted
-from fitline.fit.capabilities import Likelihood, Linearisation, Linearised
-from fitline.fit.kinds.nls import starts
-from fitline.fit.least_squares import LeastSquares, fit_design
-from fitline.fit.model import Model, SavedFormula, weighted
+from fitline.errors import FormulaError, ModelError, OptionError, counted, nearest, quoted
+from fitline.fit.capabilities import Curved, Likelihood, Linearised
+from fitline.fit.kinds.nls import refits
+from fitline.fit.kinds.nls.best import best_fit
+from fitline.fit.kinds.nls.problem import Problem, with_derivatives
+from fitline.fit.least_squares import fit_design
+from fitline.fit.model import SavedFormula, weighted
 from fitline.fit.options import WEIGHTS, Option
 from fitline.fit.registry import register
 from fitline.fit.saving.state import State, require
@@ -31,15 +30,13 @@ from fitline.fit.summary import scatter_lines
 from fitline.fit.weights import attach_weights
 from fitline.inference.estimates import Estimates
 from fitline.inference.goodness import criteria, log_likelihood
-from fitline.linalg.marquardt import Minimum, identifiable, minimise
 
-SEARCHED_ROWS = 200
-PILOT_ROWS = 5000
+BETTER_FIT = 1e-4  # a refit that lowers the deviance by more has found another minimum
 
 
 @register
 @dataclass(frozen=True, eq=False, kw_only=True)
-class CurveFit(Linearisation, Likelihood):
+class CurveFit(Curved, Likelihood):
     """Its design holds the plain columns that the curve reads."""
 
     kind, title = "nls", "nonlinear least squares"
@@ -51,6 +48,8 @@ class CurveFit(Linearisation, Likelihood):
     rss: float
     steps: int
     start: Mapping[str, float] | None
+    equivalent: Vector | None = None  # other values that fit as well
+    limit_rss: float | None = None  # lower squares at a limit that has no estimates
 
     @classmethod
     def fit(cls, formula: str, source: Source, start: Any = None, weights: Any = None, **_: Any) -> Self:
@@ -105,33 +104,44 @@ class CurveFit(Linearisation, Likelihood):
         return float(log_likelihood(self.rss, self.tally.used, self.tally.log_weight))
 
     def deviance_gain(self, at: int, value: float) -> float:
-        fit, free = self.verified(), np.arange(self.rank) != at
-        covariance = self.directions @ self.directions[at]
-        values = self.values + covariance / covariance[at] * (value - self.values[at])
+        if not self.rss:
+            return np.nan
+        held = refits.squares_when_held(self._problem(), self.values, self.directions * self.sigma, at, value)
+        gain = (held - self.rss) / self.sigma**2
+        if gain < -BETTER_FIT:
+            raise ModelError(
+                f"The curve fits better with {self.parameters[at]} at {value:g} than at its estimate. Fit it again "
+                "with that value in start=, or with no start."
+            )
+        return max(gain, 0.0)
 
-        def triangle_at(others: Vector) -> Matrix:
-            values[free] = others
-            whole = _triangle(fit, self.parameters, values)
-            return np.asarray(np.linalg.qr(whole[:, np.append(free, True)], mode="r"))
+    def predicted_without(self, position: int) -> float:
+        return refits.predicted_without(self._problem(), self.values, position)
 
-        found = minimise(triangle_at, values[free], PRECISION * self.sigma, np.zeros(self.rank - 1, bool))
-        return (found.rss - self.rss) / (self.sigma or np.nan) ** 2
+    def _problem(self) -> Problem:
+        return Problem(self.verified(), self.parameters, self._rounding)
+
+    @property
+    def _rounding(self) -> float:
+        """About the rounding error of the residuals: each parameter's last digit moves the curve by so much."""
+        derivatives = np.linalg.norm(np.linalg.inv(self.directions), axis=0)
+        return PRECISION * float(self.sigma + derivatives @ np.abs(self.values))
 
     @property
     def coefficient_directions(self) -> Matrix:
         return self.directions
 
     def evaluate(self, rows: Rows) -> tuple[Vector, Vector]:
-        found = _with_derivatives(self.formula, self.parameters, self.values, rows)
+        found = with_derivatives(self.formula, self.parameters, self.values, rows)
         return found[-1], np.linalg.norm(self._roots(found[:-1].T @ self.directions), axis=1)
 
     def row_df(self, rows: Rows) -> Vector | float:
-        slopes = _with_derivatives(self.formula, self.parameters, self.values, rows)[:-1]
+        slopes = with_derivatives(self.formula, self.parameters, self.values, rows)[:-1]
         return self.errors.df_of(slopes.T @ self.directions) if self.errors else self.df
 
     def linearised(self, rows: Rows) -> Linearised:
         found, observed = (
-            _with_derivatives(self.formula, self.parameters, self.values, rows),
+            with_derivatives(self.formula, self.parameters, self.values, rows),
             self.spec.response(rows.scope),
         )
         residuals = observed - found[-1] if self.rss else np.zeros(len(observed))
@@ -149,12 +159,30 @@ class CurveFit(Linearisation, Likelihood):
 
     def notes(self) -> list[str]:
         if not self.rss:
-            return ["The fit is exact, to within rounding, so there are no standard errors or tests."]
+            return [
+                "The fit is exact, to within rounding, so there are no standard errors or tests.",
+                *self._other_fits(),
+            ]
         return [
             "Standard errors and bands are approximate: they take the curve as linear in its parameters. Where the "
             "data barely settle one, confint(method='profile') is more reliable.",
             *self.error_notes(),
+            *self._other_fits(),
         ]
+
+    def _other_fits(self) -> list[str]:
+        notes = []
+        if self.equivalent is not None:
+            values = zip(self.parameters, self.equivalent, strict=True)
+            other = ", ".join(f"{name} = {value:.4g}" for name, value in values)
+            notes.append(f"Another solution fits equally well: {other}. Give it in start= to get that one.")
+        if self.limit_rss is not None:
+            notes.append(
+                f"This is the best fit that has estimates. The residual squares fall from {self.rss:.4g} to "
+                f"{self.limit_rss:.4g}, which is within chance, at a limit of the curve such as a step or a line. The "
+                "data say little about its shape."
+            )
+        return notes
 
     def summary_lines(self) -> list[str]:
         return scatter_lines(self)
@@ -167,7 +195,8 @@ class CurveFit(Linearisation, Likelihood):
 
     def state(self) -> dict[str, Any]:
         estimates = {"parameters": self.parameters, "values": self.values, "directions": self.directions}
-        return estimates | {"rss": self.rss, "steps": self.steps, "start": self.start}
+        others = {"equivalent": self.equivalent, "limit_rss": self.limit_rss}
+        return estimates | others | {"rss": self.rss, "steps": self.steps, "start": self.start}
 
     @classmethod
     def restored_formula(cls, saved: SavedFormula, state: State) -> tuple[Formula, Node | None]:
@@ -189,16 +218,9 @@ class CurveFit(Linearisation, Likelihood):
             "rss": state.number("rss", low=0),
             "steps": state.count("steps"),
             "start": start,
+            "limit_rss": state.number("limit_rss", low=0) if state.has("limit_rss") else None,
+            "equivalent": state.vector("equivalent", len(parameters)) if state.has("equivalent") else None,
         }
-
-
-def _with_derivatives(formula: str, names: Sequence[str], values: Vector, rows: Rows) -> Matrix:
-    """A row for the derivative by each parameter, and then the curve itself."""
-    value, slopes = curve.evaluate(sides(formula)[1], rows.scope, dict(zip(names, values, strict=True)), names)
-    found = np.empty((len(names) + 1, len(rows.scope.positions)))
-    for at, each in enumerate([*(slopes[name] for name in names), value]):
-        found[at] = each
-    return found
 
 
 def inputs_formula(text: str, parameters: Sequence[str], has_pi: bool) -> Formula:
@@ -236,14 +258,14 @@ def _least_squares(formula: str, source: Source, start: Any, weights: Any) -> di
             f"{counted(len(names), 'parameter')} cannot be estimated from {counted(plain.tally.used, 'row')}."
         )
     given = np.array([float((start or {}).get(name, np.nan)) for name in names])
-    work, rounding = plain.on(source), float(plain.solution.triangle.rounding[plain.spec.size])
-    work.fold(lambda rows: sum(len(rows.scope.finite(part)) for part in parts), add)  # names a row with a log of zero
-    found = _best(work, names, given, min(rounding, PRECISION / plain.spec.precision[-1] * rounding))
-    directions = np.ascontiguousarray(lapack.dtrtri(found.triangle[:-1, :-1])[0])
+    rounding = float(plain.solution.triangle.rounding[plain.spec.size])
+    problem = Problem(plain.on(source), names, min(rounding, PRECISION / plain.spec.precision[-1] * rounding))
+    found, equivalent, limit_rss = best_fit(problem, given)
     rss = found.rss if np.sqrt(found.rss) > rounding and plain.tally.used > len(names) else 0.0
     chosen = start and {name: float(value) for name, value in start.items()}
-    estimates = {"parameters": names, "values": found.values, "directions": directions}
-    return plain.shared_fields() | estimates | {"rss": rss, "steps": found.steps, "start": chosen}
+    estimates = {"parameters": names, "values": found.values, "directions": found.directions}
+    others = {"equivalent": equivalent, "limit_rss": limit_rss}
+    return plain.shared_fields() | estimates | others | {"rss": rss, "steps": found.steps, "start": chosen}
 
 
 def _parameters(right: Node, source: Source, start: Any) -> list[str]:
@@ -265,73 +287,3 @@ def _parameters(right: Node, source: Source, start: Any) -> list[str]:
     if set(mentioned) <= {*names, meaning.PI}:
         raise FormulaError(f"The curve uses no column of the data. {nearest(names[-1], source.names, 'columns')}")
     return names
-
-
-def _best(plain: LeastSquares, names: Sequence[str], given: Vector, rounding: float) -> Minimum:
-    """From the given start, and from starts of our own where that is incomplete or leads nowhere."""
-    right = sides(plain.formula)[1]
-    sampled = plain.tally.used > 2 * PILOT_ROWS or plain.source.streamed
-    linear, pilot = starts.linear_parameters(right, names), plain.thinned(PILOT_ROWS) if sampled else plain
-
-    def descents(fit: LeastSquares, values: Vector, near: bool = False) -> list[Minimum]:
-        tried = []
-        for solved in [linear, np.zeros_like(linear)] if linear.any() else [linear]:
-            tried.append(minimise(lambda at: _triangle(fit, names, at), values, rounding, solved, near))
-            if tried[-1].converged and identifiable(tried[-1].triangle):
-                break
-        return tried
-
-    def sound(tried: list[Minimum]) -> list[Minimum]:
-        return sorted((one for one in tried if one.converged and identifiable(one.triangle)), key=lambda one: one.rss)
-
-    tried = [] if np.isnan(given).any() else descents(pilot, given)
-    for i, j in combinations(np.flatnonzero(~linear), 2) if sound(tried) else ():
-        # Interchangeable terms, such as two exponentials, keep the order in which the start has their rates.
-        if (given[i] - given[j]) * ((values := sound(tried)[0].values.copy())[i] - values[j]) < 0:
-            values[[i, j]] = values[[j, i]]
-            tried = sound(descents(pilot, values)) + tried
-    if not sound(tried):
-        few = plain.thinned(SEARCHED_ROWS)
-        chunk = few.source.fold(plain.spec.reader.request, lambda chunk: chunk, lambda first, _: first)
-        with np.errstate(all="ignore"):
-            scope = plain.spec.reader.usable(chunk, slice(0, chunk.rows), plain.spec.learnt).scope
-            fixed = given if np.isnan(given).any() else given * np.nan
-            found = starts.search(right, names, fixed, scope, plain.spec.response(scope))
-        tried += [one for values in found for one in descents(pilot, values)]
-    if sampled and (near := sound(tried) or [one for one in tried if np.isfinite(one.rss)]):
-        tried = descents(plain, near[0].values, near=True)
-    lowest = min((one.rss for one in tried if np.isfinite(one.rss)), default=np.inf)
-    if (good := sound(tried)) and good[0].rss <= lowest * (1 + 1e-6) + rounding**2:
-        # Of equal minima, such as those that differ in a sign, the first comes from the most likely start.
-        return next(
-            one
-            for one in tried
-            if any(one is other for other in good) and one.rss <= good[0].rss * (1 + 1e-8) + rounding**2
-        )
-    if not np.isfinite(lowest):
-        raise ModelError(
-            "The curve is infinite or undefined at every start that was tried. Give other values in start=."
-        )
-    raise ModelError(
-        f"The fit did not converge: the data do not settle {listing(names)}. Either two parameters do the same job, a "
-        "name that was meant as a column is misspelt, or the best curve lies at a limit, as when the data never level "
-        "off. Try a simpler curve, or other values in start=."
-    )
-
-
-def _triangle(fit: Model, names: Sequence[str], values: Vector) -> Matrix:
-    upper = np.tri(len(names) + 1).T
-
-    def reduced(columns: Matrix) -> Matrix:
-        r = np.zeros((len(names) + 1, len(names) + 1))
-        if columns.size:
-            found = lapack.dgeqrf(columns, overwrite_a=True)[0][: len(r)]
-            r[: len(found)] = found * upper[: len(found)]
-        return r
-
-    def step(rows: Rows) -> Matrix:
-        found = _with_derivatives(fit.formula, names, values, rows)
-        np.subtract(fit.spec.response(rows.scope), found[-1], out=found[-1])
-        return reduced(weighted(found, rows.weights).T)
-
-    return fit.fold(step, lambda first, second: reduced(np.vstack([first, second])), 8 * len(names) + 64)

@@ -1,61 +1,79 @@
 """Starting values for a curve, from a search over the sizes that the data suggest."""
 
-from collections.abc import Sequence
-from itertools import product
+from math import prod
 
 import numpy as np
 
-from fitline.arrays import Mask, Matrix, Vector
+from fitline.arrays import Indices, Matrix, Vector
 from fitline.design.formula import curve
-from fitline.design.formula.nodes import Node
-from fitline.design.scope import Scope
+from fitline.fit.kinds.nls.sample import Sample
 
 MOST_TRIALS = 6000
-KEPT_STARTS = 6
+BEST_TRIALS = 12
+SEARCH_STEPS = 60
+WIDTHS = np.array([0.03, 0.1, 0.3, 1, 3])  # in spans of an input
 
 
-def linear_parameters(node: Node, names: Sequence[str]) -> Mask:
-    """Parameters that, given the others, least squares can solve for at once."""
-    chosen: list[str] = []
-    for name in names:
-        if curve.is_linear(node, [*chosen, name]):
-            chosen.append(name)
-    return np.isin(names, chosen)
+def search(sample: Sample, given: Vector) -> tuple[Matrix, Vector]:
+    """The ends of many rough descents, a row each, and their residual squares.
+
+    The descents begin with the `given` values, where those are not missing.
+    """
+    linear = sample.shape.linear & np.isnan(given)
+    free = np.flatnonzero(np.isnan(given) & ~linear)
+    trials, squares = sample.solved(_grid(_sizes(sample), given, free), linear)
+    order = np.argsort(squares, kind="stable")
+    trials = trials[order[np.isfinite(squares[order])]]
+    return sample.descended(trials[_varied(trials[:, free])], SEARCH_STEPS)
 
 
-def search(node: Node, names: Sequence[str], given: Vector, scope: Scope, observed: Vector) -> Matrix:
-    """The most promising starts, a row each. Parameters that are `given`, and not missing there, keep their value."""
-    linear = linear_parameters(node, names) & np.isnan(given)
-    sizes = _sizes([scope.vector(part) for part in curve.fixed_parts(node, names)], observed)
-    free = np.isnan(given) & ~linear
-    trials = np.tile(np.nan_to_num(given), (min(len(sizes) ** int(free.sum()), MOST_TRIALS), 1))
-    if len(trials) < MOST_TRIALS:
-        trials[:, free] = list(product(sizes, repeat=int(free.sum())))
+def _grid(sizes: list[Vector], given: Vector, free: Indices) -> Matrix:
+    """Every combination of the free parameters' sizes, or a seeded choice among too many."""
+    count = prod(len(sizes[at]) for at in free)
+    trials = np.tile(np.nan_to_num(given), (min(count, MOST_TRIALS), 1))
+    if count <= MOST_TRIALS:
+        for at, values in zip(free, np.meshgrid(*(sizes[at] for at in free)), strict=True):
+            trials[:, at] = values.ravel()
     else:
-        trials[:, free] = np.random.default_rng(0).choice(sizes, (MOST_TRIALS, int(free.sum())))
-    solved = [name for name, is_linear in zip(names, linear, strict=True) if is_linear]
-    value, slopes = curve.evaluate(node, scope, dict(zip(names, trials.T[:, :, None], strict=True)), solved)
-    shape = (len(trials), len(observed))
-    left = np.array(np.broadcast_to(observed - value, shape))
-    if solved:
-        columns = np.stack([np.broadcast_to(slopes[name], shape) for name in solved], axis=1)
-        lengths = np.linalg.norm(columns, axis=2)
-        columns = np.nan_to_num(columns / lengths[:, :, None], posinf=0, neginf=0)
-        gram = columns @ columns.transpose(0, 2, 1) + 1e-10 * np.eye(len(solved))
-        amounts = np.linalg.solve(gram, columns @ np.nan_to_num(left)[:, :, None])
-        left -= (amounts * columns).sum(axis=1)
-        trials[:, linear] = amounts[:, :, 0] / lengths
-    squares = np.where(np.isfinite(trials).all(axis=1), np.sum(left**2, axis=1), np.nan)
-    best = np.unique(squares, return_index=True)[1][:KEPT_STARTS]
-    return np.asarray(trials[best[np.isfinite(squares[best])]])
+        generator = np.random.default_rng(0)
+        for at in free:
+            trials[:, at] = generator.choice(sizes[at], MOST_TRIALS)
+    return trials
 
 
-def _sizes(inputs: Sequence[Vector], observed: Vector) -> Vector:
-    """Values of the order of a position, a width or a rate along each input, or of a power."""
-    sizes = [0.1, 0.5, 1.0, 2.0, 4.0, 20.0, float(np.abs(observed).max())]
-    for values in inputs:
-        if span := float(np.ptp(values)):
-            widths = span * np.array([0.03, 0.1, 0.3, 1, 3])
-            sizes += [*np.quantile(values, [0.1, 0.3, 0.5, 0.7, 0.9]), *widths, *(1 / widths)]
-    found = np.unique(np.abs(sizes))
-    return np.concatenate([found[found > 0], -found[found > 0]])
+def _varied(ranked: Matrix) -> Indices:
+    """The best trials, and the best with each size of each parameter: the very best often share one valley."""
+    chosen = [np.arange(min(len(ranked), BEST_TRIALS))]
+    chosen += [np.unique(values, return_index=True)[1] for values in ranked.T]
+    return np.unique(np.concatenate(chosen))
+
+
+def _sizes(sample: Sample) -> list[Vector]:
+    """For each parameter, values of the order of a position, a width or a rate along each input, or of a power."""
+    shape = sample.shape
+    plain = [0.1, 0.5, 1.0, 2.0, 4.0, 20.0, float(np.abs(sample.observed).max(initial=0))]
+    rates: list[float] = []
+    exponents: list[float] = []
+    for part in curve.fixed_parts(shape.node, shape.names):
+        values = sample.scope.vector(part)
+        values = values[np.isfinite(values)]
+        if values.size and (span := float(np.ptp(values))):
+            positions, widths = np.quantile(values, [0.1, 0.3, 0.5, 0.7, 0.9]), span * WIDTHS
+            plain += [*positions, *widths]
+            rates += [*(1 / widths)]
+            exponents += [*(positions[2] / widths)]
+    sizes = []
+    for is_logarithm, is_base, is_amount in zip(shape.logarithms, shape.bases, shape.amounts, strict=True):
+        found = np.array([*plain, *rates])
+        if is_base:
+            found = np.append(found, np.exp(_both_signs(np.array(rates))))
+        if is_amount:
+            # It may have to cancel an exponential of an input that lies far from zero, as years do.
+            found = np.append(found, np.exp(_both_signs(np.array(exponents))))
+        found = np.unique(np.abs(found[np.isfinite(found) & (found != 0)]))
+        sizes.append(_both_signs(np.log(found) if is_logarithm else found))
+    return sizes
+
+
+def _both_signs(values: Vector) -> Vector:
+    return np.concatenate([values, -values])
