@@ -9,20 +9,22 @@ from typing import Any
 import numpy as np
 
 from fitline.analysis.hypotheses.nested import same_rows, same_weights
+from fitline.arrays import Vector
 from fitline.design.reader import Rows
 from fitline.design.transforms import Transform
 from fitline.errors import ModelError
 from fitline.fit.capabilities import (
+    Curved,
     Likelihood,
     Linearisation,
     with_leverage,
 )
-from fitline.fit.least_squares import LeastSquares
 from fitline.fit.model import Model, Observations
 from fitline.inference.goodness import criteria
 from fitline.inference.influence import leverage
 
 SAME = 1e-7  # undoing an arcsine near its end keeps only half the digits
+REFITTED_LEVERAGE = 0.05  # leverages sum to the number of parameters, so each costs at most 20 refits
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,12 +64,15 @@ def compare(fits: Sequence[Model]) -> Comparison:
         )
     if not common:
         notes.append("The weights differ, so R-squared and the errors are unweighted.")
-    if any(not isinstance(fit, LeastSquares) for fit in fits):
-        notes.append("A curve's leave-one-out error is approximate.")
+    if any(isinstance(fit, Curved) for fit in fits):
+        notes.append(
+            f"A curve's leave-one-out error comes from refits for the rows of leverage over {REFITTED_LEVERAGE}, and "
+            "is approximate for the others."
+        )
     if not np.isfinite([columns["aic"], columns["loo_rmse"]]).all():
         notes.append(
-            "A number is missing where a fit is exact, rests on a single row, or reaches the edge of its "
-            "transformation, as a square root does at zero."
+            "A number is missing where a fit is exact, rests on a single row or does not converge without one, or "
+            "reaches the edge of its transformation, as a square root does at zero."
         )
     return Comparison(given, columns, notes)
 
@@ -81,13 +86,25 @@ def label(fit: Model) -> str:
     return f"{fit.formula}, weights = {weights}" if weights else fit.formula
 
 
+def _left_out(fit: Linearisation) -> Vector:
+    """Each row's fitted value in a fit to all the others."""
+
+    def linearly(rows: Rows) -> list[Any]:
+        positions, found = rows.scope.indices, fit.linearised(rows)
+        hat = leverage(found.basis)
+        return [positions, hat, found.observed - found.residuals / np.where(hat < 1, 1 - hat, np.nan)]
+
+    positions, hat, predicted = fit.per_row(linearly, fit.rank)
+    if isinstance(fit, Curved):
+        for at in np.flatnonzero(hat > REFITTED_LEVERAGE):
+            if np.isnan(predicted).any():
+                break
+            predicted[at] = fit.predicted_without(int(positions[at]))
+    return predicted
+
+
 def _measures(fit: Model, rows: Observations, scale: Transform, weigh: bool) -> dict[str, Any]:
     assert isinstance(fit, Linearisation) and isinstance(fit, Likelihood)
-
-    def left_out(rows: Rows) -> list[Any]:
-        found = fit.linearised(rows)
-        free = 1 - leverage(found.basis)
-        return [found.observed - found.residuals / np.where(free > 0, free, np.nan)]
 
     def mean_square(values: Any) -> float:
         return float(np.average((observed - values) ** 2, weights=weights))
@@ -103,7 +120,7 @@ def _measures(fit: Model, rows: Observations, scale: Transform, weigh: bool) -> 
         found = {
             "r_squared": 1 - error / (about_mean or np.nan),
             "rmse": np.sqrt(error),
-            "loo_rmse": np.sqrt(mean_square(scale.back(fit.per_row(left_out, fit.rank)[0]))),
+            "loo_rmse": np.sqrt(mean_square(scale.back(_left_out(fit)))),
             **criteria(fit.log_likelihood - jacobian, fit.parameter_count, fit.tally.used),
         }
     return {name: value if np.isfinite(value) else np.nan for name, value in found.items()} | {
