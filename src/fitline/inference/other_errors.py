@@ -50,6 +50,8 @@ class Errors:
         lost = np.linalg.qr(directions.T)[0].T @ self.lone if self.lone.size else self.lone
         if lost.size and np.linalg.norm(lost, 2) ** 2 > LONE_SHARE:
             squares = np.nan
+        if self.by_cluster and count > self.df:  # CR2's adjustment hides that the covariance is singular
+            squares = np.nan
         if self.freedom is None:
             return FTest(squares / max(count, 1), count, self.df)
         wishart = np.nan if np.isnan(squares) else self.freedom.of_all(directions)

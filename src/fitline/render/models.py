@@ -7,7 +7,7 @@ import numpy as np
 
 from fitline.data.numerals import rough
 from fitline.design.coding import INTERCEPT
-from fitline.errors import OptionError, check_choice
+from fitline.errors import OptionError, check_choice, listing
 from fitline.fit.capabilities import (
     Coefficients,
     Likelihood,
@@ -63,11 +63,21 @@ def side_by_side(fits: Sequence[Coefficients], names: Sequence[str], digits: int
     for name, fit in zip(names, fits, strict=True):
         if fit.method() != least_squares_kind().title:
             remarks.append(f"{name}: {fit.method()}.")
+        remarks += [f"{name}: {remark}" for remark in _untested(fit)]
         remarks += [f"{name}: {caution}" for caution in fit.cautions()]
     responses = {(fit.spec.formula.response.text, fit.tally.used) for fit in fits}
     if len(responses) > 1 or len({isinstance(fit, Likelihood) and fit.restricted for fit in fits}) > 1:
         remarks.append("R² and AIC do not compare across different responses, rows or kinds of likelihood.")
     return [Table(["", *names], columns, "<" + ">" * len(fits), (1, 1 + 2 * len(terms))), "", Prose(" ".join(remarks))]
+
+
+def _untested(fit: Coefficients) -> list[str]:
+    """An estimate without stars would otherwise read as not significant."""
+    found = fit.estimates()
+    bare = ~np.isnan(found.estimate) & np.isnan(found.std_error)
+    if not (fit.has_errors and bare.any()):
+        return []
+    return [f"there is no standard error or test for {listing(np.array(found.terms)[bare][:10], int(bare.sum()))}."]
 
 
 def _measure(name: str, value: float, digits: int) -> str:

@@ -116,6 +116,14 @@ def _conclusion(term: str, at: int, tables: dict[str, dict[str, Any]], level: fl
     sign, mark = "positive" if signs[AS_FITTED] > 0 else "negative", f"at the {100 * (1 - level):g}% level"
     if lost := [name for name, value in signs.items() if np.isnan(value)]:
         return False, f"The conclusion does not hold: {term} cannot be estimated at all {listing(lost)}."
+    untested = [name for name, table in tables.items() if np.isnan(table["p_value"][at])]
+    if AS_FITTED in untested:
+        return False, f"There is no conclusion to judge: {term} has no standard error or test as fitted."
+    if untested:
+        return (
+            False,
+            f"The conclusion cannot be confirmed: {term} has no standard error or test ({'; '.join(untested)}).",
+        )
     flipped = [name for name, value in signs.items() if value != signs[AS_FITTED]]
     changed = [name for name, value in clear.items() if value != clear[AS_FITTED]]
     if not clear[AS_FITTED] and not changed:

@@ -27,11 +27,12 @@ def _forest(
     estimate, low, high = (np.asarray(columns[name])[rows] for name in ("estimate", "conf_low", "conf_high"))
     marks: list[Mark] = [Intervals(np.arange(len(estimate), dtype=float), estimate, low, high, sideways=True)]
     guides = [Level(0, upright=True)] if zero else []
-    # An infinite estimate has no place on the axis.
-    ticks = [
-        f"{name} ({value:+})" if np.isinf(value) else name
-        for name, value in zip(np.array(names)[rows].tolist(), estimate, strict=True)
-    ]
+    ticks = np.array(names)[rows].tolist()
+    for at, value in enumerate(estimate):
+        if np.isinf(value):  # it has no place on the axis
+            ticks[at] = f"{ticks[at]} ({value:+})"
+        elif np.isfinite(value) and np.isnan(low[at]) and not np.isnan(columns["conf_low"]).all():
+            ticks[at] = f"{ticks[at]} (no interval)"  # a bare point would look exact
     return Panel(label, "", [*marks, *guides], title, y_ticks=ticks)
 
 

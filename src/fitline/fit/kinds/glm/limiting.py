@@ -30,6 +30,10 @@ class LimitingFit(DerivedFit):
         roots = super().covariance_roots(directions)
         return np.where(self.limit.affects(directions)[:, None], np.nan, roots) if self.limit else roots
 
+    def df_of(self, directions: Matrix) -> Vector | float:
+        df = super().df_of(directions)
+        return np.where(self.limit.affects(directions), np.nan, df) if self.limit and self.df_varies else df
+
     def wald_test(self, directions: Matrix, values: Vector) -> FTest:
         if self.limit and self.limit.affects(directions).any():
             return FTest(np.nan, len(values), self.df)
