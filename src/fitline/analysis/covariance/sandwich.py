@@ -13,7 +13,7 @@ from fitline.analysis.covariance.meat import Meat, lacks_a_direction, lone_rows
 from fitline.arrays import Matrix, Vector
 from fitline.design.reader import Rows
 from fitline.errors import ModelError, OptionError, check_choice
-from fitline.fit.capabilities import Linearisation, with_leverage
+from fitline.fit.capabilities import Likelihood, Linearisation, with_leverage
 from fitline.fit.least_squares import LeastSquares
 from fitline.fit.model import Model
 from fitline.fit.passes.keys import with_key
@@ -47,6 +47,11 @@ def with_errors(fit: Model, kind: str, **given: Any) -> Linearisation:
         given[name] = int(given[name])
     if kind == "classical":
         return replace(fitted, errors=None)
+    if isinstance(fitted, Likelihood) and fitted.penalized:
+        raise ModelError(
+            "Other standard errors come from the residuals, which are near zero just where Firth's penalty is "
+            "needed, so they would be far too small. Use confint(method='profile'), or fit without firth=True."
+        )
     if not (fitted.sigma > 0 and fitted.df_residual):
         raise ModelError("The fit is exact, to within rounding, so there are no standard errors or tests.")
     work = replace(fitted.verified(), errors=None)
