@@ -105,9 +105,14 @@ def deviance(table: DevianceTable) -> Document:
     header = ["Df", "Deviance", "Resid. Df", "Resid. Dev"]
     columns = [format_numbers(found["df"].astype(float).filled(np.nan), 15, ""), _squares(found["deviance"])]
     columns += [list(map(str, found["df_residual"])), format_numbers(found["residual_deviance"], ANOVA_DIGITS)]
-    header += ["F", "Pr(>F)"] if fit.family.estimates_dispersion else ["Pr(>Chi)"]
-    if fit.family.estimates_dispersion:
+    if fit.errors:
+        header.append("Den Df")
+        columns.append(["" if np.isnan(df) else degrees(df) for df in found["df_denominator"]])
+    if fit.errors or fit.family.estimates_dispersion:
+        header += ["F", "Pr(>F)"]
         columns.append(_f_values(found["statistic"]))
+    else:
+        header.append("Pr(>Chi)")
     about = [f"Model: {fit.family.name}, link: {fit.family.link.name}", f"Response: {fit.spec.formula.response.text}"]
     body = _tested(
         rows=table.terms, header=header, columns=columns, p=found["p_value"], digits=ANOVA_DIGITS - 1, missing=""

@@ -196,7 +196,7 @@ class GeneralizedFit(DevianceFit, Linearisation):
         if not self.sigma:
             notes.append("The fit is exact, to within rounding, so there are no standard errors or tests.")
         if self.limit:
-            notes.append(limit_note(self.limit, family, self.estimates(), self.aliased))
+            notes.append(limit_note(self.limit, family, self.estimates(), self.aliased, other_errors=bool(self.errors)))
         if self.firth:
             notes.append(PENALIZED)
         return notes + self.cautions()

@@ -13,17 +13,20 @@ from fitline.inference.families import Family
 PENALIZED = "The estimates maximize Firth's penalized likelihood. The deviance and AIC are without the penalty."
 
 
-def limit_note(limit: Limit, family: Family, estimates: Estimates, aliased: Mask) -> str:
+def limit_note(limit: Limit, family: Family, estimates: Estimates, aliased: Mask, *, other_errors: bool) -> str:
     sentences = []
     if limit.without_events:
         sentences.append(f"There are no events where {listing(limit.without_events)}, so the mean there is 0.")
     if limit.only_events:
         sentences.append(f"There are only events where {listing(limit.only_events)}, so the mean there is 1.")
-    sentences.append("What depends on that is infinite, and has no standard error or Wald test; anova's tests hold.")
+    ending = "." if other_errors else "; anova's tests hold."
+    sentences.append(f"What depends on that is infinite, and has no standard error or Wald test{ending}")
     terms = zip(estimates.terms, estimates.estimate, aliased, strict=True)
     if lost := [name for name, estimate, is_aliased in terms if np.isnan(estimate) and not is_aliased]:
         sentences.append(f"It leaves {listing(lost)} undetermined.")
-    return " ".join([*sentences, f"For finite estimates, use {firth_advice(family)}."])
+    if not other_errors:
+        sentences.append(f"For finite estimates, use {firth_advice(family)}.")
+    return " ".join(sentences)
 
 
 def overdispersion_note(found: Dispersion, family: Family) -> str:
