@@ -119,6 +119,10 @@ class LinearPredictor(Coefficients):
     def joint_test(self, multipliers: Matrix, null: Vector) -> FTest:
         """Of all such combinations at once."""
 
+    def finite_equation(self) -> tuple[Vector, list[str]]:
+        """Coefficients that give the finite predictions, and clauses for the rows where they do not hold."""
+        return self.estimates().estimate, []
+
     @abstractmethod
     def design_root(self) -> Matrix:
         """A row for each coefficient: up to scale, a root of the covariance that the weighted design alone implies."""

@@ -107,11 +107,13 @@ def equation(fit: Coefficients, format: str, digits: int) -> str:
         return (r",\quad " if latex else ", ").join([" = ".join(map(name, formula.text.split(" ~ ", 1))), *values])
     link, times = fit.family.link.name, r" \times " if latex else " × "
     left = formula.response.text if link == "identity" else f"{link}(mean of {formula.response.text})"
+    coefficients, exceptions = fit.finite_equation()
     parts = [
         f"{'-' if value < 0 else '+'} {number(abs(value))}" + ("" if term == INTERCEPT else times + name(term))
-        for term, value in zip(found.terms, found.estimate, strict=True)
+        for term, value in zip(found.terms, coefficients, strict=True)
         if not np.isnan(value)
     ]
     right = " ".join(parts + [f"+ {name(offset.children()[0].text)}" for offset in formula.offsets])
     sign = "-" if right.startswith("-") else ""
-    return f"{name(left)} = {sign}{right[2:] or 0}"
+    ending = name(f", except that {listing(exceptions)}") if exceptions else ""
+    return f"{name(left)} = {sign}{right[2:] or 0}{ending}"

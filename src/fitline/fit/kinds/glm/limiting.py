@@ -12,7 +12,7 @@ from fitline.arrays import Matrix, Vector
 from fitline.design.reader import Rows, Tally
 from fitline.design.spec import DesignSpec
 from fitline.fit.design_fit import DerivedFit
-from fitline.fit.kinds.glm.limit import Limit
+from fitline.fit.kinds.glm.limit import ROUNDING, Limit
 from fitline.fit.saving.state import State
 from fitline.inference.estimates import Alternative, Estimates
 from fitline.inference.wald import FTest
@@ -49,6 +49,20 @@ class LimitingFit(DerivedFit):
 
     def estimates(self) -> Estimates:
         return self._in_the_limit(super().estimates(), self.solution.directions)
+
+    def finite_equation(self) -> tuple[Vector, list[str]]:
+        if self.limit is None:
+            return super().finite_equation()
+        values, directions = super().estimates().estimate.copy(), self.solution.directions
+        free, sizes = directions @ self.limit.unseen, np.linalg.norm(directions, axis=1)
+        # Each free direction drops one coefficient, so that another level becomes the reference. The intercept stays.
+        for at in np.roll(np.arange(len(values)), -int(self.spec.formula.intercept)):
+            if not np.isnan(values[at]) and np.linalg.norm(free[at]) > ROUNDING * sizes[at]:
+                shift = free @ free[at] / (free[at] @ free[at])
+                values, free = values - shift * values[at], free - np.outer(shift, free[at])
+                values[at] = np.nan
+        ends = enumerate((self.limit.without_events, self.limit.only_events))
+        return values, [f"the mean is {mean} where {' or '.join(levels)}" for mean, levels in ends if levels]
 
     def evaluate(self, rows: Rows) -> tuple[Vector, Vector]:
         if self.limit is None:
