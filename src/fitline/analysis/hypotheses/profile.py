@@ -42,6 +42,8 @@ def profile_limits(fit: Coefficients, level: float) -> dict[str, Any]:
             limits[side, at] = estimate + step * _crossing(cache(excess), zero=-estimate / step)
     for at in np.flatnonzero(np.isinf(found.estimate)):
         limits[:, at] = _limits_from_infinity(work, at=int(at), estimate=found.estimate[at], cutoff=cutoff)
+    for at in np.flatnonzero(np.isinf(found.estimate)):
+        limits[:, at] = _one_sided(work, int(at), float(np.sign(found.estimate[at])), cutoff)
     return {"term": found.terms, "conf_low": limits[0], "conf_high": limits[1]}
 
 
@@ -54,6 +56,16 @@ def _limits_from_infinity(fit: Likelihood, *, at: int, estimate: float, cutoff: 
             limit = origin - sign * _crossing(excess, zero=0.0)
             break
     return (estimate, limit) if estimate < 0 else (limit, estimate)
+
+
+def _one_sided(fit: Likelihood, at: int, sign: float, cutoff: float) -> list[float]:
+    """The limits of an infinite estimate. The search goes back from a value far enough towards it to be kept."""
+    origin = 0.0
+    while _excess(fit, 0.0, at=at, origin=origin, step=0.0, cutoff=cutoff) >= 0 and abs(origin) < FARTHEST:
+        origin = 2 * origin + sign
+    excess = cache(partial(_excess, fit, at=at, origin=origin, step=-sign, cutoff=cutoff))
+    limit = origin - sign * _crossing(excess, zero=abs(origin)) if excess(0.0) < 0 else np.nan
+    return [limit, np.inf] if sign > 0 else [-np.inf, limit]
 
 
 def _excess(fit: Likelihood, steps: float, *, at: int, origin: float, step: float, cutoff: float) -> float:
