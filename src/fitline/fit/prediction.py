@@ -52,7 +52,10 @@ def predict(
     level: float = 0.95,
     weights: Any = None,
     back_transform: str | None = None,
+    *,
+    to_edge: bool = False,
 ) -> Predictions:
+    """With `to_edge`, an impossible mean is the nearest possible one, and keeps what is possible of its interval."""
     check_choice("interval", interval, (None, "confidence", "prediction"))
     check_choice("back_transform", back_transform, (None, "median", "mean"))
     check_level(level)
@@ -63,7 +66,7 @@ def predict(
     weighs = interval == "prediction" or back_transform == "mean"
     source, weight = new_weights(fit.spec.reader.weights, source, weights) if weighs else (source, None)
     predictor, std_error, beyond, row_weights = _evaluate(fit, source, weight)
-    impossible = np.flatnonzero(fit.family.impossible(predictor))
+    impossible = np.flatnonzero(fit.family.impossible(predictor) & (not to_edge))
     predictor[impossible] = std_error[impossible] = np.nan
     if interval and fit.df_varies:
         evaluator = Evaluator(lambda rows: [np.asarray(fit.row_df(rows))], learnt=fit.spec.learnt)

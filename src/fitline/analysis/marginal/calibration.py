@@ -41,7 +41,9 @@ def calibrate(
     weights, (low, high) = _weights(fit, name, interval, replicates, weight), fit.span(name)
 
     def band(xs: Vector) -> Matrix:
-        return grid.predicted(grid.chunk({name: (xs, np.arange(len(xs)))}, len(xs)), interval, level, weights)
+        # Where the fitted mean is impossible the true one need not be, so the band goes on.
+        chunk = grid.chunk({name: (xs, np.arange(len(xs)))}, len(xs))
+        return grid.predicted(chunk, interval, level, weights, to_edge=True)
 
     below = np.union1d(low - (high - low) * OUTWARD, np.geomspace(1e-12, 1, 60)[:-1] * low if low > 0 else [])
     xs = np.concatenate([below, np.linspace(low, high, STANDARDS), high + (high - low) * OUTWARD])

@@ -176,6 +176,7 @@ class Grid:
         level: float = 0.95,
         weights: Any = None,
         as_fitted: bool = False,
+        to_edge: bool = False,
     ) -> Matrix:
         """The prediction and its limits on the scale of the data; missing where a term is undefined."""
         spec, back = self.fit.spec, "median" if self.fit.transform.steps and not as_fitted else None
@@ -186,7 +187,15 @@ class Grid:
                 defined &= node.text in spec.levels or scope.defined(node)
             if isinstance(weights, str) and spec.reader.weights:
                 defined &= scope.defined(spec.reader.weights) & (scope.vector(spec.reader.weights) > 0)
-            found = predict(self.fit, ChunkSource(chunk.take(np.flatnonzero(defined))), interval, level, weights, back)
+            found = predict(
+                self.fit,
+                ChunkSource(chunk.take(np.flatnonzero(defined))),
+                interval,
+                level,
+                weights,
+                back,
+                to_edge=to_edge,
+            )
         result = np.full((3, chunk.rows), np.nan)
         result[:, defined] = found.fit, found.lower, found.upper
         return result
