@@ -117,8 +117,7 @@ def _weights(fit: Model, name: str, interval: str, replicates: int, weight: floa
 
 def _branch(rising: Vector, start: int) -> slice:
     """The stretch around the standards in which the curve never turns back."""
-    with np.errstate(invalid="ignore"):
-        breaks = np.flatnonzero(~(np.diff(rising) >= 0))
+    breaks = np.flatnonzero(~(rising[1:] >= rising[:-1]))
     if np.any((breaks >= start) & (breaks < start + STANDARDS - 1)) or rising[start] == rising[start + STANDARDS - 1]:
         raise ModelError("The curve is flat or turns back among the standards, so a measurement points to no single x.")
     return slice(breaks[breaks < start].max(initial=-1) + 1, breaks[breaks >= start].min(initial=len(rising)) + 1)
