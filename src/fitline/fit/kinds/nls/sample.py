@@ -17,6 +17,7 @@ from fitline.fit.model import weighted
 from fitline.linalg.marquardt import moved
 
 SEARCHED_ROWS = 200
+SEARCHED_ROWS_OF_A_WAVE = 1000  # each turn needs a few
 LEAST_DAMPING = 1e-13  # keeps the normal equations solvable when two columns coincide
 STUCK = 1e6  # damping at which a descent is given up
 LONGEST_LOG_STEP = 2.0  # a leap to a tiny rate can land where 1 - exp(-rate * x) is rounding, which may fit by luck
@@ -32,7 +33,8 @@ class Sample:
 
     @classmethod
     def of(cls, problem: Problem) -> Sample:
-        spec, few = problem.model.spec, problem.model.thinned(SEARCHED_ROWS)
+        count = SEARCHED_ROWS_OF_A_WAVE if problem.shape.angles.any() else SEARCHED_ROWS
+        spec, few = problem.model.spec, problem.model.thinned(count)
         chunk = few.source.fold(spec.reader.request, lambda chunk: chunk, lambda first, _: first)
         rows = spec.reader.usable(chunk, slice(0, chunk.rows), spec.learnt)
         return cls(problem.shape, rows.scope, spec.response(rows.scope), rows.weights)

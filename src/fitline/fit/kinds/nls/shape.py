@@ -45,9 +45,13 @@ class Shape:
         return self._marked(chain.operands[0] for chain in self._chains("^") if column_names(*chain.operands[1:]))
 
     @cached_property
+    def wave_arguments(self) -> list[Node]:
+        return [call.arguments["x"] for call in self._calls("sin", "cos", "tan")]
+
+    @cached_property
     def angles(self) -> Mask:
         """Parameters inside a periodic function."""
-        return self._marked(part for call in self._calls("sin", "cos", "tan") for part in call.walk())
+        return self._marked(part for argument in self.wave_arguments for part in argument.walk())
 
     @cached_property
     def differences(self) -> list[Node]:

@@ -7,9 +7,11 @@ import numpy as np
 from fitline.arrays import Indices, Matrix, Vector
 from fitline.design.formula import curve
 from fitline.fit.kinds.nls.sample import Sample
+from fitline.fit.kinds.nls.waves import paces
 
 MOST_TRIALS = 6000
 BEST_TRIALS = 12
+MOST_SIZES = 200  # of one parameter, from which a descent begins
 SEARCH_STEPS = 60
 WIDTHS = np.array([0.03, 0.1, 0.3, 1, 3])  # in spans of an input
 
@@ -44,7 +46,7 @@ def _grid(sizes: list[Vector], given: Vector, free: Indices) -> Matrix:
 def _varied(ranked: Matrix) -> Indices:
     """The best trials, and the best with each size of each parameter: the very best often share one valley."""
     chosen = [np.arange(min(len(ranked), BEST_TRIALS))]
-    chosen += [np.unique(values, return_index=True)[1] for values in ranked.T]
+    chosen += [np.sort(np.unique(values, return_index=True)[1])[:MOST_SIZES] for values in ranked.T]
     return np.unique(np.concatenate(chosen))
 
 
@@ -72,6 +74,9 @@ def _sizes(sample: Sample) -> list[Vector]:
             found = np.append(found, np.exp(_both_signs(np.array(exponents))))
         found = np.unique(np.abs(found[np.isfinite(found) & (found != 0)]))
         sizes.append(_both_signs(np.log(found) if is_logarithm else found))
+    for at, values in paces(sample).items():
+        # A linear amplitude can take the wave's sign.
+        sizes[at] = values if shape.linear.any() else _both_signs(values)
     return sizes
 
 
