@@ -7,10 +7,20 @@ fl.lm("Ozone ~ Temp", fl.dataset("airquality")).summary()
 
 from fitline.analysis.check.finding import Remedy
 from fitline.api.answers import Check, Finding, Marginals, Plottable
-from fitline.api.classes import CurveFit, DemingFit, Fit, GlmFit, MajorAxisFit, RobustFit, SerialFit, ShrunkFit
+from fitline.api.classes import (
+    CurveFit,
+    DemingFit,
+    Fit,
+    GlmFit,
+    MajorAxisFit,
+    MixedFit,
+    RobustFit,
+    SerialFit,
+    ShrunkFit,
+)
 from fitline.api.correlation import cor, cor_test, plot_pairs
 from fitline.api.files import describe, read
-from fitline.api.fitting import deming, glm, gls, lm, load, nls, pcr, ridge, rlm, sma
+from fitline.api.fitting import deming, glm, gls, lm, lmer, load, nls, pcr, ridge, rlm, sma
 from fitline.api.groups import Fits, lm_by
 from fitline.api.model import Model
 from fitline.api.results import LabelledMatrix, Result
@@ -35,6 +45,7 @@ __all__ = [
     "LabelledMatrix",
     "MajorAxisFit",
     "Marginals",
+    "MixedFit",
     "Model",
     "ModelError",
     "OptionError",
@@ -55,6 +66,7 @@ __all__ = [
     "gls",
     "lm",
     "lm_by",
+    "lmer",
     "load",
     "nls",
     "pcr",

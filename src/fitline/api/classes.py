@@ -25,6 +25,7 @@ from fitline.render import results
 
 if TYPE_CHECKING:
     from fitline.fit.kinds import deming, glm, gls, nls, rlm, shrinkage, sma  # noqa: F401
+    from fitline.fit.mixed.fit import Mixed  # noqa: F401
 
 
 Estimated = TypeVar("Estimated", bound=Coefficients)
@@ -55,6 +56,10 @@ class GlmFit(
     WithOtherErrors["glm.GeneralizedFit", Frame],
 ):
     """A generalized linear model. Predictions are on the scale of the response, and intervals are Wald's."""
+
+
+class MixedFit(_Estimated["Mixed", Frame], WithHypotheses["Mixed", Frame]):
+    """A model with random effects. Its coefficients, means and slopes are the population's."""
 
 
 class CurveFit(
@@ -95,7 +100,7 @@ class DemingFit(_Linear["deming.DemingFit", Frame]):
     """A Deming regression."""
 
 
-AnyFit: TypeAlias = "Fit | GlmFit | CurveFit | RobustFit | ShrunkFit | SerialFit | MajorAxisFit | DemingFit"
+AnyFit: TypeAlias = "Fit | GlmFit | MixedFit | CurveFit | RobustFit | ShrunkFit | SerialFit | MajorAxisFit | DemingFit"
 
 _CLASSES: dict[str, type[Model[Any]]] = {
     "lm": Fit,
@@ -107,6 +112,7 @@ _CLASSES: dict[str, type[Model[Any]]] = {
     "gls": SerialFit,
     "sma": MajorAxisFit,
     "deming": DemingFit,
+    "lmer": MixedFit,
 }
 
 

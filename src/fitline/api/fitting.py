@@ -14,6 +14,7 @@ from fitline.api.classes import (
     Fit,
     GlmFit,
     MajorAxisFit,
+    MixedFit,
     RobustFit,
     SerialFit,
     ShrunkFit,
@@ -56,6 +57,14 @@ def glm(
     `firth=True` maximizes Firth's penalized likelihood, whose estimates are finite even under separation.
     """
     return GlmFit(_fitted("glm", formula, data, family=family, link=link, weights=weights, firth=firth))
+
+
+def lmer(formula: str, data: Data[Given], weights: Any = None, *, reml: bool = True) -> MixedFit[Given]:
+    """Fit a linear mixed model, such as `height ~ age + (age | tree)` or `yield ~ dose + (1 | block/plot)`.
+
+    `reml=False` maximizes the full likelihood in place of the restricted one.
+    """
+    return MixedFit(_fitted("lmer", formula, data, reml=reml, weights=weights))
 
 
 def nls(

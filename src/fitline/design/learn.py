@@ -64,6 +64,7 @@ def with_levels(plan: Plan, source: Source, learnt: Learnt) -> DesignSpec:
 @lru_cache(maxsize=256)
 def _request(formula: Formula, weights: Node | None, has_pi: bool) -> Request:
     used = [*formula.variables, formula.response, *formula.offsets, *([] if weights is None else [weights])]
+    used += [Call(node.text, node.start, "factor", {"x": node}) for term in formula.random for node in term.groups]
     request = meaning.roles(used, formula.removed)
     return {name: role for name, role in request.items() if has_pi or name != meaning.PI}
 

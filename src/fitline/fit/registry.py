@@ -8,7 +8,8 @@ from fitline.fit.model import Model
 
 Kind = TypeVar("Kind", bound=type[Model])
 
-BUILT_IN = ("lm", "glm", "nls", "rlm", "ridge", "pcr", "gls", "sma", "deming")  # each is a module of `fit.kinds`
+# Each is a module of `fit.kinds`.
+BUILT_IN = ("lm", "glm", "nls", "rlm", "ridge", "pcr", "gls", "sma", "deming", "lmer")
 _registered: dict[str, type[Model]] = {}
 
 

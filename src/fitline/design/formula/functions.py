@@ -57,4 +57,5 @@ COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
     "!=": np.not_equal,
     "&": np.logical_and,
     "|": np.logical_or,
+    "||": np.logical_or,
 }

@@ -18,11 +18,11 @@ _TOKEN = re.compile(
       | (?P<name>{NAME})
       | (?P<backticked>`(?:[^`\\]|\\.)*`)
       | (?P<string>"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')
-      | (?P<operator>%in%|\*\*|[<>=!]=|[-+*/:^~(),=<>&|!])
+      | (?P<operator>%in%|\*\*|\|\||[<>=!]=|[-+*/:^~(),=<>&|!])
       | (?P<stray>.)""",
     re.VERBOSE | re.DOTALL,
 )
-_LEVELS = [("|",), ("&",), ("<", "<=", ">", ">=", "==", "!="), ("+", "-"), ("*", "/"), ("%in%",), (":",), ("^",)]
+_LEVELS = [("|", "||"), ("&",), ("<", "<=", ">", ">=", "==", "!="), ("+", "-"), ("*", "/"), ("%in%",), (":",), ("^",)]
 _PRECEDENCE = {operator: rank for rank, operators in enumerate(_LEVELS) for operator in operators}
 _PREFIX_PRECEDENCE = {"!": _PRECEDENCE["<"], "-": _PRECEDENCE["^"], "+": _PRECEDENCE["^"]}
 _UNSPACED = ("/", ":", "^")

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, reduce
 from operator import or_
-from typing import TypeAlias
+from typing import TypeAlias, TypeGuard
 
 from fitline.design import limits
 from fitline.design.formula.nodes import Call, Chain, Constant, Name, Node, Prefixed, column, column_names, fault
@@ -29,6 +29,24 @@ class Formula:
     variables: tuple[Node, ...]  # those that the terms use
     removed: tuple[Node, ...]  # those that the formula names, or a dot includes, but no term uses
     dotted: tuple[str, ...]  # the columns that a dot chose from, if there is one
+    random: tuple[RandomTerm, ...] = ()  # `variables` holds theirs too, but not their groups
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class RandomTerm:
+    """The coefficients of `design` vary by the combinations of `groups`, with any correlations."""
+
+    design: Formula
+    groups: tuple[Name, ...]
+
+    @property
+    def text(self) -> str:
+        terms = ["1" if self.design.intercept else "0", *map(term_label, self.design.terms)]
+        return f"({' + '.join(terms)} | {term_label(self.groups)})"
+
+
+def is_bar(node: Node) -> TypeGuard[Chain]:
+    return isinstance(node, Chain) and node.operators[0] in ("|", "||")
 
 
 def term_label(term: Term) -> str:
@@ -99,6 +117,7 @@ def rewritten(
     terms = [":".join((renamed or {}).get(node.text, node.text) for node in term) for term in formula.terms]
     terms = list(dict.fromkeys(terms))
     terms += [term for term in added if term != "1"] + [offset.text for offset in formula.offsets]
+    terms += [term.text for term in formula.random]
     origin = [] if formula.intercept or "1" in added else ["0"]
     return f"{response or formula.response.text} ~ {' + '.join(origin + terms) or 1}"
 
@@ -139,8 +158,8 @@ class _Expansion:
                 return self.power(node, adding)
             case Chain(operators=("*" | "/" | ":" | "%in%", *_)):
                 return self.product(node, adding)
-            case Chain(operators=("|", *_)):
-                raise fault(self.text, node.start, "Random effects are not supported. A logical 'or' goes inside I().")
+            case Chain(operators=("|" | "||", *_)):
+                raise fault(self.text, node.start, "Random effects need lmer or glmer. A logical 'or' goes inside I().")
             case Chain() | Prefixed():
                 raise self.needs_wrapping(node, "A comparison is not a term")
         return {self.variable(node): None}

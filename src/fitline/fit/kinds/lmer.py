@@ -1,0 +1,150 @@
+"""Linear mixed models, by restricted or full maximum likelihood."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+
+from fitline.arrays import Matrix, Vector
+from fitline.data.sources.source import Source
+from fitline.errors import ModelError, OptionError
+from fitline.fit.least_squares import LeastSquares, fit_design
+from fitline.fit.mixed.factors import Factor, factors_of
+from fitline.fit.mixed.fit import GroupEffects, Mixed, by_falling_levels, mixed_formula, require_several_levels
+from fitline.fit.mixed.penalized import Problem, Solved
+from fitline.fit.mixed.sums import GroupSums, group_sums
+from fitline.fit.options import WEIGHTS, Option
+from fitline.fit.registry import register
+from fitline.fit.weights import attach_weights
+from fitline.inference.goodness import criteria
+from fitline.inference.satterthwaite import Satterthwaite
+from fitline.inference.wald import FTest
+from fitline.linalg import newton
+from fitline.linalg.threads import quiet_blas
+
+
+@register
+@dataclass(frozen=True, eq=False, kw_only=True)
+class LinearMixedFit(Mixed):
+    kind, title = "lmer", "a linear mixed model"
+    takes = (Option("reml", "restricted maximum likelihood, which is the default.", bool), WEIGHTS)
+
+    reml: bool
+    scale: float
+    freedom: Satterthwaite
+    problem: Problem | None = None  # a saved model lacks it
+    parameters: Vector | None = None  # the problem's, at the optimum
+
+    @classmethod
+    def fit(cls, formula: str, source: Source, reml: Any = None, weights: Any = None, **_: Any) -> Self:
+        if not isinstance(reml, bool | np.bool_ | None):
+            raise OptionError(f"reml must be True or False, not {reml!r}.")
+        terms = mixed_formula(formula, source)
+        source, weight = attach_weights(source, weights)
+        start = fit_design(terms, weight, source)
+        factors = factors_of(start.spec, start.tally)
+        sums = group_sums(start.on(source), factors)
+        _require_estimable(start, factors, sums)
+        return cls.solved(start, factors, sums, reml=reml is None or bool(reml))
+
+    @classmethod
+    def solved(cls, start: LeastSquares, factors: Sequence[Factor], sums: GroupSums, reml: bool) -> Self:
+        with quiet_blas(start.tally.used):
+            problem = Problem.of(start, factors, sums)
+            found = _optimum(problem, reml)
+            best = Solved(problem, problem.covariances.on_boundary(found), reml)
+            groups = [_effects(best, at, factor, sums) for at, factor in enumerate(factors)]
+            drifts = best.changes[:, -1:, -1:] * np.eye(best.rank) - best.changes[:, :-1, :-1]
+        effects = start.solution.effects - best.residual_recipe[:-1]
+        return cls.after(
+            start,
+            predictor=start.solution.predictor_of(effects),
+            root=best.inverse_triangle[:-1, :-1] * best.sigma,
+            groups=by_falling_levels(groups),
+            log_lik=-best.deviance / 2,
+            reml=reml,
+            scale=best.sigma,
+            freedom=Satterthwaite(np.tensordot(newton.covariance_root(found.hessian).T, drifts, 1), best.df),
+            problem=problem,
+            parameters=best.parameters,
+        )
+
+    @property
+    def restricted(self) -> bool:  # type: ignore[override]
+        return self.reml
+
+    @property
+    def sigma(self) -> float:
+        return self.scale
+
+    @property
+    def df_varies(self) -> bool:
+        return True
+
+    def df_of(self, directions: Matrix) -> Vector | float:
+        return self.freedom.of_each(self.covariance_roots(directions))
+
+    def wald_test(self, directions: Matrix, values: Vector) -> FTest:
+        test = super().wald_test(directions, values)
+        return replace(test, df_residual=self.freedom.of_all(self.covariance_roots(directions)))
+
+    def options(self) -> dict[str, Any]:
+        return super().options() if self.reml else {**super().options(), "reml": False}
+
+    def glance(self) -> dict[str, Any]:
+        rows = self.tally.used
+        return {"sigma": self.scale, **criteria(self.log_lik, self.parameter_count, rows), "nobs": rows}
+
+    def deviance_gain(self, at: int, value: float) -> float:
+        raise NotImplementedError
+
+    def summary_lines(self) -> list[str]:
+        return []
+
+    def r_call(self, arguments: str) -> str:
+        return f"lmerTest::lmer({arguments}{'' if self.reml else ', REML = FALSE'})"
+
+
+def _require_estimable(start: LeastSquares, factors: Sequence[Factor], sums: GroupSums) -> None:
+    require_several_levels(factors, [len(keys) for keys in sums.keys])
+    for factor, keys in zip(factors, sums.keys, strict=True):
+        if len(keys) == start.tally.used:
+            raise ModelError(
+                f"{factor.name} has a level for each row, so its variance cannot be told from the residual one. "
+                "Leave out that random term."
+            )
+        if len(keys) * max(term.size for term in factor.terms) >= start.tally.used:
+            raise ModelError(
+                f"{factor.name} has as many random effects as there are rows, so their variances cannot be told from "
+                "the residual one. Leave out a random slope."
+            )
+    if not start.solution.rss:
+        raise ModelError("The fixed terms fit the response exactly, so no variance is left to share out. Use lm.")
+
+
+def _optimum(problem: Problem, reml: bool) -> newton.Minimum:
+    found = newton.minimise(partial(problem.criterion, reml), np.where(problem.covariances.on_diagonal, 0.7, 0.0))
+    if not found.converged:
+        raise ModelError(
+            "The fit did not converge. This happens where the response hardly varies within the groups, so that the "
+            "residual variance runs to zero. Fit one row for each group, or simplify the random terms."
+        )
+    return found
+
+
+def _effects(best: Solved, at: int, factor: Factor, sums: GroupSums) -> GroupEffects:
+    root, fitting = best.roots[at] * best.sigma, best.problem.pattern.of_factor(best.fitting, at)
+    return GroupEffects(
+        factor=factor,
+        keys=sums.keys[at],
+        counts=sums.counts[at],
+        root=root,
+        gram=sums.own[at].sum(axis=2) / best.problem.total_weight,
+        effects=np.tensordot(best.residual_recipe, fitting, 1),
+        uncertainty=root @ np.tensordot(root, best.inverse[at, at], 1),
+        pulls=fitting[:-1],
+    )

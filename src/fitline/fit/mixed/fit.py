@@ -1,0 +1,99 @@
+"""The capability of having random effects."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from fitline.arrays import Indices, Matrix, Vector
+from fitline.data.sources.source import Source
+from fitline.design.formula.nodes import Node
+from fitline.design.formula.random import expand_mixed
+from fitline.design.formula.terms import Formula
+from fitline.design.grouping import KeyIndex
+from fitline.design.reader import Rows
+from fitline.errors import ModelError
+from fitline.fit.capabilities import Likelihood
+from fitline.fit.design_fit import DerivedFit
+from fitline.fit.mixed.factors import Factor
+from fitline.fit.model import SavedFormula
+from fitline.fit.saving.state import State
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class GroupEffects:
+    """One factor's random effects, for its centred columns and on the scale of the predictor."""
+
+    factor: Factor
+    keys: pl.DataFrame  # a row for each level, in no particular order
+    counts: Vector  # of each level's rows
+    root: Matrix  # of the covariance; its columns belong to the factor's terms as its rows do
+    gram: Matrix  # the mean products of the columns over the fitted rows
+    effects: Matrix  # by column and level
+    uncertainty: Matrix  # each level's conditional covariance, given the fixed effects
+    pulls: Matrix  # how far each effect falls as each of the fixed `effects` rises by 1: by that, column and level
+
+    @cached_property
+    def index(self) -> KeyIndex:
+        return KeyIndex(self.keys)
+
+    def codes(self, rows: Rows) -> Indices:
+        """Each row's level, or -1 for one that the fit has not seen."""
+        return self.index.codes(self.factor.grouping(rows))
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Mixed(DerivedFit, Likelihood):
+    """Its coefficients and `evaluate` are the population's; its residuals are from each group's own line."""
+
+    groups: Sequence[GroupEffects]  # by falling number of levels
+    log_lik: float
+
+    @property
+    def log_likelihood(self) -> float:
+        return self.log_lik
+
+    @property
+    def parameter_count(self) -> int:
+        sizes = [term.size for group in self.groups for term in group.factor.terms]
+        return super().parameter_count + sum(size * (size + 1) // 2 for size in sizes)
+
+    def random_part(self, rows: Rows) -> Vector:
+        """What their groups add to the predictor of some fitted rows. This leaves the rows' scope as it is."""
+        total = np.zeros(rows.tally.used)
+        for group in self.groups:
+            total += np.einsum("kn,kn->n", group.factor.columns(rows), group.effects.take(group.codes(rows), axis=1))
+        return total
+
+    def own_predictor(self, rows: Rows) -> Vector:
+        """That of some fitted rows, with their groups' effects."""
+        random, block = self.random_part(rows), self.shifted_block(rows, with_response=False)
+        return np.asarray(random + self.spec.offset(rows.scope) - self.residuals_of(block))
+
+    def residuals(self, rows: Rows) -> Vector:
+        return np.asarray(self.spec.response(rows.scope) - self.family.mean(self.own_predictor(rows))[0])
+
+    @classmethod
+    def restored_formula(cls, saved: SavedFormula, state: State) -> tuple[Formula, Node | None]:
+        return expand_mixed(saved.text, saved.dot), saved.weights
+
+
+def mixed_formula(formula: str, source: Source) -> Formula:
+    return expand_mixed(formula, [name for name in source.names if name not in source.unnamed])
+
+
+def require_several_levels(factors: Sequence[Factor], levels: Sequence[int]) -> None:
+    for factor, count in zip(factors, levels, strict=True):
+        if count < 2:
+            raise ModelError(
+                f"{factor.name} has one level in the fitted rows, which shows nothing of how its levels vary. "
+                "Leave out that random term."
+            )
+
+
+def by_falling_levels(groups: Sequence[GroupEffects]) -> list[GroupEffects]:
+    return sorted(groups, key=lambda group: -len(group.keys))
