@@ -40,6 +40,11 @@ EXAMPLES = {
         "Sepal.Width ~ Sepal.Length * Species",
         "Anderson (1935) and Fisher (1936), Annals of Eugenics 7, by way of R's datasets package",
     ),
+    "oats": Example(
+        "Yields of three varieties of oats at four doses of nitrogen, in a split plot with six blocks",
+        "yield ~ nitro + Variety + (1 | Block/Variety)",
+        "Yates (1935), Supplement to the Journal of the Royal Statistical Society 2, by way of R's nlme package",
+    ),
     "outdoors": Example(
         "Hours that eight friends spend outdoors at two temperatures",
         "hours ~ degC",
@@ -49,6 +54,11 @@ EXAMPLES = {
         "Sizes of adult penguins of three species near Palmer Station, Antarctica",
         "body_mass ~ flipper_len * species",
         "Palmer Station Antarctica LTER and K. Gorman (2020), by way of R's datasets package",
+    ),
+    "sleepstudy": Example(
+        "Reaction times (ms) of 18 people on ten days of a study of sleep restriction",
+        "Reaction ~ Days + (Days | Subject)",
+        "Belenky and others (2003), Journal of Sleep Research 12, by way of R's lme4 package",
     ),
     "sparrows": Example(
         "Wing length (cm) and age (days) of 13 young sparrows",
