@@ -6,6 +6,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from fitline.api.least_squares import WithSumsOfSquares
+from fitline.api.mixed import WithVariances
 from fitline.api.mixins import (
     WithCalibration,
     WithChecks,
@@ -58,7 +59,7 @@ class GlmFit(
     """A generalized linear model. Predictions are on the scale of the response, and intervals are Wald's."""
 
 
-class MixedFit(_Estimated["Mixed", Frame], WithHypotheses["Mixed", Frame]):
+class MixedFit(_Estimated["Mixed", Frame], WithHypotheses["Mixed", Frame], WithVariances[Frame]):
     """A model with random effects. Its coefficients, means and slopes are the population's."""
 
 

@@ -5,9 +5,11 @@ import numpy as np
 from fitline.data.numerals import format_numbers
 from fitline.fit.capabilities import Coefficients, LinearPredictor
 from fitline.fit.least_squares import LeastSquares
+from fitline.fit.mixed.fit import Mixed
 from fitline.fit.model import Model
 from fitline.fit.summary import call_text, summary_notes
 from fitline.render import numbers
+from fitline.render.mixed import random_part
 from fitline.render.privacy import Privacy
 from fitline.render.results import SUMMARY_DIGITS, estimates_table, named_values
 from fitline.render.table import WIDTH, Document, Prose, Table, notes
@@ -17,13 +19,16 @@ def summary(fit: Coefficients) -> Document:
     document: Document = ["Call:", call_text(fit), ""]
     if isinstance(fit, LeastSquares):
         document += _residuals(fit)
-    estimates = fit.estimates()
+    title, estimates = "Coefficients:", fit.estimates()
+    if isinstance(fit, Mixed):
+        document += random_part(fit)
+        title = "Fixed effects, with Satterthwaite's degrees of freedom:" if fit.family.normal else "Fixed effects:"
     if not isinstance(fit, LinearPredictor):
         document.append("Parameters:")
     elif aliased := (fit.aliased & np.isnan(estimates.estimate)).sum():
-        document.append(f"Coefficients: ({aliased} not defined because of singularities)")
+        document.append(f"{title} ({aliased} not defined because of singularities)")
     else:
-        document.append("Coefficients:")
+        document.append(title)
     if fit.has_errors:
         document += estimates_table(estimates)
     else:

@@ -17,10 +17,10 @@ from fitline.fit.mixed.factors import Factor, factors_of
 from fitline.fit.mixed.fit import GroupEffects, Mixed, by_falling_levels, mixed_formula, require_several_levels
 from fitline.fit.mixed.penalized import Problem, Solved
 from fitline.fit.mixed.sums import GroupSums, group_sums
+from fitline.fit.mixed.support import Support
 from fitline.fit.options import WEIGHTS, Option
 from fitline.fit.registry import register
 from fitline.fit.weights import attach_weights
-from fitline.inference.goodness import criteria
 from fitline.inference.satterthwaite import Satterthwaite
 from fitline.inference.wald import FTest
 from fitline.linalg import newton
@@ -66,6 +66,7 @@ class LinearMixedFit(Mixed):
             root=best.inverse_triangle[:-1, :-1] * best.sigma,
             groups=by_falling_levels(groups),
             log_lik=-best.deviance / 2,
+            support=Support.of(start.solution, factors, sums),
             reml=reml,
             scale=best.sigma,
             freedom=Satterthwaite(np.tensordot(newton.covariance_root(found.hessian).T, drifts, 1), best.df),
@@ -95,15 +96,8 @@ class LinearMixedFit(Mixed):
     def options(self) -> dict[str, Any]:
         return super().options() if self.reml else {**super().options(), "reml": False}
 
-    def glance(self) -> dict[str, Any]:
-        rows = self.tally.used
-        return {"sigma": self.scale, **criteria(self.log_lik, self.parameter_count, rows), "nobs": rows}
-
     def deviance_gain(self, at: int, value: float) -> float:
         raise NotImplementedError
-
-    def summary_lines(self) -> list[str]:
-        return []
 
     def r_call(self, arguments: str) -> str:
         return f"lmerTest::lmer({arguments}{'' if self.reml else ', REML = FALSE'})"

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from operator import add
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -20,8 +22,12 @@ from fitline.errors import ModelError
 from fitline.fit.capabilities import Likelihood
 from fitline.fit.design_fit import DerivedFit
 from fitline.fit.mixed.factors import Factor
+from fitline.fit.mixed.support import Support, boundary_notes
+from fitline.fit.mixed.variances import shares
 from fitline.fit.model import SavedFormula
 from fitline.fit.saving.state import State
+from fitline.fit.summary import missing_lines
+from fitline.inference.goodness import criteria
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -52,6 +58,7 @@ class Mixed(DerivedFit, Likelihood):
 
     groups: Sequence[GroupEffects]  # by falling number of levels
     log_lik: float
+    support: Support = field(default_factory=Support)
 
     @property
     def log_likelihood(self) -> float:
@@ -61,6 +68,31 @@ class Mixed(DerivedFit, Likelihood):
     def parameter_count(self) -> int:
         sizes = [term.size for group in self.groups for term in group.factor.terms]
         return super().parameter_count + sum(size * (size + 1) // 2 for size in sizes)
+
+    @cached_property
+    def mean_response(self) -> float:
+        def step(rows: Rows) -> float:
+            return float(np.sum(self.spec.response(rows.scope) * (1.0 if rows.weights is None else rows.weights)))
+
+        return float(self.fold(step, add) / self.tally.total_weight)
+
+    def glance(self) -> dict[str, Any]:
+        rows = self.tally.used
+        return {"sigma": self.sigma, **criteria(self.log_lik, self.parameter_count, rows), "nobs": rows, **shares(self)}
+
+    def summary_lines(self) -> list[str]:
+        icc, marginal, conditional = (f"{share:.4f}" for share in shares(self).values())
+        return [f"R-squared: {marginal} marginal, {conditional} conditional,  ICC: {icc}", *missing_lines(self)]
+
+    def variance_notes(self) -> list[str]:
+        at_boundary = [note for group in self.groups for note in boundary_notes(group)]
+        return [*self.support.cautions, *self.support.notes, *at_boundary]
+
+    def notes(self) -> list[str]:
+        return super().notes() + self.variance_notes()
+
+    def cautions(self) -> list[str]:
+        return list(self.support.cautions)
 
     def random_part(self, rows: Rows) -> Vector:
         """What their groups add to the predictor of some fitted rows. This leaves the rows' scope as it is."""
