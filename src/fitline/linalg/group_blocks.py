@@ -15,28 +15,24 @@ from scipy.linalg import lapack
 
 from fitline.arrays import Indices, Matrix, Vector
 from fitline.errors import ModelError
+from fitline.linalg.neighbours import Listed, Neighbours, dense_part, edges_from, in_dense_part
 
 Pair: TypeAlias = tuple[int, int]  # two factors, the earlier first; a factor with itself stands for its own blocks
 Blocks: TypeAlias = Mapping[Pair, Matrix]
 Meetings: TypeAlias = Mapping[Pair, tuple[Indices, Indices]]
 
 MOST_DENSE = 20_000  # columns; their matrix takes 3.2 GB
-
-
-class _Front(NamedTuple):
-    """The levels of a factor that have equally many later unknowns for neighbours."""
-
-    levels: Indices
-    couplings: Indices  # where their products with the neighbours are stored
-    among: Indices  # where the neighbours' products with each other are
-    halves: Matrix  # an entry and its mirror image are stored as one
+MIRRORED_COLUMNS = 64  # at a time, so that a transposed copy stays in the cache
 
 
 class _Stage(NamedTuple):
+    """The elimination of one factor, whose levels have edges to later unknowns."""
+
     factor: int
-    fronts: list[_Front]
-    couplings: Indices  # of all levels, in the order of a compressed sparse row matrix
-    columns: Indices
+    levels: Indices  # of each edge
+    couplings: Indices  # where the products along the edges are stored, by own column and edge
+    neighbours: list[Neighbours]
+    columns: Indices  # of the couplings as a compressed sparse row matrix
     row_starts: Indices
 
 
@@ -71,12 +67,19 @@ class Pattern:
         self.stages = [self._stage(factor) for factor in chain]
 
     def _nested_chain(self) -> list[int]:
-        largest = sorted(range(len(self.widths)), key=lambda at: -self.widths[at] * self.levels[at])
-        chain = largest[:1]
-        for factor in sorted(largest[1:], key=lambda at: -self.levels[at]):
-            if len(self.meetings[min(chain[-1], factor), max(chain[-1], factor)][0]) == self.levels[chain[-1]]:
-                chain.append(factor)
-        return chain
+        """Factors, each nested in the next, that together have the most unknowns."""
+
+        def unknowns(chain: list[int]) -> int:
+            return sum(self.widths[at] * self.levels[at] for at in chain)
+
+        chains: list[list[int]] = []
+        for factor in sorted(range(len(self.widths)), key=lambda at: self.levels[at]):
+            around = [chain for chain in chains if self._is_nested(factor, chain[0])]
+            chains.append([factor, *max(around, key=unknowns, default=[])])
+        return max(chains, key=unknowns)
+
+    def _is_nested(self, inner: int, outer: int) -> bool:
+        return len(self.meetings[min(inner, outer), max(inner, outer)][0]) == self.levels[inner]
 
     def _unknowns(self, factor: int, levels: Indices) -> Indices:
         starts: Indices = self.slices[factor].start + self.levels[factor] * np.arange(self.widths[factor])
@@ -95,18 +98,31 @@ class Pattern:
     def _stage(self, factor: int) -> _Stage:
         own, count = self.slices[factor], self.levels[factor]
         if own.stop == self.size:
-            return _Stage(factor, [], *(np.zeros(0, np.intp),) * 3)
+            none = np.zeros(0, np.intp)
+            return _Stage(factor, levels=none, couplings=none, neighbours=[], columns=none, row_starts=none)
         rows, columns = np.divmod(self._stored, self.size)
         couplings = np.flatnonzero((rows >= own.start) & (rows < own.stop) & (columns >= own.stop))
         rows, columns = rows[couplings], columns[couplings]
         row_starts = np.searchsorted(rows, np.arange(own.start, own.stop + 1))
-        starts, degrees, fronts = row_starts[:-1].reshape(-1, count), np.diff(row_starts[: count + 1]), []
-        for degree in np.unique(degrees):
-            levels = np.flatnonzero(degrees == degree)
-            at = starts[:, None, levels] + np.arange(degree)[:, None]
-            among = self._places(columns[at[0]][:, None], columns[at[0]])
-            fronts.append(_Front(levels, couplings[at], among, halves=(1 + np.eye(degree)[:, :, None]) / 2))
-        return _Stage(factor, fronts, couplings=couplings, columns=columns - own.stop, row_starts=row_starts)
+        starts, ends = row_starts[:count], row_starts[1 : count + 1]
+        # Each level's first neighbours are those that it is nested in, and all levels have equally many.
+        nested = int(np.count_nonzero(columns[: ends[0]] < self.dense_start))
+        neighbours: list[Neighbours] = []
+        for firsts in starts + np.arange(nested)[:, None]:
+            levels, second = edges_from(firsts, ends - firsts)
+            first = firsts[levels]
+            neighbours.append(Listed(first, second, self._places(columns[first], columns[second])))
+        if self.dense_size:
+            crossed = starts + nested
+            neighbours += in_dense_part(crossed, ends - crossed, columns - self.dense_start, self.dense_size)
+        return _Stage(
+            factor,
+            levels=rows[: ends[-1]] - own.start,
+            couplings=couplings.reshape(self.widths[factor], -1),
+            neighbours=neighbours,
+            columns=columns - own.stop,
+            row_starts=row_starts,
+        )
 
     def of_factor(self, vectors: Matrix, factor: int) -> Matrix:
         """A factor's part of some vectors of unknowns, by column and level."""
@@ -141,12 +157,12 @@ class Pattern:
         inverses, couplings, log_determinant = [], [], 0.0
         for stage in self.stages:
             inverse, log_pivots = _inverted(values[self.places[stage.factor, stage.factor]])
-            for front in stage.fronts:
-                coupling = values[front.couplings]
-                values[front.couplings] = solved = np.einsum("abg,bdg->adg", inverse[:, :, front.levels], coupling)
-                update = np.einsum("adg,aeg->deg", coupling, solved)
-                update *= front.halves
-                np.subtract.at(values, front.among.ravel(), update.ravel())
+            if stage.neighbours:
+                coupling = values[stage.couplings]
+                solved = np.einsum("abe,be->ae", inverse.take(stage.levels, axis=2), coupling)
+                values[stage.couplings] = solved
+                for neighbours in stage.neighbours:
+                    neighbours.subtract(values, coupling, solved)
             inverses.append(inverse)
             couplings.append(self._coupling(stage, values))
             log_determinant += log_pivots
@@ -157,16 +173,16 @@ class Pattern:
 
     def dense(self, values: Vector) -> Matrix:
         """A view of the remainder, whose lower triangle is in use."""
-        return values[self.sparse_count :].reshape(self.dense_size, self.dense_size).T
+        return dense_part(values, self.dense_size)
 
     def _coupling(self, stage: _Stage, values: Vector) -> Any:
-        if not stage.fronts:
+        if not stage.neighbours:
             return None
         from scipy.sparse import csr_array
 
         own = self.slices[stage.factor]
         shape = (own.stop - own.start, self.size - own.stop)
-        return csr_array((values[stage.couplings], stage.columns, stage.row_starts), shape=shape)
+        return csr_array((values[stage.couplings].ravel(), stage.columns, stage.row_starts), shape=shape)
 
 
 @dataclass(frozen=True, slots=True)
@@ -200,12 +216,15 @@ class Factored:
         pattern, values = self.pattern, self.values.copy()
         if pattern.dense_size:
             lapack.dpotri(pattern.dense(values), lower=True, overwrite_c=True)
+            _mirror(pattern.dense(values))
         for stage, inverse in zip(reversed(pattern.stages), reversed(self.inverses), strict=True):
             own = inverse.copy()
-            for front in stage.fronts:
-                solved = values[front.couplings]
-                values[front.couplings] = across = -np.einsum("adg,deg->aeg", solved, values[front.among])
-                own[:, :, front.levels] -= np.einsum("aeg,beg->abg", across, solved)
+            if stage.neighbours:
+                solved, across = values[stage.couplings], np.zeros(stage.couplings.shape)
+                for neighbours in stage.neighbours:
+                    neighbours.add_product(values, solved, across)
+                values[stage.couplings] = -across
+                own += np.add.reduceat(across[:, None] * solved, stage.row_starts[: own.shape[2]], axis=2)
             values[pattern.places[stage.factor, stage.factor]] = own
         return {pair: values[places] for pair, places in pattern.places.items()}
 
@@ -213,6 +232,15 @@ class Factored:
 def times_blocks(blocks: Matrix, parts: Matrix) -> Matrix:
     """Each level's block times its part of each vector."""
     return np.asarray(np.einsum("abg,mbg->mag", blocks, parts))
+
+
+def _mirror(matrix: Matrix) -> None:
+    """Copy the lower triangle to the upper."""
+    for start in range(0, len(matrix), MIRRORED_COLUMNS):
+        own, later = slice(start, start + MIRRORED_COLUMNS), slice(start + MIRRORED_COLUMNS, None)
+        corner = matrix[own, own]
+        corner[:] = np.where(np.tri(len(corner), dtype=bool), corner, corner.T)
+        matrix[own, later] = matrix[later, own].T
 
 
 def _inverted(blocks: Matrix) -> tuple[Matrix, float]:
