@@ -13,13 +13,14 @@ import polars as pl
 
 from fitline.arrays import Indices, Matrix, Vector
 from fitline.data.columns import ranked
-from fitline.design.grouping import united
+from fitline.design.grouping import SPARSE, united
 from fitline.design.reader import Rows
 from fitline.design.spec import DesignSpec
 from fitline.fit.least_squares import LeastSquares
 from fitline.fit.mixed.factors import Factor
 from fitline.fit.passes import blocks
 from fitline.fit.passes.keyed_sums import Pool
+from fitline.linalg.block import Block
 from fitline.linalg.group_blocks import Pair
 
 
@@ -103,9 +104,26 @@ class GroupSums:
 
 def pairs_of(first: Indices, second: Indices) -> tuple[Indices, Indices, Indices]:
     """Each row's place among the distinct pairs of two codes, and the two codes of each such pair."""
-    count = int(second.max(initial=0)) + 1
-    codes, pairs = ranked(first * count + second)
+    if (outer := _outer_codes(first, second)) is not None:
+        codes, inner = ranked(first)
+        return codes, inner, outer[inner]
+    if (outer := _outer_codes(second, first)) is not None:
+        codes, inner = ranked(second)
+        return codes, outer[inner], inner
+    count = int(second.max()) + 1
+    cells = first * count + second
+    if cells.max() < SPARSE * len(cells):
+        codes, pairs = ranked(cells)
+    else:  # nearly every row may have a pair of its own, and then one sort beats a search for each
+        pairs, codes = np.unique(cells, return_inverse=True)
     return codes, pairs // count, pairs % count
+
+
+def _outer_codes(inner: Indices, outer: Indices) -> Indices | None:
+    """The outer code that goes with each inner one, if there is only one."""
+    found = np.zeros(inner.max(initial=0) + 1, np.intp)
+    found[inner] = outer
+    return found if np.array_equal(found.take(inner), outer) else None
 
 
 def products_by(codes: Indices, count: int, left: Matrix, right: Matrix) -> Matrix:
@@ -115,6 +133,22 @@ def products_by(codes: Indices, count: int, left: Matrix, right: Matrix) -> Matr
         constant = bool(len(factor)) and factor[0] == 1 and factor.min() == factor.max()
         for i, column in enumerate(left):
             found[i, j] = np.bincount(codes, column if constant else np.multiply(column, factor, out=scratch), count)
+    return found
+
+
+def _block_products_by(codes: Indices, count: int, block: Block, right: Matrix) -> Matrix:
+    """As `products_by`, without filling in the columns of a large factor."""
+    dense = products_by(codes, count, block.dense, right)
+    if not block.sparse:
+        return dense
+    found = np.zeros((block.width, len(right), count))
+    found[block.positions] = dense
+    for part in block.sparse:
+        cells, size = part.codes * count + codes, len(part.positions) * count
+        for at, column in enumerate(right):
+            found[part.positions, at] = np.bincount(cells, part.scaled(column), size)[:size].reshape(
+                len(part.positions), count
+            )
     return found
 
 
@@ -128,7 +162,7 @@ def _of_rows(spec: DesignSpec, factors: Sequence[Factor], shift: Vector, rows: R
     groupings = [factor.grouping(rows).compact() for factor in factors]
     columns = [factor.columns(rows) for factor in factors]
     weighted = columns if rows.weights is None else [one * rows.weights for one in columns]
-    fixed = blocks.block_of(spec, rows).subtract(shift).filled()
+    fixed = blocks.block_of(spec, rows).subtract(shift)
     codes, counts = [one.codes for one in groupings], [len(one.keys) for one in groupings]
     met = {}
     for a, b in combinations(range(len(factors)), 2):
@@ -138,7 +172,7 @@ def _of_rows(spec: DesignSpec, factors: Sequence[Factor], shift: Vector, rows: R
         keys=[one.keys for one in groupings],
         counts=[np.bincount(own, minlength=count).astype(float) for own, count in zip(codes, counts, strict=True)],
         own=list(map(products_by, codes, counts, columns, weighted)),
-        fixed=list(map(products_by, codes, counts, [fixed] * len(factors), weighted)),
+        fixed=list(map(_block_products_by, codes, counts, [fixed] * len(factors), weighted)),
         met=met,
     )
     return Pool(sums)
@@ -147,7 +181,7 @@ def _of_rows(spec: DesignSpec, factors: Sequence[Factor], shift: Vector, rows: R
 def group_sums(start: LeastSquares, factors: Sequence[Factor]) -> GroupSums:
     spec = start.spec
     step = partial(_of_rows, spec, factors, start.solution.triangle.shift)
-    extra = spec.width - len(spec.dense_positions) + sum(factor.width for factor in factors)
+    extra = sum(factor.width for factor in factors)
     of_chunk = partial(blocks.fold_rows, spec, step, Pool.merge, extra)
     pool: Pool[GroupSums] = start.source.fold_anywhere(spec.reader.request, of_chunk, Pool.merge)
     return pool.total().occupied()
