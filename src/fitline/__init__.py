@@ -20,7 +20,7 @@ from fitline.api.classes import (
 )
 from fitline.api.correlation import cor, cor_test, plot_pairs
 from fitline.api.files import describe, read
-from fitline.api.fitting import deming, glm, gls, lm, lmer, load, nls, pcr, ridge, rlm, sma
+from fitline.api.fitting import deming, glm, glmer, gls, lm, lmer, load, nls, pcr, ridge, rlm, sma
 from fitline.api.groups import Fits, lm_by
 from fitline.api.model import Model
 from fitline.api.results import LabelledMatrix, Result
@@ -63,6 +63,7 @@ __all__ = [
     "deming",
     "describe",
     "glm",
+    "glmer",
     "gls",
     "lm",
     "lm_by",

@@ -114,6 +114,7 @@ _CLASSES: dict[str, type[Model[Any]]] = {
     "sma": MajorAxisFit,
     "deming": DemingFit,
     "lmer": MixedFit,
+    "glmer": MixedFit,
 }
 
 

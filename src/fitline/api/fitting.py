@@ -20,7 +20,7 @@ from fitline.api.classes import (
     ShrunkFit,
     public,
 )
-from fitline.api.types import Data, Family, Given, Link
+from fitline.api.types import Data, Family, Given, Link, MixedFamily
 from fitline.backends.sources import source_of
 from fitline.design.formula.terms import mentioned_names
 from fitline.fit.least_squares import fit_linear
@@ -65,6 +65,16 @@ def lmer(formula: str, data: Data[Given], weights: Any = None, *, reml: bool = T
     `reml=False` maximizes the full likelihood in place of the restricted one.
     """
     return MixedFit(_fitted("lmer", formula, data, reml=reml, weights=weights))
+
+
+def glmer(
+    formula: str, data: Data[Given], family: MixedFamily | None = None, link: Link | None = None, weights: Any = None
+) -> MixedFit[Given]:
+    """Fit a generalized linear mixed model, such as `ticks ~ year + (1 | site/brood)`, by Laplace's approximation.
+
+    `family` is "binomial", "poisson", "negative_binomial" or "gamma". A binomial response takes the forms of `glm`.
+    """
+    return MixedFit(_fitted("glmer", formula, data, family=family, link=link, weights=weights))
 
 
 def nls(

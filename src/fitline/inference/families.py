@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
@@ -12,6 +13,7 @@ from scipy import special
 
 from fitline.arrays import Mask, Vector
 from fitline.errors import check_choice
+from fitline.inference import gamma_poisson
 from fitline.inference.links import Link, link_named
 
 WHOLE = 1e-3  # a count may be this far from a whole number, as shares times their totals are
@@ -244,6 +246,41 @@ class Poisson(Family):
         return np.asarray(special.xlogy(observed, observed) - observed - special.gammaln(observed + 1))
 
 
+@dataclass(frozen=True)
+class NegativeBinomial(Poisson):
+    """Counts whose variance is mean + mean² / theta. Until theta is estimated it is infinite, as for Poisson counts."""
+
+    distribution, parameters = "negative_binomial", 1
+
+    theta: float = np.inf
+
+    @property
+    def estimates_dispersion(self) -> bool:
+        return False  # theta is part of the variance, and no factor scales that
+
+    def working_weights(self, mean: Vector, slope: Vector) -> Vector:
+        return slope * (slope / self.variance(mean))
+
+    def variance(self, mean: Vector) -> Vector:
+        return mean * (1 + mean / self.theta)
+
+    def variance_slope(self, mean: Vector) -> Vector:
+        return 1 + 2 * mean / self.theta
+
+    def deviance(self, observed: Vector, mean: Vector) -> Vector:
+        if np.isinf(self.theta):
+            return super().deviance(observed, mean)
+        ratio = np.where(observed > 0, observed / mean, 1)
+        return 2 * (
+            observed * np.log(ratio) - (observed + self.theta) * np.log1p((observed - mean) / (mean + self.theta))
+        )
+
+    def saturated(self, observed: Vector, trials: Any, dispersion: float) -> Vector:
+        excess = observed / self.theta
+        of_mean = special.xlogy(observed, observed / (1 + excess)) - observed * gamma_poisson.log_ratio(excess)
+        return np.asarray(gamma_poisson.log_coefficient(observed, 1 / self.theta) + of_mean)
+
+
 class Gamma(Family):
     distribution, links, needs = "gamma", ("inverse", "log", "identity"), "positive values"
     parameters = 1
@@ -288,12 +325,13 @@ FAMILIES: dict[str, type[Family]] = {
     "quasibinomial": Binomial,
     "poisson": Poisson,
     "quasipoisson": Poisson,
+    "negative_binomial": NegativeBinomial,
     "gamma": Gamma,
 }
 
 
-def family_named(name: Any, link: Any = None) -> Family:
-    check_choice("family", name, list(FAMILIES))
+def family_named(name: Any, link: Any = None, among: Sequence[str] = tuple(FAMILIES)) -> Family:
+    check_choice("family", name, list(among))
     link = link or FAMILIES[name].links[0]
     check_choice(f"For a {name} model, link", link, FAMILIES[name].links)
     return FAMILIES[name](link_named(link), quasi=name.startswith("quasi"))

@@ -32,9 +32,10 @@ from fitline.fit.saving.state import State, require
 from fitline.fit.summary import missing_lines
 from fitline.fit.weights import attach_weights, weights_option
 from fitline.inference.dispersion import OVERDISPERSED, Dispersion
-from fitline.inference.families import FAMILIES, Family, family_named
+from fitline.inference.families import Family, family_named
 from fitline.inference.goodness import criteria
 
+FAMILIES = ("binomial", "quasibinomial", "poisson", "quasipoisson", "gamma")
 EXACT = 1e-18  # squared Pearson residuals below this share of the squared means are rounding
 
 
@@ -75,7 +76,12 @@ class GeneralizedFit(DevianceFit, Linearisation):
         name = family.lower() if isinstance(family, str) else family
         if name in ("gaussian", "normal"):
             raise ModelError("A normal response is what lm fits. For a curve with normal errors, use nls.")
-        chosen, terms = family_named(name, link), expanded(formula, source)
+        if name == "negative_binomial":
+            raise ModelError(
+                "glm does not fit the negative binomial family. For overdispersed counts use family='quasipoisson', "
+                "or glmer if the rows come in groups."
+            )
+        chosen, terms = family_named(name, link, FAMILIES), expanded(formula, source)
         source, weight = attach_weights(source, weights)
         all_weights = weight
         if chosen.of_trials:

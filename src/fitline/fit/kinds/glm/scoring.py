@@ -13,7 +13,7 @@ from fitline.errors import DataError, ModelError, listing
 from fitline.fit.design_fit import DesignFit
 from fitline.fit.kinds.glm.limit import Limit
 from fitline.fit.least_squares import LeastSquares
-from fitline.inference.families import Family
+from fitline.inference.families import FAMILIES, Family
 
 MOST_STEPS = 200
 CONVERGED = 1e-14  # the squared last step, as a share of the squared residuals, where convergence is slow
@@ -25,6 +25,8 @@ PILOT_ROWS = 20_000
 
 class Separation(ModelError):
     """The likelihood rises for ever along some direction."""
+
+    finding = ""  # the message without its advice
 
 
 @dataclass(frozen=True, slots=True)
@@ -141,7 +143,8 @@ class Scorer:
         faulty, needs = ~family.allows(observed), family.needs
         if not faulty.any() and not family.estimates_dispersion:
             faulty, needs = family.fractions(observed, rows.weights)
-            needs += f" (quasi{family.name} also takes fractions)"
+            if f"quasi{family.name}" in FAMILIES and not self.start.spec.formula.random:
+                needs += f" (quasi{family.name} also takes fractions)"
         if faulty.any():
             at = int(faulty.argmax())
             [row] = self.start.source.row_numbers(rows.scope.indices[at : at + 1])
@@ -155,10 +158,13 @@ class Scorer:
         far, terms = moved > 0.01 * moved.max(), [term for term in self.start.spec.terms if term.parts]
         names = [term.label for term in terms if far[term.columns].any()] or self.start.spec.names
         outcome = "outcomes are all of one kind" if self.family.of_trials else "counts are all zero"
-        return Separation(
+        finding = (
             f"The data show separation: on one side of some boundary the {outcome}, so the estimates for "
-            f"{listing(names)} run off to infinity. For finite estimates, use {firth_advice(self.family)}."
+            f"{listing(names)} run off to infinity."
         )
+        separation = Separation(f"{finding} For finite estimates, use {firth_advice(self.family)}.")
+        separation.finding = finding
+        return separation
 
 
 def firth_advice(family: Family) -> str:

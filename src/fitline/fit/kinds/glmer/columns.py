@@ -1,0 +1,153 @@
+"""The fitted rows as arrays. Unlike a linear model's, every iteration needs them all."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from operator import add
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from fitline.arrays import Indices, Matrix, Vector
+from fitline.design.formula.nodes import Chain
+from fitline.design.grouping import Grouping, united
+from fitline.design.reader import Rows
+from fitline.fit.design_fit import DesignFit
+from fitline.fit.mixed.factors import Factor
+from fitline.fit.mixed.sums import pairs_of
+from fitline.linalg.group_blocks import Blocks, Pair, Pattern
+
+
+class RandomColumns:
+    """The matrix with a column for each random effect. Vectors of effects are in the order of `pattern`."""
+
+    def __init__(self, groupings: Sequence[Grouping], columns: Sequence[Matrix]) -> None:
+        self.keys: list[pl.DataFrame] = [one.keys for one in groupings]
+        self.codes, self.columns = [one.codes for one in groupings], columns
+        self.is_one = [[bool((column == 1).all()) for column in own] for own in columns]
+        # For each pair of factors, each row's block and the number of blocks.
+        self.cells: dict[Pair, tuple[Indices, int]] = {
+            (at, at): (one.codes, len(one.keys)) for at, one in enumerate(groupings)
+        }
+        meetings = {}
+        for a, b in combinations(range(len(groupings)), 2):
+            codes, first, second = pairs_of(self.codes[a], self.codes[b])
+            self.cells[a, b], meetings[a, b] = (codes, len(first)), (first, second)
+        self.pattern = Pattern(widths=list(map(len, columns)), levels=list(map(len, self.keys)), meetings=meetings)
+
+    def times(self, effects: Vector) -> Vector:
+        """What the effects add to each row."""
+        parts = (
+            self._times_column(at, column, by_level.take(codes))
+            for at, codes in enumerate(self.codes)
+            for column, by_level in enumerate(self.pattern.of_factor(effects, at))
+        )
+        total = next(parts)
+        for part in parts:
+            total += part
+        return total
+
+    def sums(self, values: Vector) -> Vector:
+        """The product of each column with a value for each row."""
+        pattern, found = self.pattern, np.empty(self.pattern.size)
+        for at, codes in enumerate(self.codes):
+            for column, by_level in enumerate(pattern.of_factor(found, at)):
+                by_level[:] = np.bincount(codes, self._times_column(at, column, values), len(by_level))
+        return found
+
+    def products(self, weights: Vector) -> dict[Pair, Matrix]:
+        """The weighted products of the columns with each other."""
+        found = {}
+        for (a, b), (codes, count) in self.cells.items():
+            found[a, b] = block = np.empty((len(self.columns[a]), len(self.columns[b]), count))
+            for i in range(len(block)):
+                weighted = self._times_column(a, i, weights)
+                for j in range(block.shape[1]):
+                    mirrored = a == b and j < i
+                    block[i, j] = (
+                        block[j, i] if mirrored else np.bincount(codes, self._times_column(b, j, weighted), count)
+                    )
+        return found
+
+    def variances(self, roots: Sequence[Matrix], inverse: Blocks) -> Vector:
+        """Of what the effects add to each row, if `inverse` is the covariance of the independent ones."""
+        total = np.zeros(len(self.codes[0]))
+        for (a, b), (codes, _) in self.cells.items():
+            block = roots[b] @ np.tensordot(roots[a], inverse[a, b], 1)
+            for i, j in np.ndindex(block.shape[:2]):
+                if a != b or i <= j:
+                    both_ways = block[i, j] if (a, i) == (b, j) else 2 * block[i, j]
+                    total += self._times_column(a, i, self._times_column(b, j, both_ways.take(codes)))
+        return total
+
+    def transformed(self, matrices: Sequence[Matrix], effects: Matrix) -> Matrix:
+        """Each level's effects times the matrix of its factor."""
+        pattern = self.pattern
+        return pattern.joined([matrix @ pattern.of_factor(effects, at) for at, matrix in enumerate(matrices)])
+
+    def _times_column(self, factor: int, column: int, values: Vector) -> Vector:
+        return values if self.is_one[factor][column] else values * self.columns[factor][column]
+
+
+@dataclass(frozen=True, eq=False)
+class Columns:
+    observed: Vector
+    weights: Vector | None
+    trials: Vector | None  # behind each share; the weights, unless the response counts them itself
+    offset: Vector
+    fixed: Matrix  # a row for each orthonormal direction of least squares
+    random: RandomColumns
+
+
+class _Part(NamedTuple):
+    groupings: list[Grouping]
+    random: list[Matrix]
+    observed: Vector
+    weights: Vector
+    trials: Vector
+    offset: Vector
+    fixed: Matrix
+
+
+def columns_of(start: DesignFit, factors: Sequence[Factor]) -> Columns:
+    spec, response = start.spec, start.spec.formula.response
+    counts_trials = isinstance(response, Chain) and response.text.startswith("cbind")
+
+    def step(rows: Rows) -> list[_Part]:
+        weights = np.ones(rows.tally.used) if rows.weights is None else rows.weights
+        part = _Part(
+            groupings=[factor.grouping(rows).compact() for factor in factors],
+            random=[factor.columns(rows) for factor in factors],
+            observed=spec.response(rows.scope).copy(),
+            weights=weights.copy(),
+            trials=(rows.scope.vector(response.children()[1]) if counts_trials else weights).copy(),
+            offset=spec.offset(rows.scope) + np.zeros(rows.tally.used),
+            fixed=start.shifted_block(rows).combine(start.least_squares.shifted_directions),
+        )
+        return [part]
+
+    groupings, random, *others = zip(*start.fold(step, add, start.rank + 8), strict=True)
+    observed, weights, trials, offset, fixed = (np.concatenate(parts, axis=-1) for parts in others)
+    weighted = spec.reader.weights is not None
+    return Columns(
+        observed=observed,
+        weights=weights if weighted else None,
+        trials=trials if weighted else None,
+        offset=offset,
+        fixed=fixed,
+        random=RandomColumns(
+            [_joined(parts) for parts in zip(*groupings, strict=True)],
+            [np.concatenate(parts, axis=-1) for parts in zip(*random, strict=True)],
+        ),
+    )
+
+
+def _joined(parts: Sequence[Grouping]) -> Grouping:
+    keys, places = united([part.keys for part in parts])
+    codes = [
+        part.codes if isinstance(own, slice) else own.take(part.codes) for part, own in zip(parts, places, strict=True)
+    ]
+    return Grouping(np.concatenate(codes), keys).occupied()

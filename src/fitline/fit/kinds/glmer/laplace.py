@@ -1,0 +1,184 @@
+"""Laplace's approximation to the deviance, and its exact gradient (Skaug and Fournier 2006).
+
+A point holds the parameters of the covariances, then the family's own, then the fixed effects.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from fitline.arrays import Matrix, Vector
+from fitline.fit.kinds.glmer.columns import RandomColumns
+from fitline.fit.kinds.glmer.outcomes import Change, Derivatives, Outcomes
+from fitline.fit.mixed.covariances import Covariances, determinant_slopes, scaled
+from fitline.linalg.group_blocks import Blocks, Factored
+
+MOST_STEPS, MOST_HALVINGS = 200, 40
+# Gains in deviance that a further step of the modes promises.
+SETTLED = 1e-17  # the gradient is then exact enough to be differenced
+QUADRATIC = 1e-6  # below this each step squares the gain, unless only rounding is left
+
+
+@dataclass(frozen=True, eq=False)
+class Laplace:
+    outcomes: Outcomes
+    random: RandomColumns
+    covariances: Covariances
+    base: Vector  # the predictor where all effects are zero
+    fixed: Matrix  # how the predictor changes with each of the point's fixed effects
+    unit: float  # a middling change of the predictor
+
+    @property
+    def own(self) -> slice:
+        return slice(self.covariances.count, self.covariances.count + len(self.outcomes.own_start))
+
+    @property
+    def effects(self) -> slice:
+        return slice(self.own.stop, None)
+
+    def roots(self, point: Vector) -> list[Matrix]:
+        return self.covariances.roots(point[: self.covariances.count] * self.unit)
+
+
+class _Trial(NamedTuple):
+    spherical: Vector
+    predictor: Vector
+    penalized: float  # the deviance given the effects, plus their squares
+    derivatives: Derivatives
+
+
+@dataclass(frozen=True, eq=False)
+class Mode:
+    """The likeliest random effects at a point. `spherical` ones are independent, and of variance 1."""
+
+    problem: Laplace
+    point: Vector
+    roots: Sequence[Matrix]
+    spherical: Vector
+    predictor: Vector
+    derivatives: Derivatives
+    scores: Vector  # by the random effects
+    products: Blocks
+    factored: Factored
+    deviance: float
+
+    @cached_property
+    def inverse(self) -> Blocks:
+        return self.factored.inverse_blocks()
+
+    @cached_property
+    def changes(self) -> list[Change]:
+        return self.problem.outcomes.changes(self.predictor, self.point[self.problem.own])
+
+    def response_to(self, scores: Matrix) -> Matrix:
+        """How the spherical effects move if the scores of the random effects rise by each row of `scores`."""
+        return self.factored.solve(self.problem.random.transformed([root.T for root in self.roots], scores))
+
+    @cached_property
+    def gradient(self) -> Vector:
+        problem, random, (score, curvature, growth) = self.problem, self.problem.random, self.derivatives
+        variances = random.variances(self.roots, self.inverse)
+        # The determinant changes with each predictor, and so also by way of the modes. One solve serves all parameters.
+        by_predictor = variances * growth
+        adjoint = self.response_to(random.sums(by_predictor)[None])[0]
+        by_score = random.times(random.transformed(self.roots, adjoint))
+        by_predictor -= curvature * by_score
+        by_predictor -= 2 * score
+        by_effect, by_root = random.sums(by_predictor), determinant_slopes(self.products, self.roots, self.inverse)
+        for at, slopes in enumerate(by_root):
+            for left, right in ((by_effect, self.spherical), (self.scores, adjoint)):
+                slopes += random.pattern.of_factor(left, at) @ random.pattern.of_factor(right, at).T
+        by_own = [variances @ one.curvature + by_score @ one.score - 2 * one.log_lik for one in self.changes]
+        by_covariances = problem.covariances.gradient(by_root) * problem.unit
+        return np.concatenate([by_covariances, by_own, problem.fixed @ by_predictor])
+
+    def foreseen(self, point: Vector) -> Vector:
+        """The spherical effects at another point, to first order."""
+        problem, random, step = self.problem, self.problem.random, point - self.point
+        moved, scores = step[problem.effects] @ problem.fixed, np.zeros(len(self.spherical))
+        if step[: problem.covariances.count].any():
+            turned = problem.roots(step)
+            moved += random.times(random.transformed(turned, self.spherical))
+            scores = random.transformed([root.T for root in turned], self.scores)
+        moved *= self.derivatives.curvature
+        for change, distance in zip(self.changes, step[problem.own], strict=True):
+            moved -= distance * change.score
+        scores = scores - random.transformed([root.T for root in self.roots], random.sums(moved))
+        return np.asarray(self.spherical + self.factored.solve(scores[None])[0])
+
+
+def mode_at(problem: Laplace, point: Vector, near: Mode | None = None) -> Mode | None:
+    """By Newton's method. None where the link allows no mode, or none is found."""
+    random, roots = problem.random, problem.roots(point)
+    population = problem.base + point[problem.effects] @ problem.fixed
+
+    def tried(spherical: Vector) -> _Trial:
+        predictor = random.times(random.transformed(roots, spherical))
+        predictor += population
+        log_lik, derivatives = problem.outcomes.at(predictor, point[problem.own])
+        penalized = float(spherical @ spherical) - 2 * log_lik
+        return _Trial(spherical, predictor, penalized if np.isfinite(penalized) else np.inf, derivatives)
+
+    here = tried(near.foreseen(point) if near else np.zeros(random.pattern.size))
+    if near and here.penalized > near.deviance:  # too far for a first order
+        here = min(here, tried(near.spherical), tried(np.zeros(random.pattern.size)), key=lambda one: one.penalized)
+    if np.isinf(here.penalized):
+        return None
+    last_gain = np.inf
+    for _ in range(MOST_STEPS):
+        scores, products = random.sums(here.derivatives.score), random.products(here.derivatives.curvature)
+        factored = random.pattern.factored(scaled(products, roots))
+        if not (concave := np.isfinite(factored.log_determinant)):
+            factored = random.pattern.factored(scaled(random.products(np.abs(here.derivatives.curvature)), roots))
+        slope = random.transformed([root.T for root in roots], scores) - here.spherical
+        step = factored.solve(slope[None])[0]
+        gain = float(slope @ step)
+        if concave and (gain < SETTLED or last_gain / 4 < gain < QUADRATIC):
+            return Mode(
+                problem=problem,
+                point=point,
+                roots=roots,
+                spherical=here.spherical,
+                predictor=here.predictor,
+                derivatives=here.derivatives,
+                scores=scores,
+                products=products,
+                factored=factored,
+                deviance=here.penalized + factored.log_determinant,
+            )
+        for _ in range(MOST_HALVINGS):
+            there = tried(here.spherical + step)
+            if there.penalized < here.penalized or (gain < 100 * QUADRATIC and np.isfinite(there.penalized)):
+                break
+            step /= 2
+        else:
+            return None
+        here, last_gain = there, gain
+    return None
+
+
+class Search:
+    """A criterion that seeks each mode from that of the best point so far."""
+
+    def __init__(self, problem: Laplace, best: Mode | None = None) -> None:
+        self.problem, self.best = problem, best
+
+    def mode(self, point: Vector) -> Mode | None:
+        if self.best and np.array_equal(point, self.best.point):
+            return self.best
+        with np.errstate(all="ignore"):
+            found = mode_at(self.problem, point, self.best)
+        if found and (self.best is None or found.deviance < self.best.deviance):
+            self.best = found
+        return found
+
+    def __call__(self, point: Vector) -> tuple[float, Vector]:
+        if (found := self.mode(point)) is None:
+            return np.inf, np.full(len(point), np.nan)
+        with np.errstate(all="ignore"):
+            return found.deviance, found.gradient

@@ -1,0 +1,67 @@
+"""Where the search starts, and the verified minimum of the deviance."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from fitline.arrays import Matrix, Vector
+from fitline.errors import ModelError
+from fitline.fit.kinds.glmer.laplace import Laplace, Mode, Search
+from fitline.fit.kinds.glmer.outcomes import ClumpedCounts
+from fitline.fit.kinds.glmer.refusals import require_finite_spread
+from fitline.fit.kinds.glmer.working import Working
+from fitline.fit.mixed.covariances import NEGLIGIBLE
+from fitline.fit.mixed.factors import Factor
+from fitline.linalg import newton
+
+
+class Optimum(NamedTuple):
+    mode: Mode
+    hessian: Matrix
+
+
+def optimum(problem: Laplace, factors: Sequence[Factor], grams: Sequence[Matrix]) -> Optimum:
+    search = Search(problem)
+    variances = np.where(problem.covariances.on_diagonal, 0.7, 0.0)
+    start = np.concatenate([variances, problem.outcomes.own_start, np.zeros(len(problem.fixed))])
+    first = search.mode(start)
+    found = newton.minimise(search, start, rough_hessian(search, first) if first else None)
+    if search.best:
+        require_finite_spread(search.best, factors, grams)
+    if not found.converged or (mode := search.mode(_on_boundary(problem, found))) is None:
+        raise _not_converged(problem)
+    return Optimum(mode, found.hessian)
+
+
+def rough_hessian(search: Search, mode: Mode) -> Matrix:
+    """The working model gives the fixed effects' part, so only the other parameters cost a gradient each."""
+    problem, hessian = mode.problem, np.empty((len(mode.point),) * 2)
+    working = Working.of(problem, np.abs(mode.derivatives.curvature))
+    hessian[problem.effects, problem.effects] = 2 * working.information(mode.roots)
+    gradient = search(mode.point)[1]
+    for at, nudge in enumerate(np.diag(newton.NUDGE * newton.sizes(mode.point))[: problem.own.stop]):
+        hessian[at] = hessian[:, at] = (search(mode.point + nudge)[1] - gradient) / nudge[at]
+    return hessian
+
+
+def _on_boundary(problem: Laplace, found: newton.Minimum) -> Vector:
+    point, at = problem.covariances.on_boundary(found), problem.own.start
+    if isinstance(problem.outcomes, ClumpedCounts) and point[at] ** 2 * abs(found.hessian[at, at]) < NEGLIGIBLE:
+        point[at] = 0
+    return point
+
+
+def _not_converged(problem: Laplace) -> ModelError:
+    family = problem.outcomes.family
+    if family.has_edge:
+        return ModelError(
+            f"The fit did not converge. With the {family.link.name} link, the best means of some groups may lie at the "
+            f"edge of what is possible. Try link='{'logit' if family.of_trials else 'log'}'."
+        )
+    return ModelError(
+        "The fit did not converge. This happens where the terms and the groups fit the response almost exactly. "
+        "Simplify the formula, starting with the random terms."
+    )
