@@ -122,6 +122,7 @@ def _require_estimable(start: LeastSquares, factors: Sequence[Factor], sums: Gro
 
 def _optimum(problem: Problem, reml: bool) -> newton.Minimum:
     found = newton.minimise(partial(problem.criterion, reml), np.where(problem.covariances.on_diagonal, 0.7, 0.0))
+    found = problem.covariances.lowest(partial(problem.criterion, reml), found, problem.pattern.size)
     if not found.converged:
         raise ModelError(
             "The fit did not converge. This happens where the response hardly varies within the groups, so that the "

@@ -16,9 +16,11 @@ from fitline.arrays import Mask, Matrix, Vector
 from fitline.errors import ModelError, listing
 from fitline.fit.mixed.factors import Factor
 from fitline.linalg.group_blocks import Blocks, Pair
-from fitline.linalg.newton import Minimum
+from fitline.linalg.newton import Criterion, Minimum, minimise
 
 NEGLIGIBLE = 1e-7  # a parameter that gains less deviance than this is zero
+WEAK = 32  # a parameter within four standard errors of zero
+FEW_EFFECTS = 500
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,6 +64,20 @@ class Covariances:
             for slopes, pattern in zip(by_root, self.patterns, strict=True)
         ]
         return np.concatenate(each, axis=-1)
+
+    def lowest(self, criterion: Criterion, found: Minimum, effects: int) -> Minimum:
+        """A variance that few groups leave near zero may have a second minimum, at zero or far from it."""
+        own = slice(self.count)
+        weak = self.on_diagonal & (found.point[own] ** 2 * found.hessian.diagonal()[own] < WEAK)
+        if not weak.any() or (found.converged and effects > FEW_EFFECTS):
+            return found
+        for size in (0.03, 4.0):
+            start = found.point.copy()
+            start[own][weak] = size
+            rival = minimise(criterion, start)
+            if rival.converged and rival.value < found.value + (-NEGLIGIBLE if found.converged else 1e-5):
+                found = rival
+        return found
 
     def on_boundary(self, found: Minimum) -> Vector:
         """The minimum's point, with the parameters that only approach zero set to it. These come first in the point."""
