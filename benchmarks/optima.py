@@ -71,7 +71,9 @@ def of_lme4(designs):
         for at, (formula, data, reml) in enumerate(designs):
             data.write_csv(path := Path(folder) / f"{at}.csv")
             lines.append(f"{path}\t{formula}\t{reml}\n")
-        found = subprocess.run(["Rscript", "-e", IN_R], input="".join(lines), capture_output=True, text=True, check=True)
+        found = subprocess.run(
+            ["Rscript", "-e", IN_R], input="".join(lines), capture_output=True, text=True, check=True
+        )
     return np.array(found.stdout.split(), float)
 
 

@@ -23,7 +23,7 @@ class Minimum(NamedTuple):
     converged: bool
 
 
-def minimise(criterion: Criterion, start: Vector, hessian: Matrix | None = None) -> Minimum:
+def minimise(criterion: Criterion, start: Vector, hessian: Matrix | None = None, noise: float = 0.0) -> Minimum:
     """Newton's method. The curvature is updated along the way, and measured anew wherever that serves badly.
 
     It ends only where a measured curvature promises no gain, and has no direction in which it is negative.
@@ -34,7 +34,8 @@ def minimise(criterion: Criterion, start: Vector, hessian: Matrix | None = None)
     measured = False
     for _ in range(MOST_STEPS):
         if hessian is None:
-            hessian, measured = curvature(criterion, point, gradient), True
+            hessian = curvature_through_noise(criterion, point, noise) if noise else curvature(criterion, point, gradient)
+            measured = True
         if not np.isfinite(hessian).all():
             break
         step, downward = _steps(hessian, gradient)
@@ -62,6 +63,14 @@ def sizes(point: Vector) -> Vector:
 def curvature(criterion: Criterion, point: Vector, gradient: Vector) -> Matrix:
     nudges = NUDGE * sizes(point)
     changes = np.array([criterion(point + nudge)[1] - gradient for nudge in np.diag(nudges)]) / nudges[:, None]
+    return np.asarray((changes + changes.T) / 2)
+
+
+def curvature_through_noise(criterion: Criterion, point: Vector, noise: float) -> Matrix:
+    """For a gradient whose relative error is as large as `noise`."""
+    nudges = np.cbrt(noise) * sizes(point)
+    changes = np.array([criterion(point + nudge)[1] - criterion(point - nudge)[1] for nudge in np.diag(nudges)])
+    changes /= 2 * nudges[:, None]
     return np.asarray((changes + changes.T) / 2)
 
 

@@ -15,6 +15,7 @@ from fitline.errors import ModelError, OptionError
 from fitline.fit.least_squares import LeastSquares, fit_design
 from fitline.fit.mixed.factors import Factor, factors_of
 from fitline.fit.mixed.fit import GroupEffects, Mixed, by_falling_levels, mixed_formula, require_several_levels
+from fitline.fit.mixed.identified import require_distinct, require_not_fixed
 from fitline.fit.mixed.penalized import Problem, Solved
 from fitline.fit.mixed.sums import GroupSums, group_sums
 from fitline.fit.mixed.support import Support
@@ -55,6 +56,8 @@ class LinearMixedFit(Mixed):
     def solved(cls, start: LeastSquares, factors: Sequence[Factor], sums: GroupSums, reml: bool) -> Self:
         with quiet_blas(start.tally.used):
             problem = Problem.of(start, factors, sums)
+            require_distinct(factors, problem.pattern)
+            require_not_fixed(factors, problem)
             found = _optimum(problem, reml)
             best = Solved(problem, problem.covariances.on_boundary(found), reml)
             groups = [_effects(best, at, factor, sums) for at, factor in enumerate(factors)]
@@ -123,11 +126,16 @@ def _require_estimable(start: LeastSquares, factors: Sequence[Factor], sums: Gro
 def _optimum(problem: Problem, reml: bool) -> newton.Minimum:
     found = newton.minimise(partial(problem.criterion, reml), np.where(problem.covariances.on_diagonal, 0.7, 0.0))
     found = problem.covariances.lowest(partial(problem.criterion, reml), found, problem.pattern.size)
-    if not found.converged:
+    # The share of the squares that the groups leave is a difference, and loses that many digits.
+    noise = 1e-15 * float(np.max(found.point**2))
+    if not found.converged or noise > 1e-4:
         raise ModelError(
             "The fit did not converge. This happens where the response hardly varies within the groups, so that the "
             "residual variance runs to zero. Fit one row for each group, or simplify the random terms."
         )
+    if noise > 1e-10:
+        criterion = partial(problem.criterion, reml)
+        return found._replace(hessian=newton.curvature_through_noise(criterion, found.point, noise))
     return found
 
 

@@ -28,11 +28,12 @@ class Covariances:
     patterns: Sequence[Matrix]  # for each factor and each of its parameters, how its root changes with that
     owned: Sequence[slice]  # each factor's parameters
     on_diagonal: Mask
+    stretches: Vector  # how much longer the columns of independent terms are than they would be if centred
 
     @classmethod
     def of(cls, factors: Sequence[Factor], grams: Sequence[Matrix]) -> Covariances:
         """`grams` are the mean products of each factor's centred columns."""
-        patterns, owned, on_diagonal = [], [], list[bool]()
+        patterns, owned, on_diagonal, stretches = [], [], list[bool](), list[float]()
         for factor, gram in zip(factors, grams, strict=True):
             own, first = [], len(on_diagonal)
             for term, columns in zip(factor.terms, factor.term_slices, strict=True):
@@ -44,7 +45,8 @@ class Covariances:
                     on_diagonal.append(row == column)
             patterns.append(np.array(own))
             owned.append(slice(first, len(on_diagonal)))
-        return cls(patterns, owned, np.array(on_diagonal))
+            stretches += [_stretch(factor, gram)] * len(own)
+        return cls(patterns, owned, np.array(on_diagonal), np.array(stretches))
 
     @property
     def count(self) -> int:
@@ -66,16 +68,23 @@ class Covariances:
         return np.concatenate(each, axis=-1)
 
     def lowest(self, criterion: Criterion, found: Minimum, effects: int) -> Minimum:
-        """A variance that few groups leave near zero may have a second minimum, at zero or far from it."""
-        own = slice(self.count)
+        """The lowest of the minimum that was found and of others that there is reason to expect.
+
+        A variance that few groups leave near zero may have a second minimum, at zero or far from it. So may a slope
+        that is independent of an intercept far outside the data.
+        """
+        own, sizes = slice(self.count), []
         weak = self.on_diagonal & (found.point[own] ** 2 * found.hessian.diagonal()[own] < WEAK)
-        if not weak.any() or (found.converged and effects > FEW_EFFECTS):
-            return found
-        for size in (0.03, 4.0):
-            start = found.point.copy()
-            start[own][weak] = size
-            rival = minimise(criterion, start)
-            if rival.converged and rival.value < found.value + (-NEGLIGIBLE if found.converged else 1e-5):
+        if weak.any() and (effects <= FEW_EFFECTS or not found.converged):
+            sizes += [np.where(weak, size, found.point[own]) for size in (0.03, 4.0)]
+        if self.stretches.max() > 3:
+            sizes.append(self.on_diagonal * self.stretches)
+        for size in sizes:
+            start = np.append(size, found.point[self.count :])
+            rival = minimise(criterion, start, noise=1e-7 if np.abs(size).max() > 100 else 0.0)
+            # A lower point shows that the first minimum is not the best, even where the rival has not converged.
+            settles = rival.converged and not found.converged
+            if rival.value < found.value + (1e-5 if settles else -1e-5):
                 found = rival
         return found
 
@@ -85,6 +94,12 @@ class Covariances:
         vanishing = (point[own] ** 2 * np.abs(found.hessian.diagonal()[own]) < NEGLIGIBLE) & (np.abs(point[own]) < 0.01)
         point[own][vanishing] = 0
         return point
+
+
+def _stretch(factor: Factor, gram: Matrix) -> float:
+    if len(factor.terms) == 1:
+        return 1.0
+    return float(np.max(np.abs(factor.centre) / np.sqrt(gram.diagonal()), initial=1))
 
 
 def _orthonormal(factor: Factor, columns: slice, axes: Matrix, gram: Matrix) -> Matrix:
