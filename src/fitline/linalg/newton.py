@@ -34,7 +34,9 @@ def minimise(criterion: Criterion, start: Vector, hessian: Matrix | None = None,
     measured = False
     for _ in range(MOST_STEPS):
         if hessian is None:
-            hessian = curvature_through_noise(criterion, point, noise) if noise else curvature(criterion, point, gradient)
+            hessian = (
+                curvature_through_noise(criterion, point, noise) if noise else curvature(criterion, point, gradient)
+            )
             measured = True
         if not np.isfinite(hessian).all():
             break

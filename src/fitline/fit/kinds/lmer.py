@@ -145,7 +145,7 @@ def _effects(best: Solved, at: int, factor: Factor, sums: GroupSums) -> GroupEff
         factor=factor,
         keys=sums.keys[at],
         counts=sums.counts[at],
-        root=root,
+        root=best.problem.covariances.roots(best.parameters)[at] * best.sigma,
         gram=sums.own[at].sum(axis=2) / best.problem.total_weight,
         effects=np.tensordot(best.residual_recipe, fitting, 1),
         uncertainty=root @ np.tensordot(root, best.inverse[at, at], 1),

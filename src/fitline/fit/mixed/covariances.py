@@ -7,7 +7,7 @@ middling size whatever the units, and a variance of zero or a perfect correlatio
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg import solve_triangular
@@ -58,6 +58,16 @@ class Covariances:
             (parameters[own] @ pattern.reshape(len(pattern), -1)).reshape(pattern.shape[1:])
             for own, pattern in zip(self.owned, self.patterns, strict=True)
         ]
+
+    def turned(self, parameters: Vector) -> Covariances:
+        """The same covariances, from roots whose columns are at right angles at these parameters.
+
+        Independent terms far from their origin have nearly parallel columns, which would cost most of the digits.
+        """
+        if self.stretches.max() == 1 or not np.isfinite(parameters).all():
+            return self
+        turns = [np.linalg.svd(root)[2].T for root in self.roots(parameters)]
+        return replace(self, patterns=[pattern @ turn for pattern, turn in zip(self.patterns, turns, strict=True)])
 
     def gradient(self, by_root: Sequence[Matrix]) -> Matrix:
         """From derivatives by the entries of each root, which make the last two axes, to those by the parameters."""

@@ -75,7 +75,8 @@ class Solved:
 
     def __init__(self, problem: Problem, parameters: Vector, restricted: bool) -> None:
         self.problem, self.parameters, self.restricted = problem, parameters, restricted
-        pattern, self.roots = problem.pattern, problem.covariances.roots(parameters)
+        self.covariances = problem.covariances.turned(parameters)
+        pattern, self.roots = problem.pattern, self.covariances.roots(parameters)
         self.factored = pattern.factored(scaled(problem.products, self.roots))
         fixed = pattern.joined([root.T @ pattern.of_factor(problem.fixed, at) for at, root in enumerate(self.roots)])
         self.spherical = self.factored.solve(fixed)  # the independent effects that fit each fixed column
@@ -123,14 +124,12 @@ class Solved:
         for at, width in enumerate(pattern.widths):
             first, second = (pattern.of_factor(one, at).reshape(size * width, -1) for one in (left, self.spherical))
             by_root.append((first @ second.T).reshape(size, width, size, width).transpose(0, 2, 1, 3))
-        half = (
-            self.inverse_triangle.T @ problem.covariances.gradient(by_root).transpose(2, 0, 1) @ self.inverse_triangle
-        )
+        half = self.inverse_triangle.T @ self.covariances.gradient(by_root).transpose(2, 0, 1) @ self.inverse_triangle
         return np.asarray(-half - half.mT)
 
     @property
     def determinant_gradient(self) -> Vector:
-        return self.problem.covariances.gradient(determinant_slopes(self.problem.products, self.roots, self.inverse))
+        return self.covariances.gradient(determinant_slopes(self.problem.products, self.roots, self.inverse))
 
     @property
     def gradient(self) -> Vector:
