@@ -22,7 +22,6 @@ Blocks: TypeAlias = Mapping[Pair, Matrix]
 Meetings: TypeAlias = Mapping[Pair, tuple[Indices, Indices]]
 
 MOST_DENSE = 20_000  # columns; their matrix takes 3.2 GB
-MIRRORED_COLUMNS = 64  # at a time, so that a transposed copy stays in the cache
 
 
 class _Stage(NamedTuple):
@@ -216,7 +215,6 @@ class Factored:
         pattern, values = self.pattern, self.values.copy()
         if pattern.dense_size:
             lapack.dpotri(pattern.dense(values), lower=True, overwrite_c=True)
-            _mirror(pattern.dense(values))
         for stage, inverse in zip(reversed(pattern.stages), reversed(self.inverses), strict=True):
             own = inverse.copy()
             if stage.neighbours:
@@ -232,15 +230,6 @@ class Factored:
 def times_blocks(blocks: Matrix, parts: Matrix) -> Matrix:
     """Each level's block times its part of each vector."""
     return np.asarray(np.einsum("abg,mbg->mag", blocks, parts))
-
-
-def _mirror(matrix: Matrix) -> None:
-    """Copy the lower triangle to the upper."""
-    for start in range(0, len(matrix), MIRRORED_COLUMNS):
-        own, later = slice(start, start + MIRRORED_COLUMNS), slice(start + MIRRORED_COLUMNS, None)
-        corner = matrix[own, own]
-        corner[:] = np.where(np.tri(len(corner), dtype=bool), corner, corner.T)
-        matrix[own, later] = matrix[later, own].T
 
 
 def _inverted(blocks: Matrix) -> tuple[Matrix, float]:

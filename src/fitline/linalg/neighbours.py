@@ -1,7 +1,8 @@
 """Eliminating a level changes the products of its neighbours with each other. Here are three ways to reach those.
 
 An edge joins a level to one later unknown, its neighbour. Edges are in order of level, and then of unknown. Arrays over
-edges have a row for each of the level's own columns. `values` holds a matrix's sparse entries, and last its dense part.
+edges have a row for each of the level's own columns. `values` holds a matrix's sparse entries, and last its dense part,
+whose lower triangle is in use.
 """
 
 from __future__ import annotations
@@ -25,7 +26,7 @@ class Neighbours(Protocol):
         """Take each level's `left.T @ right`, which is symmetric, from the matrix."""
 
     def add_product(self, values: Vector, left: Matrix, total: Matrix) -> None:
-        """Add each level's `left` times the matrix, whose dense part must have both triangles, to its `total`."""
+        """Add each level's `left` times the matrix to its `total`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,16 +58,25 @@ class Scattered:
     size: int
 
     def subtract(self, values: Vector, left: Matrix, right: Matrix) -> None:
-        products = np.einsum("adg,aeg->deg", left.take(self.edges, axis=1), right.take(self.edges, axis=1))
-        np.subtract.at(values[-(self.size**2) :], self._places().ravel(), products.ravel())
+        first, second, places = self._pairs()
+        left, right = left.take(self.edges, axis=1), right.take(self.edges, axis=1)
+        products = np.einsum("apg,apg->pg", left.take(first, axis=1), right.take(second, axis=1))
+        np.subtract.at(values[-(self.size**2) :], places.ravel(), products.ravel())
 
     def add_product(self, values: Vector, left: Matrix, total: Matrix) -> None:
-        entries = values[-(self.size**2) :].take(self._places())
+        first, second, places = self._pairs()
+        pair = np.empty((len(self.edges),) * 2, np.intp)
+        pair[first, second] = pair[second, first] = np.arange(len(first))
+        entries = values[-(self.size**2) :].take(places).take(pair, axis=0)
         total[:, self.edges] += np.einsum("adg,deg->aeg", left.take(self.edges, axis=1), entries)
 
-    def _places(self) -> Indices:
-        """Never kept, since those of all levels can outnumber the rows by far."""
-        return np.asarray(self.unknowns[:, None] * self.size + self.unknowns)
+    def _pairs(self) -> tuple[Indices, Indices, Indices]:
+        """Each pair of neighbours, and its place for each level. Kept, these could outnumber the rows by far."""
+        order = np.arange(len(self.edges))
+        first, second = np.nonzero(order[:, None] <= order)
+        places = (self.unknowns * self.size).take(first, axis=0)
+        places += self.unknowns.take(second, axis=0)
+        return first, second, places
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,7 +95,8 @@ class Panel:
 
     def add_product(self, values: Vector, left: Matrix, total: Matrix) -> None:
         for row, sums in zip(left, total, strict=True):
-            sums[self.edges] += blas.dgemm(1, dense_part(values, self.size), self._spread(row)).T.take(self.cells)
+            product = blas.dsymm(1, dense_part(values, self.size), self._spread(row), lower=True)
+            sums[self.edges] += product.T.take(self.cells)
 
     def _spread(self, row: Vector) -> Matrix:
         panel = np.zeros(self.levels * self.size)
