@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -17,6 +16,7 @@ from fitline.fit.mixed.factors import Factor, factors_of
 from fitline.fit.mixed.fit import GroupEffects, Mixed, by_falling_levels, mixed_formula, require_several_levels
 from fitline.fit.mixed.identified import require_distinct, require_not_fixed
 from fitline.fit.mixed.penalized import Problem, Solved
+from fitline.fit.mixed.search import Search
 from fitline.fit.mixed.sums import GroupSums, group_sums
 from fitline.fit.mixed.support import Support
 from fitline.fit.options import WEIGHTS, Option
@@ -58,8 +58,9 @@ class LinearMixedFit(Mixed):
             problem = Problem.of(start, factors, sums)
             require_distinct(factors, problem.pattern)
             require_not_fixed(factors, problem)
-            found = _optimum(problem, reml)
-            best = Solved(problem, problem.covariances.on_boundary(found), reml)
+            search = Search(problem, reml)
+            found = _optimum(search)
+            best = search.solved(problem.covariances.on_boundary(found))
             groups = [_effects(best, at, factor, sums) for at, factor in enumerate(factors)]
             drifts = best.changes[:, -1:, -1:] * np.eye(best.rank) - best.changes[:, :-1, :-1]
         effects = start.solution.effects - best.residual_recipe[:-1]
@@ -123,9 +124,10 @@ def _require_estimable(start: LeastSquares, factors: Sequence[Factor], sums: Gro
         raise ModelError("The fixed terms fit the response exactly, so no variance is left to share out. Use lm.")
 
 
-def _optimum(problem: Problem, reml: bool) -> newton.Minimum:
-    found = newton.minimise(partial(problem.criterion, reml), np.where(problem.covariances.on_diagonal, 0.7, 0.0))
-    found = problem.covariances.lowest(partial(problem.criterion, reml), found, problem.pattern.size)
+def _optimum(search: Search) -> newton.Minimum:
+    problem, criterion = search.problem, search.criterion
+    found = newton.minimise(criterion, *search.start())
+    found = problem.covariances.lowest(criterion, found, problem.pattern.size)
     # The share of the squares that the groups leave is a difference, and loses that many digits.
     noise = 1e-15 * float(np.max(found.point**2))
     if not found.converged or noise > 1e-4:
@@ -134,7 +136,6 @@ def _optimum(problem: Problem, reml: bool) -> newton.Minimum:
             "residual variance runs to zero. Fit one row for each group, or simplify the random terms."
         )
     if noise > 1e-10:
-        criterion = partial(problem.criterion, reml)
         return found._replace(hessian=newton.curvature_through_noise(criterion, found.point, noise))
     return found
 

@@ -64,11 +64,6 @@ class Problem:
         found = pattern.joined(own)
         return found if self.between is None else np.asarray(found + (self.between @ vectors.T).T)
 
-    def criterion(self, restricted: bool, parameters: Vector) -> tuple[float, Vector]:
-        with np.errstate(all="ignore"):
-            solved = Solved(self, parameters, restricted)
-            return solved.deviance, solved.gradient
-
 
 class Solved:
     """At some parameters of the covariances, which are relative to the residual variance."""
@@ -113,16 +108,23 @@ class Solved:
         return pattern.joined([root @ pattern.of_factor(self.spherical, at) for at, root in enumerate(self.roots)])
 
     @cached_property
+    def unfitted(self) -> Matrix:
+        """The products of what those effects leave of each with the random columns."""
+        return np.asarray(self.problem.fixed - self.problem.times_products(self.fitting))
+
+    @cached_property
     def inverse(self) -> Blocks:
         return self.factored.inverse_blocks()
 
     @cached_property
     def changes(self) -> Matrix:
         """How `triangle.T @ triangle` changes with each parameter, in coordinates in which it is the identity."""
-        problem, pattern, size = self.problem, self.problem.pattern, self.rank + 1
-        left, by_root = problem.fixed - problem.times_products(self.fitting), []
+        pattern, size = self.problem.pattern, self.rank + 1
+        by_root = []
         for at, width in enumerate(pattern.widths):
-            first, second = (pattern.of_factor(one, at).reshape(size * width, -1) for one in (left, self.spherical))
+            first, second = (
+                pattern.of_factor(one, at).reshape(size * width, -1) for one in (self.unfitted, self.spherical)
+            )
             by_root.append((first @ second.T).reshape(size, width, size, width).transpose(0, 2, 1, 3))
         half = self.inverse_triangle.T @ self.covariances.gradient(by_root).transpose(2, 0, 1) @ self.inverse_triangle
         return np.asarray(-half - half.mT)
