@@ -75,8 +75,10 @@ def test_a_curve_is_one_problem_not_three():
 def test_groups_are_tested_and_clustered():
     data = line(y=lambda x, e, rng: x + e + 2 * rng.normal(size=25)[np.arange(100) % 25])
     for groups in "plot", data["plot"].to_list():
-        [remedy] = fl.lm("y ~ x", data).check(groups=groups)["independence"].remedies
-        assert '.with_errors("cluster"' in remedy.code
+        *mixed, clustered = fl.lm("y ~ x", data).check(groups=groups)["independence"].remedies
+        assert '.with_errors("cluster"' in clustered.code
+        named = ['fl.lmer("y ~ x + (1 | plot)", data)'] if groups == "plot" else []
+        assert [remedy.code for remedy in mixed] == named
     assert fl.lm("y ~ x", line()).check(groups="plot")["independence"].verdict == "ok"
 
 

@@ -13,12 +13,14 @@ from fitline.analysis.check.curvature import FITTED, ORIGIN
 from fitline.analysis.check.examination import is_binary
 from fitline.analysis.check.finding import Finding
 from fitline.analysis.diagnostics.cases import LinearisedCases
-from fitline.design.formula.nodes import Call, Name, Node, column_names
+from fitline.design.formula.nodes import Call, Name, Node, column_names, spelled
 from fitline.design.formula.terms import rewritten, term_label
 from fitline.fit.capabilities import (
+    Deviances,
     LinearPredictor,
 )
 from fitline.fit.least_squares import LeastSquares
+from fitline.fit.mixed.fit import Mixed
 from fitline.fit.model import Model
 from fitline.fit.options import WEIGHTS
 from fitline.fit.recipe import GIVEN, Recipe
@@ -32,6 +34,7 @@ class Candidate(NamedTuple):
     description: str
     recipe: Recipe
     doubtful: bool = False  # whether it rests on a guess about what the response is
+    preferred: bool = False  # whether it treats the cause, and so comes first whatever else it leaves
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,12 @@ class Candidates:
         fit, name = self.fit, finding.assumption
         if not isinstance(fit, LinearPredictor):
             return list(self._weights(finding)) if name == "constant_variance" else []
-        if isinstance(fit, LeastSquares) and is_binary(self.cases) and name == "normality":
+        if (
+            isinstance(fit, LeastSquares | Mixed)
+            and fit.family.normal
+            and is_binary(self.cases)
+            and name == "normality"
+        ):
             return list(self._families())
         if finding.term == ORIGIN:
             return [Candidate("an intercept", self._with(added=("1",)))]
@@ -68,6 +76,10 @@ class Candidates:
                 self._method("rlm", "a robust fit"),
             ],
             "collinearity": [self._centred(), self._shrunk()],
+            "zeros": [self._families()],
+            "random_slopes": [self._slope(finding)],
+            "random_effects": [self._responses()],
+            "influential_groups": [self._predictors(finding), self._responses()],
         }
         return [candidate for way in ways[name] for candidate in way]
 
@@ -146,7 +158,7 @@ class Candidates:
                 )
 
     def _errors(self, kind: str, **options: str | None) -> Iterator[Candidate]:
-        if isinstance(self.fit, LeastSquares):
+        if isinstance(self.fit, LeastSquares) or (kind == "cluster" and isinstance(self.fit, Deviances)):
             words = {"HC3": "robust", "cluster": "clustered", "HAC": "HAC"}[kind]
             yield Candidate(f"{words} standard errors", replace(self.fit.recipe, errors={"kind": kind, **options}))
 
@@ -161,7 +173,9 @@ class Candidates:
 
     def _families(self) -> Iterator[Candidate]:
         recipe, observed = self.fit.recipe, self.cases.found.observed
-        if not self.fit.family.estimates_dispersion:
+        if isinstance(self.fit, Mixed):
+            yield from self._mixed_families()
+        elif not self.fit.family.estimates_dispersion:
             yield Candidate(
                 "an estimated dispersion",
                 replace(recipe, options={**recipe.options, "family": f"quasi{self.fit.family.name}"}),
@@ -177,8 +191,48 @@ class Candidates:
                 for found in self._method("glm", f"a {name} model{proviso}", family=family):
                     yield found._replace(doubtful=doubtful)
 
+    def _mixed_families(self) -> Iterator[Candidate]:
+        fit, recipe, observed = self.fit, self.fit.recipe, self.cases.found.observed
+        if fit.family.of_trials or fit.spec.reader.weights or (observed % 1).any() or observed.min() < 0:
+            return
+        if not fit.family.normal:
+            if fit.family.allows(np.zeros(1))[0] and not fit.family.parameters:
+                options = {**recipe.options, "family": "negative_binomial", "link": None}
+                yield Candidate("a negative binomial model", replace(recipe, options=options))
+        elif is_binary(self.cases):
+            yield Candidate("a logistic mixed model", Recipe("glmer", recipe.formula, {"family": "binomial"}))
+        elif isinstance(fit.spec.formula.response, Name) and not fit.spec.formula.offsets:
+            doubtful = bool(observed.min() > 0)
+            proviso = ", if these are counts" if doubtful else ""
+            for family, name in ("poisson", "Poisson"), ("negative_binomial", "negative binomial"):
+                counts = Recipe("glmer", recipe.formula, {"family": family})
+                yield Candidate(f"a {name} mixed model{proviso}", counts, doubtful)
+
+    def _slope(self, finding: Finding) -> Iterator[Candidate]:
+        from fitline.analysis.check.mixed.slopes import with_slope
+
+        assert isinstance(self.fit, Mixed)
+        recipe = with_slope(self.fit, finding.grouping, str(finding.term))
+        yield Candidate(f"a random slope of {finding.term} by {finding.grouping}", recipe)
+
+    def _random_intercept(self, groups: str) -> Iterator[Candidate]:
+        """A formula can name only a column, and not values that were given for each row."""
+        fit, recipe = self.fit, self.fit.recipe
+        if groups == GIVEN["groups"] or not isinstance(fit, LeastSquares | Deviances | Mixed):
+            return
+        formula = self._with(added=(f"(1 | {spelled(groups)})",)).formula
+        if isinstance(fit, Mixed):
+            yield Candidate(f"a random intercept for each {groups}", replace(recipe, formula=formula))
+            return
+        kind, words = "lmer" if fit.family.normal else "glmer", f"a mixed model, with an intercept for each {groups}"
+        options = {name: recipe.options[name] for name in ("family", "link", "weights") if name in recipe.options}
+        if fit.family.quasi:
+            options["family"] = fit.family.distribution if fit.family.of_trials else "negative_binomial"
+        yield Candidate(words, Recipe(kind, formula, options), preferred=True)
+
     def _dependent(self) -> Iterator[Candidate]:
         if self.groups:
+            yield from self._random_intercept(self.groups)
             yield from self._errors("cluster", by=self.groups)
         elif self.order:
             if self.order != GIVEN["order"] and not self.fit.source.streamed:

@@ -18,6 +18,7 @@ from fitline.fit.capabilities import (
     LinearPredictor,
 )
 from fitline.fit.least_squares import LeastSquares
+from fitline.inference.influence import leverage
 
 FITTED = "the fitted values"
 ORIGIN = INTERCEPT
@@ -43,12 +44,13 @@ class Bend:
 
 
 def strongest_bend(
-    cases: LinearisedCases, start: Projection, weigh: Callable[[Matrix], Matrix]
+    cases: LinearisedCases, start: Projection, weigh: Callable[[Matrix], Matrix], predictor: Vector
 ) -> tuple[Bend | None, bool]:
     """The plainest departure from the model's shape, if any can be tested, and whether it is a concern."""
     large = LARGE_SHARE / (1 if cases.fit.family.normal else 2)  # single trials scatter widely about any curve
     bends = sorted(
-        _bends(cases, start, weigh), key=lambda bend: (bend.p_value(), -bend.statistic * len(bend.directions))
+        _bends(cases, start, weigh, predictor),
+        key=lambda bend: (bend.p_value(), -bend.statistic * len(bend.directions)),
     )
     concerns = [bend for bend in bends if bend.p_value() < LEVEL and bend.share >= large]
     concerns = [bend for bend in concerns[:6] if robust_p_value(start, bend) < CONFIRMING_LEVEL]
@@ -60,10 +62,12 @@ def strongest_bend(
     return [*origin, *named, *concerns][0], True
 
 
-def _bends(cases: LinearisedCases, start: Projection, weigh: Callable[[Matrix], Matrix]) -> Iterator[Bend]:
+def _bends(
+    cases: LinearisedCases, start: Projection, weigh: Callable[[Matrix], Matrix], predictor: Vector
+) -> Iterator[Bend]:
     fit, along = cases.fit, dict(list(cases.variables.items())[:MOST_VARIABLES])
     if len(along) + len(cases.factors) > 1:
-        along[FITTED] = cases.found.predictor
+        along[FITTED] = predictor
     forced = not fit.spec.formula.intercept and not (isinstance(fit, LeastSquares) and fit.goodness.centred)
     top = int(np.clip(start.kept.sum() // ROWS_A_DEGREE, 3, max(DEGREES)))
     probes = list(along.items())
@@ -105,7 +109,8 @@ def _powers(values: Vector, start: Projection, top: int, from_zero: bool) -> Mat
 def robust_p_value(start: Projection, bend: Bend) -> float:
     """A funnel, or a few rows, can fool the F test. HC3 errors are not fooled."""
     wider = start.including(bend.directions)
-    scores = bend.directions * np.nan_to_num(wider.residuals * wider.influence.free)
+    free = 1 - leverage(wider.basis)
+    scores = bend.directions * np.divide(wider.residuals, free, out=np.zeros(len(free)), where=free > 0)
     effects, count = bend.directions @ start.residuals, len(bend.directions)
     meat = scores @ scores.T + 1e-14 * start.rss * np.eye(count)
     return float(special.fdtrc(count, bend.df, effects @ np.linalg.solve(meat, effects) / count))

@@ -10,7 +10,7 @@ from scipy import special
 
 from fitline.analysis.check.finding import LEVEL, Finding, caveat
 from fitline.analysis.diagnostics.cases import LinearisedCases
-from fitline.arrays import Matrix, Vector
+from fitline.arrays import Indices, Matrix, Vector
 from fitline.data.numerals import rough
 from fitline.design.reader import Rows
 from fitline.fit.capabilities import (
@@ -28,6 +28,14 @@ UNKNOWN = Finding(
     "This rests on how the data were collected. If rows follow each other in time, or share a plot, animal or batch, "
     "name that column with order= or groups=.",
 )
+
+
+def lag_correlation(series: Vector, codes: Indices) -> tuple[float, int]:
+    """Between neighbours of the same group, with the number of such pairs."""
+    together = codes[1:] == codes[:-1]
+    pairs, series = int(together.sum()), series - series.mean()
+    products = (series[1:] * together) @ series[:-1]
+    return float(products / (series @ series or np.nan) * (len(series) - 1) / max(pairs, 1)), pairs
 
 
 @dataclass(frozen=True)
@@ -54,11 +62,7 @@ class Dependence:
         )
         if isinstance(fit, SerialErrors) and self.cases.sampled and self.order == fit.time and not self.groups:
             series = fit.innovations(series, times)
-        together = codes[1:] == codes[:-1]
-        pairs, series = int(together.sum()), series - series.mean()
-        return float(
-            (series[1:] * together) @ series[:-1] / (series @ series or np.nan) * (len(series) - 1) / max(pairs, 1)
-        ), pairs
+        return lag_correlation(series, codes)
 
     def grouped(self, values: Vector) -> tuple[float, float, float, float]:
         """The F statistic among groups, its p-value, the correlation within groups, and their typical size."""

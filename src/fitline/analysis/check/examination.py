@@ -11,11 +11,12 @@ from fitline.analysis.check.dependence import Dependence
 from fitline.analysis.check.finding import LEVEL, Finding, named_rows
 from fitline.analysis.check.projection import Projection
 from fitline.analysis.diagnostics.cases import LinearisedCases
-from fitline.arrays import Matrix
+from fitline.arrays import Matrix, Vector
 from fitline.fit.capabilities import (
     SerialErrors,
 )
 from fitline.fit.least_squares import LeastSquares
+from fitline.fit.mixed.conditional import Conditional
 from fitline.fit.model import weighted
 from fitline.inference.influence import two_sided_p
 
@@ -34,9 +35,7 @@ class Examination:
 
     def __init__(self, cases: LinearisedCases, dependence: Dependence) -> None:
         self.cases, self.fit, self.findings = cases, cases.fit, dict[str, Finding]()
-        whitened, found = isinstance(self.fit, SerialErrors), cases.found
-        basis, values = (self._weigh(part) if whitened else part for part in (found.basis, found.pearson))
-        self.whole = Projection.of(basis, values, cases.typical)
+        whitened, self.whole = isinstance(self.fit, SerialErrors), self._whole()
         self.t = (self.whole if whitened else cases).influence.studentized
         self.pulling = np.zeros(0, np.intp) if whitened else unusual.influential(cases)
         self.start = self.whole.without(self.pulling[unusual.far_out(cases)[self.pulling]])
@@ -45,8 +44,19 @@ class Examination:
         self._judge_spread()
         self._judge_normality()
         self._judge_rows()
-        if isinstance(self.fit, LeastSquares) and is_binary(cases):
+        if isinstance(self.fit, LeastSquares | Conditional) and self.fit.family.normal and is_binary(cases):
             self._blame_two_values()
+
+    def _whole(self) -> Projection:
+        basis, values = self.cases.found.basis, self.cases.found.pearson
+        if isinstance(self.fit, SerialErrors):
+            basis, values = self._weigh(basis), self._weigh(values)
+        return Projection.of(basis, values, self.cases.typical)
+
+    @property
+    def _predictor(self) -> Vector:
+        """The fitted values along which a curve is sought."""
+        return self.cases.found.predictor
 
     def _weigh(self, columns: Matrix) -> Matrix:
         """The columns on the scale where errors are independent and of one variance."""
@@ -71,7 +81,7 @@ class Examination:
 
     def _take_out_curve_and_outliers(self) -> None:
         cases, clean = self.cases, self.start
-        bend, curved = curvature.strongest_bend(cases, clean, self._weigh)
+        bend, curved = curvature.strongest_bend(cases, clean, self._weigh, self._predictor)
         if bend and curved:
             clean = clean.including(max(bend.further, bend.directions, key=len))
         self.outlying = unusual.outlying(cases, clean if curved else self.whole)
@@ -84,7 +94,7 @@ class Examination:
             clean = replace(clean, residuals=clean.residuals * 0)
         if len(self.outlying) and not curved and clean.rss > 0.01 * self.whole.rss:  # outliers can hide a curve
             self.start = clean
-            bend, curved = curvature.strongest_bend(cases, clean, self._weigh)
+            bend, curved = curvature.strongest_bend(cases, clean, self._weigh, self._predictor)
             clean = clean.including(bend.directions) if bend and curved else clean
         self.bend, self.clean, self.findings["linearity"] = bend, clean, curvature.linearity(cases, bend, curved)
 

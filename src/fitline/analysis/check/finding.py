@@ -13,6 +13,7 @@ from fitline.errors import listing
 Verdict: TypeAlias = Literal["ok", "concern", "not_checked"]
 
 ASSUMPTIONS = ("linearity", "constant_variance", "normality", "independence", "outliers", "influence", "collinearity")
+OF_MIXED_MODELS = ("zeros", "random_slopes", "random_effects", "influential_groups")
 LEVEL = 0.01  # for each assumption, so that sound data raise a concern in fewer than one case in ten
 FEW_ROWS = 30
 
@@ -31,6 +32,7 @@ class Finding:
     deferred: bool = False  # whether it waits for another concern to be dealt with
     seen: str = ""  # a concern's message without its consequences, which may not hold for every fit
     falling: bool = False  # whether the spread falls as `term` rises
+    grouping: str = ""  # by which the effect of `term` differs
 
     @property
     def concern(self) -> bool:

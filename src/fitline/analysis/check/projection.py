@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -29,6 +29,11 @@ class Projection:
         spanned = squares > NEW * squares.max(initial=0)
         basis = (axes[:, spanned] / np.sqrt(squares[spanned])).T @ columns
         return cls(basis, values - (basis @ values) @ basis, kept)
+
+    @property
+    def counted(self) -> Mask:
+        """The rows that are not zero throughout."""
+        return self.kept
 
     @cached_property
     def df(self) -> int:
@@ -59,7 +64,7 @@ class Projection:
 
     def beyond(self, probes: Matrix) -> tuple[Matrix, Indices]:
         """Orthonormal directions for what each probe in turn adds, and which probes add something."""
-        probes = probes * self.kept
+        probes = probes * self.counted
         squares = np.einsum("ij,ij->i", probes, probes)
         probes -= (probes @ self.basis.T) @ self.basis
         adding = []
@@ -73,4 +78,4 @@ class Projection:
 
     def including(self, directions: Matrix) -> Projection:
         residuals = self.residuals - (directions @ self.residuals) @ directions
-        return Projection(np.vstack([self.basis, directions]), residuals, self.kept)
+        return replace(self, basis=np.vstack([self.basis, directions]), residuals=residuals)

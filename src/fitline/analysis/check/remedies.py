@@ -10,7 +10,7 @@ import numpy as np
 
 from fitline.analysis.check.candidates import Candidate, Candidates
 from fitline.analysis.check.curvature import ORIGIN
-from fitline.analysis.check.finding import ASSUMPTIONS, LEVEL, Finding, Remedy
+from fitline.analysis.check.finding import LEVEL, Finding, Remedy
 from fitline.analysis.check.unusual import far_out
 from fitline.analysis.check.verdicts import examined_cases, findings
 from fitline.analysis.diagnostics.cases import LinearisedCases
@@ -22,6 +22,7 @@ from fitline.fit.capabilities import (
     RobustWeights,
     SerialErrors,
 )
+from fitline.fit.mixed.fit import Mixed
 from fitline.fit.model import Model
 from fitline.fit.passes.keys import with_key
 from fitline.fit.registry import kind_named
@@ -30,7 +31,19 @@ SHOWN = 3
 FORCED_ORIGIN = "the forced origin"
 LINGERING_SHARE = 0.2
 SCREENED_ROWS = 4000  # of very many rows, so many pick the remedies that are then tried on all
-ROOT_FIRST = ("linearity", "constant_variance", "independence", "outliers", "influence", "normality", "collinearity")
+ROOT_FIRST = (
+    "linearity",
+    "random_slopes",
+    "constant_variance",
+    "zeros",
+    "independence",
+    "outliers",
+    "influence",
+    "influential_groups",
+    "normality",
+    "random_effects",
+    "collinearity",
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,7 +66,9 @@ class Check:
 
     def notes(self) -> list[str]:
         notes = [f"These checks are approximate: they use {self.cases.sample_note}."] if self.cases.sampled else []
-        if not isinstance(self.fit, Linearisation):
+        if isinstance(self.fit, Mixed):
+            notes.append("The residuals examined are those about each group's own line.")
+        elif not isinstance(self.fit, Linearisation):
             notes.append("The residuals examined are those of least squares.")
         return notes
 
@@ -91,8 +106,10 @@ class _Bench:
             except FitlineError:
                 self.done[code] = None
             else:
-                left = tuple(name for name in ROOT_FIRST if _remains(self.before[name], after[name]))
-                cleared = [name for name in ROOT_FIRST if self.before[name].concern and name not in left]
+                left = tuple(
+                    name for name in ROOT_FIRST if name in after and _remains(self.before.get(name), after[name])
+                )
+                cleared = [name for name in _concerns(self.before) if name not in left]
                 if "linearity" in left and self.before["linearity"].term == ORIGIN != after["linearity"].term:
                     cleared.insert(0, FORCED_ORIGIN)
                 self.done[code] = Remedy(candidate.description, code, fit, tuple(cleared), left)
@@ -108,16 +125,19 @@ class _Bench:
                 and {assumption, FORCED_ORIGIN} & set(remedy.cleared)
                 and (curved or "linearity" not in remedy.remaining)
             ):
-                working.append(
-                    (("linearity" in remedy.remaining, len(remedy.remaining) + candidate.doubtful), candidate, remedy)
-                )
+                left = len(remedy.remaining) + candidate.doubtful
+                working.append(((not candidate.preferred, "linearity" in remedy.remaining, left), candidate, remedy))
         return [(candidate, remedy) for _, candidate, remedy in sorted(working, key=lambda one: one[0])]
 
 
-def _remains(before: Finding, after: Finding) -> bool:
+def _concerns(found: Mapping[str, Finding]) -> list[str]:
+    return [name for name in ROOT_FIRST if name in found and found[name].concern]
+
+
+def _remains(before: Finding | None, after: Finding) -> bool:
     """A concern is not cleared by hiding behind another, or by a bend that only just escapes the test."""
     lingering = after.assumption == "linearity" and after.p_value < LEVEL and after.size >= LINGERING_SHARE
-    return after.concern or (before.concern and (after.deferred or lingering))
+    return after.concern or (before is not None and before.concern and (after.deferred or lingering))
 
 
 def check(fit: Model, order: Any = None, groups: Any = None) -> Check:
@@ -130,12 +150,12 @@ def check(fit: Model, order: Any = None, groups: Any = None) -> Check:
         fit, groups = with_key(fit, "groups", groups)
     cases = examined_cases(fit)
     found = findings(fit, cases, order, groups)
-    concerns = [name for name in ROOT_FIRST if found[name].concern]
+    concerns = _concerns(found)
     if {"outliers", "influence"} <= set(concerns) and far_out(cases)[cases.numbers == found["influence"].rows[0]].any():
         concerns.insert(concerns.index("outliers"), concerns.pop(concerns.index("influence")))
     candidates, bench = Candidates(fit, cases, order, groups), _Bench(fit.source, found, order, groups)
     screen = (
-        _Bench(fit.thinned(SCREENED_ROWS).source, before=found, order=None, groups=None)
+        _Bench(cases.fit.thinned(SCREENED_ROWS).source, before=found, order=None, groups=None)
         if cases.sampled and concerns
         else None
     )
@@ -143,7 +163,7 @@ def check(fit: Model, order: Any = None, groups: Any = None) -> Check:
     for name in concerns:
         worth = candidates.of(found[name])
         tried[name] = [one.description for one in worth]
-        if screen and name != "independence":
+        if screen and name not in ("independence", "random_slopes"):
             worth = [candidate for candidate, _ in screen.ranked(worth, name)]
             # The sample may lack the rows at fault and so rank a robust fit too low.
             worth = worth[: SHOWN - 1] + [
@@ -152,5 +172,5 @@ def check(fit: Model, order: Any = None, groups: Any = None) -> Check:
                 if issubclass(kind_named(one.recipe.kind), RobustWeights) and found[name].rows
             ]
         remedies[name] = [remedy for _, remedy in bench.ranked(worth, name)[:SHOWN]]
-    ordered = {name: found[name] for name in [*concerns, *ASSUMPTIONS]}
+    ordered = {name: found[name] for name in [*concerns, *found]}
     return Check(fit, cases, findings=ordered, remedies=remedies, tried=tried, order=order)

@@ -6,7 +6,7 @@ import numpy as np
 
 from fitline.analysis.check.dependence import SERIAL_TEST, Dependence
 from fitline.analysis.check.examination import Examination
-from fitline.analysis.check.finding import ASSUMPTIONS, Finding, named_rows
+from fitline.analysis.check.finding import ASSUMPTIONS, OF_MIXED_MODELS, Finding, named_rows
 from fitline.analysis.diagnostics.cases import LinearisedCases, cases_of
 from fitline.analysis.diagnostics.collinearity import inflation
 from fitline.data.numerals import rough
@@ -17,6 +17,7 @@ from fitline.fit.capabilities import (
     LinearPredictor,
     RobustWeights,
 )
+from fitline.fit.mixed.conditional import Conditional
 from fitline.fit.model import Model
 
 LARGE_VIF = 10.0  # standard errors are then over three times those of uncorrelated predictors
@@ -34,11 +35,16 @@ def findings(fit: Model, cases: LinearisedCases, order: str | None, groups: str 
     if not cases.fit.sigma > 0:
         exact = "The fit is exact, or has no residual degrees of freedom, so there are no residuals to judge."
         found = {name: Finding(name, "not_checked", exact) for name in ASSUMPTIONS}
+    elif isinstance(cases.fit, Conditional):
+        from fitline.analysis.check.mixed.verdicts import mixed_findings
+
+        with np.errstate(all="ignore"):
+            found = mixed_findings(cases, cases.fit, order, groups)
     else:
         with np.errstate(all="ignore"):
             found = Examination(cases, Dependence(cases, order, groups)).findings
     found["collinearity"] = _collinearity(fit)
-    return {name: _allowing_for(fit, cases, found[name]) for name in ASSUMPTIONS}
+    return {name: _allowing_for(fit, cases, found[name]) for name in (*ASSUMPTIONS, *OF_MIXED_MODELS) if name in found}
 
 
 def _collinearity(fit: Model) -> Finding:

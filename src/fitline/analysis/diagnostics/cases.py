@@ -60,14 +60,18 @@ class Cases:
         """The fit on these rows, with the source's other columns at hand."""
         return self.fit.on(Subset(self.fit.source, self.positions))
 
+    def rows(self) -> Rows:
+        """Anew each time, since a fit may use up their scope."""
+        return _rows(self.fit, self.chunk)
+
     @cached_property
     def scope(self) -> Scope:
-        return _rows(self.fit, self.chunk).scope
+        return self.rows().scope
 
     @cached_property
     def found(self) -> Residuals:
         with np.errstate(all="ignore"):
-            return self.fit.scaled_residuals(_rows(self.fit, self.chunk))
+            return self.fit.scaled_residuals(self.rows())
 
     @property
     def informative(self) -> Mask:
@@ -103,7 +107,7 @@ class LinearisedCases(Cases):
     @cached_property
     def found(self) -> Linearised:
         with np.errstate(all="ignore"):
-            return self.fit.linearised(_rows(self.fit, self.chunk))
+            return self.fit.linearised(self.rows())
 
     @cached_property
     def influence(self) -> Influence:

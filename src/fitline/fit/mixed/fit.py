@@ -19,7 +19,7 @@ from fitline.design.formula.terms import Formula
 from fitline.design.grouping import KeyIndex
 from fitline.design.reader import Rows
 from fitline.errors import ModelError
-from fitline.fit.capabilities import Likelihood
+from fitline.fit.capabilities import Likelihood, Linearisation
 from fitline.fit.design_fit import DerivedFit
 from fitline.fit.mixed.factors import Factor
 from fitline.fit.mixed.support import Support, boundary_notes
@@ -108,6 +108,11 @@ class Mixed(DerivedFit, Likelihood):
 
     def residuals(self, rows: Rows) -> Vector:
         return np.asarray(self.spec.response(rows.scope) - self.family.mean(self.own_predictor(rows))[0])
+
+    def examined(self) -> Linearisation:
+        from fitline.fit.mixed.conditional import Conditional
+
+        return Conditional.of(self)
 
     @classmethod
     def restored_formula(cls, saved: SavedFormula, state: State) -> tuple[Formula, Node | None]:
