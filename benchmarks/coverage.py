@@ -29,6 +29,7 @@ class Case(NamedTuple):
     covers: Callable
     target: float | None = TARGET  # none for a method that is chosen by name, and keeps its published numbers
     sets: int = SETS
+    ceiling: float = 1.0
 
 
 def holds(table, truth, row=-1):
@@ -238,6 +239,50 @@ def both_measured(rng, fitter, rows, row=-1):
     return holds(fitter("y ~ x", {"x": x, "y": y}).tidy(), [0, 1][row], row)
 
 
+def mixed(rng, family, levels, effect):
+    """Groups of 5 to 19 rows, of which half are treated. Only in the study of a slope do their slopes differ."""
+    group = np.repeat(np.arange(levels), rng.integers(5, 20, levels))
+    x, (intercepts, slopes) = rng.normal(size=len(group)), rng.normal(size=(2, levels))[:, group]
+    predictor = 0.5 * (group % 2) + 0.5 * x + 0.8 * intercepts
+    random = "(1 | group)"
+    if effect == "slope":
+        predictor, random = predictor + 0.4 * slopes * x, "(x | group)"
+    data = {"group": group, "treated": group % 2, "x": x}
+    formula = f"y ~ treated + x + {random}"
+    match family:
+        case "gaussian":
+            data["y"] = rng.normal(predictor)
+        case "binomial":
+            data["y"] = rng.binomial(1, special.expit(predictor))
+        case "poisson":
+            data["y"] = rng.poisson(np.exp(1 + predictor))
+        case "negative_binomial":
+            data["y"] = rng.poisson(rng.gamma(2, np.exp(1 + predictor) / 2))
+        case "gamma":
+            data["y"] = rng.gamma(4, np.exp(predictor) / 4)
+    if family == "gaussian":
+        fit = fl.lmer(formula, data)
+    else:
+        fit = fl.glmer(formula, data, family, "log" if family == "gamma" else None)
+    return holds(fit.tidy(), 0.5, row=1 if effect == "between" else 2)
+
+
+def mixed_cases(family, levels, target=TARGET, sets=SETS):
+    kind, ceiling = ("lmer:", 0.98) if family == "gaussian" else (f"glmer: {family},", 1)
+    names = {"between": "effect between groups", "within": "effect within groups", "slope": "random slope"}
+    return [
+        Case(
+            f"{kind} {name}, {count} groups",
+            partial(mixed, family=family, levels=count, effect=effect),
+            target=target,
+            sets=sets,
+            ceiling=ceiling,
+        )
+        for effect, name in names.items()
+        for count in levels
+    ]
+
+
 def case(name, covers, target=TARGET, sets=SETS, **design):
     return Case(name, partial(covers, **design), target, sets)
 
@@ -303,6 +348,11 @@ CASES = [
     case("gls: persistent predictor, 30 rows, φ = 0.8", gls, rows=30, phi=0.8, of="predictor"),
     case("gls: confidence band, 30 rows, φ = 0.8", gls, rows=30, phi=0.8, of="confidence"),
     case("gls: prediction band, 30 rows, φ = 0.8", gls, rows=30, phi=0.8, of="prediction"),
+    *mixed_cases("gaussian", (6, 12, 30), target=0.92),
+    *mixed_cases("binomial", (6, 12, 30), sets=600),
+    *mixed_cases("poisson", (6, 12, 30), sets=600),
+    *mixed_cases("negative_binomial", (6,), sets=600),
+    *mixed_cases("gamma", (6,), sets=600),
     case("sma: slope, 12 rows", both_measured, fitter=fl.sma, rows=12),
     case("sma: intercept, 12 rows", both_measured, fitter=fl.sma, rows=12, row=0),
     case("deming: slope, 12 rows", both_measured, fitter=fl.deming, rows=12),
@@ -334,9 +384,11 @@ def main():
             count = max(len(covered), 1)
             share, refused = sum(covered) / count, sets - len(covered)
             error = np.sqrt(share * (1 - share) / count)
-            met = share >= (one.target or 0) and refused <= MOST_REFUSED * sets
+            met = (one.target or 0) <= share <= one.ceiling and refused <= MOST_REFUSED * sets
             missed |= not met
             target = f"{one.target:.0%}" if one.target else "none"
+            if one.ceiling < 1:
+                target += f" to {one.ceiling:.0%}"
             cells = [one.name, sets, refused, f"{share:.1%}", f"{error:.1%}", target, "yes" if met else "NO"]
             print(f"| {' | '.join(map(str, cells))} |", flush=True)
     return int(missed)
