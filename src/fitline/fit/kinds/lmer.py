@@ -57,7 +57,7 @@ class LinearMixedFit(Mixed):
         with quiet_blas(start.tally.used):
             problem = Problem.of(start, factors, sums)
             require_distinct(factors, problem.pattern)
-            require_not_fixed(factors, problem)
+            require_not_fixed(factors, start.solution, sums)
             search = Search(problem, reml)
             found = _optimum(search)
             best = search.solved(problem.covariances.on_boundary(found))

@@ -6,8 +6,9 @@ import numpy as np
 
 from fitline.errors import ModelError
 from fitline.fit.mixed.factors import Factor
-from fitline.fit.mixed.penalized import Problem
+from fitline.fit.mixed.sums import GroupSums
 from fitline.linalg.group_blocks import Pattern
+from fitline.linalg.solution import Solution
 
 
 def require_distinct(factors: Sequence[Factor], pattern: Pattern) -> None:
@@ -26,11 +27,11 @@ def require_distinct(factors: Sequence[Factor], pattern: Pattern) -> None:
             )
 
 
-def require_not_fixed(factors: Sequence[Factor], problem: Problem) -> None:
+def require_not_fixed(factors: Sequence[Factor], solution: Solution, sums: GroupSums) -> None:
     """The restricted likelihood would be flat, and the standard errors would depend on where the search began."""
     for at, factor in enumerate(factors):
-        fixed = problem.pattern.of_factor(problem.fixed[:-1], at)
-        spanned = np.einsum("pkg,pkg->k", fixed, fixed) > (1 - 1e-9) * np.einsum("kkg->k", problem.products[at, at])
+        fixed = np.tensordot(solution.shifted_directions.T, sums.fixed[at], 1)
+        spanned = np.einsum("pkg,pkg->k", fixed, fixed) > (1 - 1e-9) * np.einsum("kkg->k", sums.own[at])
         if spanned.any():
             raise ModelError(
                 f"The fixed terms already give each level of {factor.name} its own "
