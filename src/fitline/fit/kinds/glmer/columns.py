@@ -13,7 +13,7 @@ import polars as pl
 
 from fitline.arrays import Indices, Matrix, Vector
 from fitline.design.formula.nodes import Chain
-from fitline.design.grouping import Grouping, united
+from fitline.design.grouping import KeyIndex
 from fitline.design.reader import Rows
 from fitline.fit.design_fit import DesignFit
 from fitline.fit.mixed.factors import Factor
@@ -24,19 +24,16 @@ from fitline.linalg.group_blocks import Blocks, Pair, Pattern
 class RandomColumns:
     """The matrix with a column for each random effect. Vectors of effects are in the order of `pattern`."""
 
-    def __init__(self, groupings: Sequence[Grouping], columns: Sequence[Matrix]) -> None:
-        self.keys: list[pl.DataFrame] = [one.keys for one in groupings]
-        self.codes, self.columns = [one.codes for one in groupings], columns
+    def __init__(self, codes: Sequence[Indices], levels: Sequence[int], columns: Sequence[Matrix]) -> None:
+        self.codes, self.columns = codes, columns
         self.is_one = [[bool((column == 1).all()) for column in own] for own in columns]
         # For each pair of factors, each row's block and the number of blocks.
-        self.cells: dict[Pair, tuple[Indices, int]] = {
-            (at, at): (one.codes, len(one.keys)) for at, one in enumerate(groupings)
-        }
+        self.cells = {(at, at): (codes[at], count) for at, count in enumerate(levels)}
         meetings = {}
-        for a, b in combinations(range(len(groupings)), 2):
-            codes, first, second = pairs_of(self.codes[a], self.codes[b])
-            self.cells[a, b], meetings[a, b] = (codes, len(first)), (first, second)
-        self.pattern = Pattern(widths=list(map(len, columns)), levels=list(map(len, self.keys)), meetings=meetings)
+        for a, b in combinations(range(len(codes)), 2):
+            cells, first, second = pairs_of(codes[a], codes[b])
+            self.cells[a, b], meetings[a, b] = (cells, len(first)), (first, second)
+        self.pattern = Pattern(widths=list(map(len, columns)), levels=levels, meetings=meetings)
 
     def times(self, effects: Vector) -> Vector:
         """What the effects add to each row."""
@@ -103,7 +100,7 @@ class Columns:
 
 
 class _Part(NamedTuple):
-    groupings: list[Grouping]
+    codes: list[Indices]
     random: list[Matrix]
     observed: Vector
     weights: Vector
@@ -112,14 +109,15 @@ class _Part(NamedTuple):
     fixed: Matrix
 
 
-def columns_of(start: DesignFit, factors: Sequence[Factor]) -> Columns:
+def columns_of(start: DesignFit, factors: Sequence[Factor], keys: Sequence[pl.DataFrame]) -> Columns:
+    indexes = list(map(KeyIndex, keys))
     spec, response = start.spec, start.spec.formula.response
     counts_trials = isinstance(response, Chain) and response.text.startswith("cbind")
 
     def step(rows: Rows) -> list[_Part]:
         weights = np.ones(rows.tally.used) if rows.weights is None else rows.weights
         part = _Part(
-            groupings=[factor.grouping(rows).compact() for factor in factors],
+            codes=[index.codes(factor.grouping(rows)) for factor, index in zip(factors, indexes, strict=True)],
             random=[factor.columns(rows) for factor in factors],
             observed=spec.response(rows.scope).copy(),
             weights=weights.copy(),
@@ -129,7 +127,7 @@ def columns_of(start: DesignFit, factors: Sequence[Factor]) -> Columns:
         )
         return [part]
 
-    groupings, random, *others = zip(*start.fold(step, add, start.rank + 8), strict=True)
+    codes, random, *others = zip(*start.fold(step, add, start.rank + 8), strict=True)
     observed, weights, trials, offset, fixed = (np.concatenate(parts, axis=-1) for parts in others)
     weighted = spec.reader.weights is not None
     return Columns(
@@ -139,15 +137,8 @@ def columns_of(start: DesignFit, factors: Sequence[Factor]) -> Columns:
         offset=offset,
         fixed=fixed,
         random=RandomColumns(
-            [_joined(parts) for parts in zip(*groupings, strict=True)],
-            [np.concatenate(parts, axis=-1) for parts in zip(*random, strict=True)],
+            codes=[np.concatenate(parts) for parts in zip(*codes, strict=True)],
+            levels=list(map(len, keys)),
+            columns=[np.concatenate(parts, axis=-1) for parts in zip(*random, strict=True)],
         ),
     )
-
-
-def _joined(parts: Sequence[Grouping]) -> Grouping:
-    keys, places = united([part.keys for part in parts])
-    codes = [
-        part.codes if isinstance(own, slice) else own.take(part.codes) for part, own in zip(parts, places, strict=True)
-    ]
-    return Grouping(np.concatenate(codes), keys).occupied()

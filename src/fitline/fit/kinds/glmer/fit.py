@@ -2,38 +2,34 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
 from fitline.arrays import Matrix, Vector
+from fitline.data.numerals import format_number
 from fitline.data.sources.source import Source
-from fitline.errors import ModelError
+from fitline.errors import ModelError, quoted
 from fitline.fit.kinds.glm.response import as_share, second_label
-from fitline.fit.kinds.glm.scoring import Scored
-from fitline.fit.kinds.glmer.columns import Columns, columns_of
-from fitline.fit.kinds.glmer.laplace import Laplace, Mode
+from fitline.fit.kinds.glmer.laplace import Mode
 from fitline.fit.kinds.glmer.optimum import optimum
-from fitline.fit.kinds.glmer.outcomes import ClumpedCounts, Counts, Outcomes, Shares, SkewedAmounts
-from fitline.fit.kinds.glmer.refusals import require_estimable, without_groups
+from fitline.fit.kinds.glmer.problem import Problem
 from fitline.fit.kinds.glmer.working import freedom
 from fitline.fit.least_squares import LeastSquares, fit_design
-from fitline.fit.mixed.covariances import Covariances
-from fitline.fit.mixed.factors import Factor, factors_of
 from fitline.fit.mixed.fit import GroupEffects, Mixed, by_falling_levels, mixed_formula
+from fitline.fit.mixed.support import Support
 from fitline.fit.options import WEIGHTS, Option
 from fitline.fit.registry import register
 from fitline.fit.weights import attach_weights, weights_option
-from fitline.inference.families import Family, Gamma, NegativeBinomial, family_named
+from fitline.inference.families import Family, NegativeBinomial, family_named
+from fitline.inference.few_groups import FewGroups
 from fitline.inference.satterthwaite import Satterthwaite
 from fitline.inference.wald import FTest
 from fitline.linalg import newton
 from fitline.linalg.threads import quiet_blas
 
 FAMILIES = ("binomial", "poisson", "negative_binomial", "gamma")
-MANY = 50  # with more degrees of freedom, Wald's z covers over 94%
 
 
 @register
@@ -49,6 +45,7 @@ class GeneralizedMixedFit(Mixed):
     given_weights: str | None
     scale: float  # the coefficient of variation of a gamma response, and otherwise 1
     freedom: Satterthwaite
+    minimum: newton.Minimum | None = None  # a saved model lacks it
 
     @classmethod
     def fit(
@@ -64,26 +61,23 @@ class GeneralizedMixedFit(Mixed):
 
     @classmethod
     def solved(cls, start: LeastSquares, family: Family, given_weights: str | None) -> Self:
-        rows, factors = start.on(start.source), factors_of(start.spec, start.tally)
-        plain, columns = without_groups(rows, family), columns_of(rows, factors)
-        require_estimable(columns, factors, family)
         with quiet_blas(start.tally.used):
-            grams = [own @ own.T / start.tally.used for own in columns.random.columns]
-            problem = _problem(columns, family, plain, Covariances.of(factors, grams))
-            mode, hessian = optimum(problem, factors, grams)
-            stride = problem.unit * np.sqrt(start.tally.total_weight)  # in effects, of 1 in a point
-            root = np.linalg.qr(newton.covariance_root(hessian)[problem.effects].T)[1].T
-            own = mode.point[problem.own]
+            problem = Problem.of(start.on(start.source), family)
+            laplace, (mode, hessian) = problem.laplace, optimum(problem)
+            root = np.linalg.qr(newton.covariance_root(hessian)[laplace.effects].T)[1].T
+            residual_df = start.df_residual if family.estimates_dispersion else np.inf
             return cls.after(
                 start,
-                family=problem.outcomes.fitted_family(own),
-                predictor=start.solution.predictor_of(plain.effects + stride * mode.point[problem.effects]),
-                root=np.ascontiguousarray(root * stride),
-                groups=by_falling_levels(_groups(mode, factors, grams, stride)),
+                family=laplace.outcomes.fitted_family(mode.point[laplace.own]),
+                predictor=start.solution.predictor_of(problem.effects_at(mode.point)),
+                root=np.ascontiguousarray(root * problem.stride),
+                groups=by_falling_levels(_groups(problem, mode)),
                 log_lik=-mode.deviance / 2,
+                support=Support.of(start.solution, problem.factors, problem.sums),
                 given_weights=given_weights,
-                scale=float(problem.outcomes.sigma(own)),
-                freedom=freedom(mode, factors, root, start.df_residual if family.estimates_dispersion else np.inf),
+                scale=float(laplace.outcomes.sigma(mode.point[laplace.own])),
+                freedom=freedom(mode, problem.factors, root, residual_df),
+                minimum=newton.Minimum(mode.point, mode.deviance, hessian, converged=True),
             )
 
     @property
@@ -99,13 +93,36 @@ class GeneralizedMixedFit(Mixed):
         return True
 
     def df_of(self, directions: Matrix) -> Vector | float:
-        with np.errstate(divide="ignore"):
-            return _few_or_infinite(self.freedom.of_each(self.covariance_roots(directions)))
+        return FewGroups(self.freedom).of_each(self.covariance_roots(directions))
 
     def wald_test(self, directions: Matrix, values: Vector) -> FTest:
-        with np.errstate(divide="ignore"):
-            df = self.freedom.of_all(self.covariance_roots(directions))
-        return replace(super().wald_test(directions, values), df_residual=float(_few_or_infinite(df)))
+        df = FewGroups(self.freedom).of_all(self.covariance_roots(directions))
+        return replace(super().wald_test(directions, values), df_residual=df)
+
+    def glance(self) -> dict[str, Any]:
+        if isinstance(self.family, NegativeBinomial):
+            return super().glance() | {"theta": self.family.theta}
+        return super().glance()
+
+    def summary_lines(self) -> list[str]:
+        lines = []
+        if isinstance(self.family, NegativeBinomial):
+            lines.append(f"Theta: {format_number(self.family.theta, 4)}, in a variance of mean + mean^2 / theta")
+        if self.family.estimates_dispersion:
+            lines.append(f"Coefficient of variation within groups: {format_number(self.scale, 4)}")
+        return lines + super().summary_lines()
+
+    def notes(self) -> list[str]:
+        notes, family = super().notes(), self.family
+        if family.success is not None:
+            response = self.spec.formula.response.text
+            notes.append(f"The model is for the chance that {response} is {quoted(family.success)}.")
+        if isinstance(family, NegativeBinomial) and np.isinf(family.theta):
+            notes.append(
+                "Theta is estimated as infinite: within their groups the counts vary no more than Poisson counts do. "
+                "The estimates are those of family='poisson'."
+            )
+        return notes
 
     def options(self) -> dict[str, Any]:
         link = None if self.family.has_default_link else self.family.link.name
@@ -131,45 +148,17 @@ def _family(family: Any, link: Any) -> Family:
     return family_named(name, link, FAMILIES)
 
 
-def _few_or_infinite(df: Vector | float) -> Vector:
-    return np.where(df > MANY, np.inf, np.maximum(df, 1))
-
-
-def _problem(columns: Columns, family: Family, plain: Scored, covariances: Covariances) -> Laplace:
-    observed, weights = columns.observed, columns.weights
-    base = columns.offset + plain.effects @ columns.fixed
-    total_weight = len(base) if weights is None else weights.sum()
-    unit = 1.0
-    if family.has_edge:  # the predictor then has the response's units, and little room
-        unit = float(np.median(np.abs(base))) / 4
-    outcomes: Outcomes
-    if family.of_trials:
-        outcomes = Shares(family, observed, weights, columns.trials)
-    elif isinstance(family, Gamma):
-        variation = np.sqrt(max(plain.pearson, 0) / total_weight)
-        if variation < 1e-9:
-            raise ModelError("The fixed terms fit the response exactly, so no variance is left to share out. Use glm.")
-        outcomes = SkewedAmounts(family, observed, weights, guess=min(variation, 1))
-        unit *= min(variation, 1)
-    elif isinstance(family, NegativeBinomial):
-        outcomes = ClumpedCounts(family, observed, weights)
-    else:
-        outcomes = Counts(family, observed, weights)
-    fixed = columns.fixed * (unit * np.sqrt(total_weight))
-    return Laplace(outcomes, columns.random, covariances, base=base, fixed=fixed, unit=unit)
-
-
-def _groups(mode: Mode, factors: Sequence[Factor], grams: Sequence[Matrix], stride: float) -> list[GroupEffects]:
-    random, pattern = mode.problem.random, mode.problem.random.pattern
-    across = np.array([random.sums(column * mode.derivatives.curvature) for column in mode.problem.fixed])
-    pulls = mode.response_to(across.reshape(-1, pattern.size)) / stride
+def _groups(problem: Problem, mode: Mode) -> list[GroupEffects]:
+    random, pattern = problem.laplace.random, problem.laplace.random.pattern
+    across = np.array([random.sums(column * mode.derivatives.curvature) for column in problem.laplace.fixed])
+    pulls = mode.response_to(across.reshape(-1, pattern.size)) / problem.stride
     return [
         GroupEffects(
-            factor=factors[at],
-            keys=random.keys[at],
-            counts=np.bincount(random.codes[at]).astype(float),
+            factor=problem.factors[at],
+            keys=problem.sums.keys[at],
+            counts=problem.sums.counts[at],
             root=root,
-            gram=grams[at],
+            gram=problem.grams[at],
             effects=root @ pattern.of_factor(mode.spherical, at),
             uncertainty=root @ np.tensordot(root, mode.inverse[at, at], 1),
             pulls=root @ pattern.of_factor(pulls, at),

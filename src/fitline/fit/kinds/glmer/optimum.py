@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,10 +10,10 @@ from fitline.arrays import Matrix, Vector
 from fitline.errors import ModelError
 from fitline.fit.kinds.glmer.laplace import Laplace, Mode, Search
 from fitline.fit.kinds.glmer.outcomes import ClumpedCounts
+from fitline.fit.kinds.glmer.problem import Problem
 from fitline.fit.kinds.glmer.refusals import require_finite_spread
 from fitline.fit.kinds.glmer.working import Working
 from fitline.fit.mixed.covariances import NEGLIGIBLE
-from fitline.fit.mixed.factors import Factor
 from fitline.linalg import newton
 
 
@@ -23,16 +22,17 @@ class Optimum(NamedTuple):
     hessian: Matrix
 
 
-def optimum(problem: Laplace, factors: Sequence[Factor], grams: Sequence[Matrix]) -> Optimum:
-    search = Search(problem)
-    variances = np.where(problem.covariances.on_diagonal, 0.7, 0.0)
-    start = np.concatenate([variances, problem.outcomes.own_start, np.zeros(len(problem.fixed))])
+def optimum(problem: Problem) -> Optimum:
+    laplace, search = problem.laplace, Search(problem.laplace)
+    variances = np.where(laplace.covariances.on_diagonal, 0.7, 0.0)
+    start = np.concatenate([variances, laplace.outcomes.own_start, np.zeros(len(laplace.fixed))])
     first = search.mode(start)
     found = newton.minimise(search, start, rough_hessian(search, first) if first else None)
+    found = laplace.covariances.lowest(search, found, laplace.random.pattern.size)
     if search.best:
-        require_finite_spread(search.best, factors, grams)
-    if not found.converged or (mode := search.mode(_on_boundary(problem, found))) is None:
-        raise _not_converged(problem)
+        require_finite_spread(search.best, problem.factors, problem.grams)
+    if not found.converged or (mode := search.mode(_on_boundary(laplace, found))) is None:
+        raise _not_converged(laplace)
     return Optimum(mode, found.hessian)
 
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from fitline.arrays import Matrix
 from fitline.errors import ModelError, listing
 from fitline.fit.kinds.glm.maximum import maximum
 from fitline.fit.kinds.glm.scoring import Scored, Separation
@@ -13,7 +14,6 @@ from fitline.fit.kinds.glmer.columns import Columns
 from fitline.fit.kinds.glmer.laplace import Mode
 from fitline.fit.least_squares import LeastSquares
 from fitline.fit.mixed.factors import Factor
-from fitline.fit.mixed.fit import require_several_levels
 from fitline.inference.families import Family
 
 RUNAWAY = 10.0  # with this standard deviation, the odds of ordinary groups would differ by a factor of a billion
@@ -36,9 +36,8 @@ def without_groups(start: LeastSquares, family: Family) -> Scored:
     return found
 
 
-def require_estimable(columns: Columns, factors: Sequence[Factor], family: Family) -> None:
+def require_varying_outcomes(columns: Columns, factors: Sequence[Factor], family: Family) -> None:
     random, observed = columns.random, columns.observed
-    require_several_levels(factors, random.pattern.levels)
     if not family.of_trials or np.any((observed > 0) & (observed < 1)):
         return
     for factor, codes, levels in zip(factors, random.codes, random.pattern.levels, strict=True):
@@ -56,7 +55,7 @@ def require_estimable(columns: Columns, factors: Sequence[Factor], family: Famil
             )
 
 
-def require_finite_spread(mode: Mode, factors: Sequence[Factor], grams: Sequence[np.ndarray]) -> None:
+def require_finite_spread(mode: Mode, factors: Sequence[Factor], grams: Sequence[Matrix]) -> None:
     outcomes = mode.problem.outcomes
     for factor, root, gram in zip(factors, mode.roots, grams, strict=True):
         spread = np.sqrt(np.trace(root.T @ gram @ root))
