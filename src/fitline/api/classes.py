@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import cache
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
+from fitline.api.group_predictions import WithGroupPredictions
 from fitline.api.least_squares import WithSumsOfSquares
 from fitline.api.mixed import WithVariances
 from fitline.api.mixins import (
@@ -59,7 +60,9 @@ class GlmFit(
     """A generalized linear model. Predictions are on the scale of the response, and intervals are Wald's."""
 
 
-class MixedFit(_Estimated["Mixed", Frame], WithHypotheses["Mixed", Frame], WithVariances[Frame]):
+class MixedFit(
+    WithGroupPredictions[Frame], _Estimated["Mixed", Frame], WithHypotheses["Mixed", Frame], WithVariances[Frame]
+):
     """A model with random effects. Its coefficients, means and slopes are the population's."""
 
 

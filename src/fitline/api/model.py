@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from fitline.api.types import AxesLike
+    from fitline.fit.prediction import Predictions
 
 Inner = TypeVar("Inner", bound=model.Model)
 PLOTTED_ROWS = 50_000
@@ -140,13 +141,16 @@ class Model(Generic[Inner, Frame]):
         of the mean. A weighted fit's prediction interval takes the weights from `weights` or from the new rows.
         `back_transform` undoes a log, root, reciprocal or arcsine of the response.
         """
+        found = self._predicted(new, interval=interval, level=level, weights=weights, back_transform=back_transform)
+        found.warn()
+        return cast("Frame | Given", found.frames.per_row(found.columns()))
+
+    def _predicted(self, new: Any, **options: Any) -> Predictions:
         from fitline.fit.prediction import predict
 
         fit = self._fit
         source = fit.verified().source if new is None else new_rows(new, fit.source, list(fit.spec.predictors))
-        found = predict(fit, source, interval, level=level, weights=weights, back_transform=back_transform)
-        found.warn()
-        return cast("Frame | Given", found.frames.per_row(found.columns()))
+        return predict(fit, source, **options)
 
     def audit(self) -> Result[Frame]:
         """What was read and what was left out: skipped lines, missing values with their rows, and suspected codes."""

@@ -15,6 +15,7 @@ from fitline.cli.output import table_output
 from fitline.errors import FitlineWarning, OptionError
 from fitline.fit.audit import audit_notes
 from fitline.fit.least_squares import LeastSquares
+from fitline.fit.mixed.fit import Mixed
 from fitline.render import results
 from fitline.render.table import Document
 
@@ -92,7 +93,7 @@ def fit(
     elif click.get_current_context().get_parameter_source("level") != click.core.ParameterSource.DEFAULT:
         limits = [f"{100 * level:g}% confidence intervals:", *results.frame(model.confint(level).to_dict())]
         further["limits"] = Result(limits, {}, model._fit.source)
-    if model._fit.family.ratio_name:
+    if model._fit.family.ratio_name and hasattr(model, "ratios"):
         further["ratios"] = model.ratios(level)
     further |= {
         name: method_of(model, name)() for name, wanted in {"explain": explain, "audit": audit}.items() if wanted
@@ -108,15 +109,20 @@ def _each(fitter: Fitter, data: Any, formulas: Sequence[str]) -> list[Any]:
 
 @tabulating
 @formulas_argument
-@click.option("--type", "kind", type=click.IntRange(1, 3), default=1, help="The type of sums of squares.")
+@click.option("--type", "kind", type=click.IntRange(1, 3), help="The type of tests: by default 1, or 3 if mixed.")
 @click.option("--total", is_flag=True, help="Add a Total row.")
-def anova(data: Any, formulas: Sequence[str], fitter: Fitter, kind: int, total: bool) -> Any:
+def anova(data: Any, formulas: Sequence[str], fitter: Fitter, kind: int | None, total: bool) -> Any:
     """Print the analysis of variance of one model, or compare several nested ones."""
-    if kind == 1 and not total:
+    fitted_as = fitter.kind(formulas[0])
+    if len(formulas) == 1 and issubclass(fitted_as, Mixed):
+        if total:
+            raise OptionError("A mixed model has no total sum of squares, so it takes no --total.")
+        return fitter(data, formulas[0]).anova(3 if kind is None else kind)
+    if kind in (None, 1) and not total:
         return several.anova(*_each(fitter, data, formulas))
-    if len(formulas) > 1 or not issubclass(fitter.kind, LeastSquares):
+    if len(formulas) > 1 or not issubclass(fitted_as, LeastSquares):
         raise OptionError("--type and --total apply to the table of one least-squares model, not to a comparison.")
-    return fitter(data, formulas[0]).anova(kind, total)
+    return fitter(data, formulas[0]).anova(kind or 1, total)
 
 
 @tabulating

@@ -13,8 +13,10 @@ import click
 from fitline.analysis.fitting import fitted, sought_names
 from fitline.api.classes import public
 from fitline.backends.sources import source_of
+from fitline.design.formula.random import has_random_terms
 from fitline.errors import OptionError, listing, quoted
 from fitline.fit.capabilities import Linearisation
+from fitline.fit.mixed.fit import Mixed
 from fitline.fit.model import Model
 from fitline.fit.options import Option
 from fitline.fit.recipe import Recipe
@@ -35,7 +37,7 @@ def _owners(name: str) -> list[type[Model]]:
 def _as_click(option: Option) -> Any:
     owners = listing(kind.kind for kind in _owners(option.name))
     return click.option(
-        _flag(option.name),
+        f"{_flag(option.name)}/{_flag(option.opposite)}" if option.opposite else _flag(option.name),
         type=str if option.type is dict else option.type,
         multiple=option.type is dict,
         is_flag=option.type is bool,
@@ -48,7 +50,9 @@ def _as_click(option: Option) -> Any:
 _OF_KINDS = {option.name: option for kind in _KINDS for option in kind.takes}
 _OPTIONS = {
     "method": click.option(
-        "--method", type=click.Choice([kind.kind for kind in _KINDS]), help="The kind of model; by default lm."
+        "--method",
+        type=click.Choice([kind.kind for kind in _KINDS]),
+        help="The kind of model; by default the formula and the options choose it.",
     ),
     **{name: _as_click(option) for name, option in _OF_KINDS.items()},
     "errors": click.option(
@@ -70,21 +74,27 @@ class Fitter:
 
     given: dict[str, Any]
 
-    @property
-    def kind(self) -> type[Model]:
-        implied = [_owners(name)[0] for name in self.given if name in _OF_KINDS and _OF_KINDS[name].implies_kind]
-        if "method" in self.given or not implied:
-            return kind_named(self.given.get("method", "lm"))
-        return implied[0]
+    def kind(self, formula: str) -> type[Model]:
+        """The one that was named, or else the first that suits the formula and the options."""
+        if "method" in self.given:
+            return kind_named(self.given["method"])
+        implying = [name for name in self.given if name in _OF_KINDS and _OF_KINDS[name].implies_kind]
+        suitable = [kind for kind in _KINDS if issubclass(kind, Mixed) == has_random_terms(formula)]
+        return next((kind for name in implying for kind in _owners(name) if kind in suitable), suitable[0])
+
+    def flag(self, name: str) -> str:
+        """As it was given."""
+        opposite = _OF_KINDS[name].opposite if name in _OF_KINDS else None
+        return _flag(opposite if opposite and not self.given[name] else name)
 
     def recipe(self, formula: str) -> Recipe:
-        kind, errors = self.kind, self._errors()
+        kind, errors = self.kind(formula), self._errors()
         own = {name: _parsed(_OF_KINDS[name], value) for name, value in self.given.items() if name in _OF_KINDS}
         strays = [name for name in own if kind not in _owners(name)]
         if errors and not (issubclass(kind, Linearisation) and kind.has_leverage):
             strays.append("errors")
         if strays:
-            raise OptionError(f"{_flag(strays[0])} does not apply to {kind.kind}.")
+            raise OptionError(f"{self.flag(strays[0])} does not apply to {kind.kind}.")
         return Recipe(kind.kind, formula, own, errors)
 
     def _errors(self) -> dict[str, Any]:

@@ -23,6 +23,7 @@ from fitline.data.sources.source import Source
 from fitline.data.sources.views import ChunkSource
 from fitline.design.formula.nodes import column_names
 from fitline.errors import OptionError, nearest, quoted
+from fitline.fit.mixed.fit import Mixed
 from fitline.render import results
 from fitline.render.table import as_text
 
@@ -87,6 +88,9 @@ def augment(data: str, formula: str, reading: ReadOptions, fitter: Fitter, outpu
 @click.option("--at", multiple=True, metavar="NAME=VALUE", help="A predictor's value, or several: Temp=70,80.")
 @click.option("--interval", type=click.Choice(["confidence", "prediction"]), help="For the mean, or for one new row.")
 @click.option("--back-transform", type=click.Choice(["median", "mean"]), help="Undo a transformation of the response.")
+@click.option(
+    "--random/--no-random", default=True, help="For a mixed model: the groups' own lines, or the population's."
+)
 @level_option
 @read_options
 @model_options
@@ -98,6 +102,7 @@ def predict(
     at: Sequence[str],
     interval: str | None,
     back_transform: str | None,
+    random: bool,
     level: float,
     reading: ReadOptions,
     fitter: Fitter,
@@ -106,15 +111,14 @@ def predict(
 ) -> object:
     """Predict at the values given with --at, or for each row of the file NEW."""
     from fitline.fit import prediction
+    from fitline.fit.mixed.new_rows import grouping_request
 
     if len(arguments) != (0 if model else 2) + (not at):
         raise OptionError(
             "Give DATA and FORMULA, or --model. Then say where to predict: --at NAME=VALUE, or a file of new rows."
         )
     if model and fitter.given:
-        raise OptionError(
-            f"A saved model is already fitted, so it takes no --{next(iter(fitter.given)).replace('_', '-')}."
-        )
+        raise OptionError(f"A saved model is already fitted, so it takes no {fitter.flag(next(iter(fitter.given)))}.")
     fit = (load(model) if model else fitter(data_files(arguments[0], reading), arguments[1]))._fit
     if not model:  # marks for missing and formats hold for both files, but the layout is each file's own
         reading = replace(reading, sheet=None, skip=None, separator=None, as_text=(), as_number=())
@@ -128,12 +132,15 @@ def predict(
 
     def columns(part: Source) -> Columns:
         found = prediction.predict(
-            fit, source=part, interval=interval, level=level, weights=None, back_transform=back_transform
+            fit, source=part, interval=interval, level=level, weights=None, back_transform=back_transform, random=random
         )
         found.warn()
         return found.columns()
 
-    request: Any = {**dict.fromkeys(weighing, "value"), **fit.spec.predictors} or {source.names[0]: "presence"}
+    groups = grouping_request(fit, source) if random and isinstance(fit, Mixed) else {}
+    request: Any = {**groups, **dict.fromkeys(weighing, "value"), **fit.spec.predictors} or {
+        source.names[0]: "presence"
+    }
     frames = _beside(source, request, columns, _is_text(output, as_json))
     if output or as_json or source.streamed:
         return _deliver(frames, output, [*fit.source.inputs, *source.inputs], as_json)

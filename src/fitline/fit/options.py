@@ -10,6 +10,7 @@ class Option:
     type: type = str  # a dict holds a number for each of some names
     metavar: str | None = None
     implies_kind: bool = True  # whether giving it is enough to ask for the kind
+    opposite: str | None = None  # the flag that turns it off, if it is on by default
 
 
 WEIGHTS = Option("weights", "A column of weights, or an expression like 1/x^2.", metavar="COLUMN", implies_kind=False)

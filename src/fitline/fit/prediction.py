@@ -3,23 +3,27 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from fitline.arrays import Indices, Matrix, Vector
+from fitline.arrays import Indices, Mask, Matrix, Vector
 from fitline.data.output import Frames
 from fitline.data.sources.agreement import restarting
 from fitline.data.sources.source import Source
 from fitline.design.formula.nodes import Constant, Name, Node, column_names
 from fitline.design.reader import Rows
 from fitline.errors import FitlineWarning, ModelError, check_choice, check_level, listing, quoted
+from fitline.fit.mixed.averaging import averaged_mean
+from fitline.fit.mixed.fit import Mixed
+from fitline.fit.mixed.new_rows import at_new_rows
 from fitline.fit.model import Model
 from fitline.fit.passes.new_rows import Evaluator, beyond_range, evaluate_new_rows
 from fitline.fit.recipe import GIVEN
-from fitline.fit.smearing import smeared_mean
+from fitline.fit.smearing import SmearedMean, smeared_mean
 from fitline.fit.weights import attach_weights
 from fitline.inference.estimates import t_interval
 
@@ -35,9 +39,11 @@ class Predictions:
     extrapolated: np.ma.MaskedArray[Any, Any]
     frames: Frames
     notes: list[str]
+    new_group: np.ma.MaskedArray[Any, Any] | None = None  # where groups were looked up
 
     def columns(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in ("fit", "std_error", "lower", "upper", "extrapolated")}
+        found = {name: getattr(self, name) for name in ("fit", "std_error", "lower", "upper", "extrapolated")}
+        return found if self.new_group is None else found | {"new_group": self.new_group}
 
     def warn(self) -> None:
         for note in self.notes:
@@ -54,26 +60,29 @@ def predict(
     back_transform: str | None = None,
     *,
     to_edge: bool = False,
+    random: bool = False,
 ) -> Predictions:
-    """With `to_edge`, an impossible mean is the nearest possible one, and keeps what is possible of its interval."""
+    """With `to_edge`, an impossible mean is the nearest possible one, and keeps what is possible of its interval.
+
+    With `random`, a mixed model uses the effects of the groups that it knows.
+    """
     check_choice("interval", interval, (None, "confidence", "prediction"))
     check_choice("back_transform", back_transform, (None, "median", "mean"))
     check_level(level)
-    df: Any = fit.interval_df() if interval else np.inf
+    df = fit.interval_df() if interval else np.inf
     if back_transform:
         _require_way_back(fit, back_transform)
     scatter = fit.scatter() if interval == "prediction" else 0.0
-    weighs = interval == "prediction" or back_transform == "mean"
+    weighs = interval == "prediction" or (back_transform == "mean" and fit.family.normal)
     source, weight = new_weights(fit.spec.reader.weights, source, weights) if weighs else (source, None)
-    predictor, std_error, beyond, row_weights = _evaluate(fit, source, weight)
+    if isinstance(fit, Mixed):
+        at = _with_groups(fit, source, weight, interval=interval, level=level, random=random)
+    else:
+        at = _without_groups(fit, source, weight, interval=interval, level=level, df=df, scatter=scatter)
+    predictor, std_error, limits = at.predictor, at.std_error, at.limits
     impossible = np.flatnonzero(fit.family.impossible(predictor) & (not to_edge))
-    predictor[impossible] = std_error[impossible] = np.nan
-    if interval and fit.df_varies:
-        evaluator = Evaluator(lambda rows: [np.asarray(fit.row_df(rows))], learnt=fit.spec.learnt)
-        df = evaluate_new_rows(fit.spec, source, lambda _: evaluator, count=1, weight=None)[0]
-    limits = interval_limits(
-        predictor, std_error, interval=interval, level=level, df=df, scatter=scatter, weights=row_weights
-    )
+    for values in predictor, std_error, *limits:
+        values[impossible] = np.nan
     with np.errstate(all="ignore"):
         estimate, slope = fit.family.mean(predictor)
         ends = [fit.family.mean(limit)[0] for limit in limits]
@@ -81,14 +90,14 @@ def predict(
             ends = [fit.transform.back(end) for end in ends]
         if back_transform == "median":
             estimate, slope = fit.transform.back(estimate), slope * fit.transform.slope(estimate)
-        elif back_transform and fit.transform.steps:
-            smeared = smeared_mean(fit, predictor, std_error, weights=row_weights, df=df, level=level)
+        elif back_transform and at.mean:
+            smeared = at.mean()
             estimate, std_error, slope = smeared.estimate, smeared.std_error, np.ones(len(estimate))
             ends = smeared.limits if interval == "confidence" else ends
     if np.ndim(slope):
         std_error, ends = std_error * np.abs(slope), [np.minimum(*ends), np.maximum(*ends)]
     found = predictions(
-        estimate, std_error, lower=ends[0], upper=ends[1], beyond=beyond, frames=source.frames, explained=impossible
+        estimate, std_error, lower=ends[0], upper=ends[1], beyond=at.beyond, frames=source.frames, explained=impossible
     )
     if len(impossible):
         found.notes.append(
@@ -97,7 +106,51 @@ def predict(
         )
     if interval:
         found.notes.extend(fit.cautions())
-    return found
+    if at.new_group is None:
+        return found
+    return replace(found, new_group=np.ma.masked_array(at.new_group, np.isnan(at.beyond)))
+
+
+class _OnScale(NamedTuple):
+    """New rows on the scale of the predictor."""
+
+    predictor: Vector
+    std_error: Vector
+    limits: tuple[Vector, Vector]
+    beyond: Vector
+    mean: Callable[[], SmearedMean] | None  # on the scale of the data, if that is not the mean at the predictor
+    new_group: Mask | None = None
+
+
+def _without_groups(
+    fit: Model, source: Source, weight: Node | None, *, interval: str | None, level: float, df: Any, scatter: float
+) -> _OnScale:
+    predictor, std_error, beyond, weights = _evaluate(fit, source, weight)
+    if interval and fit.df_varies:
+        evaluator = Evaluator(lambda rows: [np.asarray(fit.row_df(rows))], learnt=fit.spec.learnt)
+        df = evaluate_new_rows(fit.spec, source, lambda _: evaluator, count=1, weight=None)[0]
+    limits = interval_limits(
+        predictor, std_error, interval=interval, level=level, df=df, scatter=scatter, weights=weights
+    )
+    mean = partial(smeared_mean, fit, predictor, std_error, weights=weights, df=df, level=level)
+    return _OnScale(predictor, std_error, limits, beyond=beyond, mean=mean if fit.transform.steps else None)
+
+
+def _with_groups(
+    fit: Mixed, source: Source, weight: Node | None, *, interval: str | None, level: float, random: bool
+) -> _OnScale:
+    at = at_new_rows(fit, source, weight, random)
+    variance = at.of_observation if interval == "prediction" else at.error
+    mean = partial(averaged_mean, fit, at, level if interval == "confidence" else None)
+    spread, df = (np.sqrt(variance.value), variance.df) if interval else (np.nan, np.inf)
+    return _OnScale(
+        predictor=at.predictor,
+        std_error=np.sqrt(at.error.value),
+        limits=t_interval(at.predictor, spread, df, level),
+        beyond=at.beyond,
+        mean=mean if fit.transform.steps or not fit.family.normal else None,
+        new_group=at.new_group if random else None,
+    )
 
 
 def interval_limits(
@@ -143,7 +196,7 @@ def predictions(
 
 def _require_way_back(fit: Model, wanted: str) -> None:
     response, transform = fit.spec.formula.response.text, fit.transform
-    if not transform.steps and not isinstance(transform.base, Name):
+    if not transform.steps and not isinstance(transform.base, Name) and not fit.family.of_trials:
         raise ModelError(f"{response} is not a log, root, reciprocal or arcsine of one thing, so it has no way back.")
     if wanted == "mean" and "reciprocal" in transform.names:
         raise ModelError(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -10,17 +11,23 @@ import numpy as np
 
 from fitline.arrays import Matrix, Vector
 from fitline.data.sources.source import Source
+from fitline.design.reader import Tally
+from fitline.design.spec import DesignSpec
 from fitline.errors import ModelError, OptionError
 from fitline.fit.least_squares import LeastSquares, fit_design
 from fitline.fit.mixed.factors import Factor, factors_of
 from fitline.fit.mixed.fit import GroupEffects, Mixed, by_falling_levels, mixed_formula, require_several_levels
 from fitline.fit.mixed.identified import require_distinct, require_not_fixed
+from fitline.fit.mixed.joint import JointPrecision
+from fitline.fit.mixed.labels import refuse_slips
 from fitline.fit.mixed.penalized import Problem, Solved
+from fitline.fit.mixed.saving import freedom_state, restored_freedom
 from fitline.fit.mixed.search import Search
 from fitline.fit.mixed.sums import GroupSums, group_sums
 from fitline.fit.mixed.support import Support
 from fitline.fit.options import WEIGHTS, Option
 from fitline.fit.registry import register
+from fitline.fit.saving.state import State
 from fitline.fit.weights import attach_weights
 from fitline.inference.satterthwaite import Satterthwaite
 from fitline.inference.wald import FTest
@@ -32,7 +39,10 @@ from fitline.linalg.threads import quiet_blas
 @dataclass(frozen=True, eq=False, kw_only=True)
 class LinearMixedFit(Mixed):
     kind, title = "lmer", "a linear mixed model"
-    takes = (Option("reml", "restricted maximum likelihood, which is the default.", bool), WEIGHTS)
+    takes = (
+        Option("reml", "restricted maximum likelihood, which is the default, or full.", bool, opposite="ml"),
+        WEIGHTS,
+    )
 
     reml: bool
     scale: float
@@ -49,6 +59,7 @@ class LinearMixedFit(Mixed):
         start = fit_design(terms, weight, source)
         factors = factors_of(start.spec, start.tally)
         sums = group_sums(start.on(source), factors)
+        refuse_slips(terms, source, sums.keys)
         _require_estimable(start, factors, sums)
         return cls.solved(start, factors, sums, reml=reml is None or bool(reml))
 
@@ -71,6 +82,7 @@ class LinearMixedFit(Mixed):
             groups=by_falling_levels(groups),
             log_lik=-best.deviance / 2,
             support=Support.of(start.solution, factors, sums),
+            joint=JointPrecision.of(factors, problem.pattern, problem.products, best.roots, sigma=best.sigma),
             reml=reml,
             scale=best.sigma,
             freedom=Satterthwaite(np.tensordot(newton.covariance_root(found.hessian).T, drifts, 1), best.df),
@@ -96,6 +108,21 @@ class LinearMixedFit(Mixed):
     def wald_test(self, directions: Matrix, values: Vector) -> FTest:
         test = super().wald_test(directions, values)
         return replace(test, df_residual=self.freedom.of_all(self.covariance_roots(directions)))
+
+    def scatter(self) -> float:
+        return self.scale
+
+    def state(self) -> dict[str, Any]:
+        return super().state() | {"reml": self.reml, "sigma": self.scale, "freedom": freedom_state(self.freedom)}
+
+    @classmethod
+    def restored_fields(cls, state: State, spec: DesignSpec, tally: Tally) -> dict[str, Any]:
+        fields = super().restored_fields(state, spec, tally)
+        return fields | {
+            "reml": state.flag("reml"),
+            "scale": state.number("sigma", low=sys.float_info.min),
+            "freedom": restored_freedom(state.part("freedom"), fields["least_squares"].rank),
+        }
 
     def options(self) -> dict[str, Any]:
         return super().options() if self.reml else {**super().options(), "reml": False}

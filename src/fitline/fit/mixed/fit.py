@@ -17,11 +17,14 @@ from fitline.design.formula.nodes import Node
 from fitline.design.formula.random import expand_mixed
 from fitline.design.formula.terms import Formula
 from fitline.design.grouping import KeyIndex
-from fitline.design.reader import Rows
+from fitline.design.reader import Rows, Tally
+from fitline.design.spec import DesignSpec
 from fitline.errors import ModelError
 from fitline.fit.capabilities import Likelihood, Linearisation
 from fitline.fit.design_fit import DerivedFit
 from fitline.fit.mixed.factors import Factor
+from fitline.fit.mixed.joint import JointPrecision
+from fitline.fit.mixed.labels import LabelIndex, kept_apart, stored_codes
 from fitline.fit.mixed.support import Support, boundary_notes
 from fitline.fit.mixed.variances import shares
 from fitline.fit.model import SavedFormula
@@ -58,6 +61,7 @@ class Mixed(DerivedFit, Likelihood):
 
     groups: Sequence[GroupEffects]  # by falling number of levels
     log_lik: float
+    joint: JointPrecision | None = None  # if there are several factors
     support: Support = field(default_factory=Support)
 
     @property
@@ -113,6 +117,50 @@ class Mixed(DerivedFit, Likelihood):
         from fitline.fit.mixed.conditional import Conditional
 
         return Conditional.of(self)
+
+    @property
+    def group_columns(self) -> dict[str, pl.Series]:
+        """The labels of each grouping column, some of them repeated."""
+        return {column.name: column for group in self.groups for column in group.keys}
+
+    @cached_property
+    def label_codes(self) -> dict[str, dict[str, str]]:
+        """For each grouping column that may be a labelled variable, the code behind each label."""
+        names = [name for name, column in self.group_columns.items() if column.dtype == pl.Enum]
+        return {name: stored_codes(self.source, name) for name in names if self.source.rereadable}
+
+    @cached_property
+    def label_indices(self) -> dict[str, LabelIndex]:
+        exact = kept_apart(self.spec.formula)
+        return {
+            name: LabelIndex(column, self.label_codes.get(name, {}), exact=name in exact)
+            for name, column in self.group_columns.items()
+        }
+
+    @cached_property
+    def numbered_keys(self) -> list[KeyIndex]:
+        """Each factor's keys, as the positions that `label_indices` give."""
+        return [
+            KeyIndex(pl.DataFrame({key.name: self.label_indices[key.name].of_keys(key) for key in group.keys}))
+            for group in self.groups
+        ]
+
+    def state(self) -> dict[str, Any]:
+        from fitline.fit.mixed.saving import mixed_state
+
+        return super().state() | mixed_state(self)
+
+    @classmethod
+    def restored_fields(cls, state: State, spec: DesignSpec, tally: Tally) -> dict[str, Any]:
+        from fitline.fit.mixed.saving import restored_mixed
+
+        fields = super().restored_fields(state, spec, tally)
+        return fields | restored_mixed(state, spec, tally, fields["least_squares"].rank)
+
+    def remembered(self, state: State) -> dict[str, Any]:
+        from fitline.fit.mixed.saving import remembered_mixed
+
+        return super().remembered(state) | remembered_mixed(state)
 
     @classmethod
     def restored_formula(cls, saved: SavedFormula, state: State) -> tuple[Formula, Node | None]:
