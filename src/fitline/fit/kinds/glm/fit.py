@@ -28,7 +28,8 @@ from fitline.fit.least_squares import LeastSquares, expanded, fit_design
 from fitline.fit.model import SavedFormula, weighted
 from fitline.fit.options import WEIGHTS, Option
 from fitline.fit.registry import register
-from fitline.fit.saving.state import State, require
+from fitline.fit.saving.family import family_state, restored_family
+from fitline.fit.saving.state import State
 from fitline.fit.summary import missing_lines
 from fitline.fit.weights import attach_weights, weights_option
 from fitline.inference.dispersion import OVERDISPERSED, Dispersion
@@ -237,8 +238,7 @@ class GeneralizedFit(DevianceFit, Linearisation):
         return f'glm({arguments}, family = {self.family.r_name}(link = "{self.family.link.name}"))'
 
     def state(self) -> dict[str, Any]:
-        family = self.family
-        state = super().state() | {"family": family.name, "link": family.link.name, "success": family.success}
+        state = super().state() | family_state(self.family)
         state |= {"given_weights": self.given_weights, "pearson": self.pearson, "steps": self.steps}
         if self.firth:
             state["firth"] = True
@@ -249,13 +249,13 @@ class GeneralizedFit(DevianceFit, Linearisation):
     @classmethod
     def restored_formula(cls, saved: SavedFormula, state: State) -> tuple[Formula, Node | None]:
         formula, weights = super().restored_formula(saved, state)
-        family = _restored_family(state)
+        family = restored_family(state, FAMILIES)
         return as_share(formula, weights, family.success) if family.of_trials else (formula, weights)
 
     @classmethod
     def restored_fields(cls, state: State, spec: DesignSpec, tally: Tally) -> dict[str, Any]:
         return super().restored_fields(state, spec, tally) | {
-            "family": _restored_family(state),
+            "family": restored_family(state, FAMILIES),
             "given_weights": state.optional_text("given_weights"),
             "pearson": state.number("pearson", low=0),
             "steps": state.count("steps"),
@@ -275,9 +275,3 @@ def _is_exact(start: LeastSquares, family: Family, pearson: float) -> bool:
     with np.errstate(all="ignore"):
         size = np.fmax(np.nan_to_num(mean**2 / family.variance(mean), posinf=1), 1).sum()
     return bool(pearson <= EXACT * start.tally.total_weight * size)
-
-
-def _restored_family(state: State) -> Family:
-    family = family_named(state.text("family", FAMILIES), state.text("link"))
-    require(family.of_trials or not state.has("success"), "success")
-    return replace(family, success=state.optional_text("success"))

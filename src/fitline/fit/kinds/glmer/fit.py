@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -10,6 +11,10 @@ import numpy as np
 from fitline.arrays import Matrix, Vector
 from fitline.data.numerals import format_number
 from fitline.data.sources.source import Source
+from fitline.design.formula.nodes import Node
+from fitline.design.formula.terms import Formula
+from fitline.design.reader import Tally
+from fitline.design.spec import DesignSpec
 from fitline.errors import ModelError, quoted
 from fitline.fit.kinds.glm.response import as_share, second_label
 from fitline.fit.kinds.glmer.laplace import Mode
@@ -18,9 +23,15 @@ from fitline.fit.kinds.glmer.problem import Problem
 from fitline.fit.kinds.glmer.working import freedom
 from fitline.fit.least_squares import LeastSquares, fit_design
 from fitline.fit.mixed.fit import GroupEffects, Mixed, by_falling_levels, mixed_formula
+from fitline.fit.mixed.joint import JointPrecision
+from fitline.fit.mixed.labels import refuse_slips
+from fitline.fit.mixed.saving import freedom_state, restored_freedom
 from fitline.fit.mixed.support import Support
+from fitline.fit.model import SavedFormula
 from fitline.fit.options import WEIGHTS, Option
 from fitline.fit.registry import register
+from fitline.fit.saving.family import family_state, restored_family
+from fitline.fit.saving.state import State
 from fitline.fit.weights import attach_weights, weights_option
 from fitline.inference.families import Family, NegativeBinomial, family_named
 from fitline.inference.few_groups import FewGroups
@@ -63,6 +74,7 @@ class GeneralizedMixedFit(Mixed):
     def solved(cls, start: LeastSquares, family: Family, given_weights: str | None) -> Self:
         with quiet_blas(start.tally.used):
             problem = Problem.of(start.on(start.source), family)
+            refuse_slips(start.spec.formula, start.source, problem.sums.keys)
             laplace, (mode, hessian) = problem.laplace, optimum(problem)
             root = np.linalg.qr(newton.covariance_root(hessian)[laplace.effects].T)[1].T
             residual_df = start.df_residual if family.estimates_dispersion else np.inf
@@ -72,6 +84,7 @@ class GeneralizedMixedFit(Mixed):
                 predictor=start.solution.predictor_of(problem.effects_at(mode.point)),
                 root=np.ascontiguousarray(root * problem.stride),
                 groups=by_falling_levels(_groups(problem, mode)),
+                joint=JointPrecision.of(problem.factors, laplace.random.pattern, mode.products, mode.roots),
                 log_lik=-mode.deviance / 2,
                 support=Support.of(start.solution, problem.factors, problem.sums),
                 given_weights=given_weights,
@@ -123,6 +136,26 @@ class GeneralizedMixedFit(Mixed):
                 "The estimates are those of family='poisson'."
             )
         return notes
+
+    def state(self) -> dict[str, Any]:
+        own = {"given_weights": self.given_weights, "sigma": self.scale, "freedom": freedom_state(self.freedom)}
+        return super().state() | family_state(self.family) | own
+
+    @classmethod
+    def restored_formula(cls, saved: SavedFormula, state: State) -> tuple[Formula, Node | None]:
+        formula, weights = super().restored_formula(saved, state)
+        family = restored_family(state, FAMILIES)
+        return as_share(formula, weights, family.success) if family.of_trials else (formula, weights)
+
+    @classmethod
+    def restored_fields(cls, state: State, spec: DesignSpec, tally: Tally) -> dict[str, Any]:
+        fields = super().restored_fields(state, spec, tally)
+        return fields | {
+            "family": restored_family(state, FAMILIES),
+            "given_weights": state.optional_text("given_weights"),
+            "scale": state.number("sigma", low=sys.float_info.min),
+            "freedom": restored_freedom(state.part("freedom"), fields["least_squares"].rank),
+        }
 
     def options(self) -> dict[str, Any]:
         link = None if self.family.has_default_link else self.family.link.name
