@@ -174,12 +174,12 @@ class Model(Generic[Inner, Frame]):
 
         The flags add the prediction band, a segment for each residual, and the equation with R².
         """
-        from fitline.analysis.diagnostics.cases import cases_of
         from fitline.analysis.marginal.grid import Grid
-        from fitline.analysis.plots.effects import Effects, titled
+        from fitline.analysis.plots.choice import effects_for, plotted_cases
+        from fitline.analysis.plots.effects import titled
 
-        cases = cases_of(self._fit, PLOTTED_ROWS)
-        sheet = Effects(cases, Grid(cases.fit), level, prediction, residuals).sheet(x)
+        cases = plotted_cases(self._fit, PLOTTED_ROWS)
+        sheet = effects_for(cases.fit)(cases, Grid(cases.fit), level, prediction, residuals).sheet(x)
         if equation:
             sheet = titled(sheet, self._equation_title())
         return drawn(sheet, ax)
@@ -192,12 +192,12 @@ class Model(Generic[Inner, Frame]):
     ) -> Figure:
         """The residual plots: by default `residuals standardized scale_location qq cooks leverage`.
 
-        `which` also takes `histogram boxplot predictors order observed added_variable`, or "all".
+        `which` also takes `histogram boxplot predictors order observed added_variable`, or "all". A mixed model
+        also has, by default, `random_effects` and `groups`: its effects' normal plots, and each group's influence.
         """
-        from fitline.analysis.diagnostics.cases import cases_of
-        from fitline.analysis.plots.diagnostics import Diagnostics
+        from fitline.analysis.plots.choice import diagnostics_of, plotted_cases
 
-        return drawn(Diagnostics(cases_of(self._fit, PLOTTED_ROWS)).sheet(which), ax)
+        return drawn(diagnostics_of(plotted_cases(self._fit, PLOTTED_ROWS)).sheet(which), ax)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as JSON that `load` reads. It holds no rows and no code."""

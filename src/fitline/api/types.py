@@ -69,4 +69,6 @@ DiagnosticPlot: TypeAlias = Literal[
     "order",
     "observed",
     "added_variable",
+    "random_effects",
+    "groups",
 ]

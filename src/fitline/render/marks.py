@@ -4,9 +4,11 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
 from matplotlib.colors import LinearSegmentedColormap, PowerNorm
+from matplotlib.patheffects import withStroke
 
-from fitline.analysis.plots.marks import Band, Bars, Intervals, Level, Line, Mark, Points, Stems
+from fitline.analysis.plots.marks import Band, Bars, Intervals, Level, Line, Mark, Points, Stems, Strands
 from fitline.arrays import Indices
 from fitline.render.table import visible
 
@@ -16,7 +18,13 @@ SHAPES = "o^sDvP*X"
 INK, MUTED, DOT = "#1F2933", "#616E7C", "#52606D"
 MOST_DOTS = 2000  # beyond this, points are drawn as a density
 VECTOR_DOTS = 600  # beyond this, they are an image within an SVG or PDF
+LONGEST_NAME = 20
 CELLS, LONE_DOTS = 60, 600
+_LINES: dict[str, Any] = {
+    "fit": {"linewidth": 1.9},
+    "smooth": {"linewidth": 1.5},
+    "bold": {"linewidth": 2.6, "path_effects": [withStroke(linewidth=4.6, foreground="white")]},
+}
 _DENSITY = LinearSegmentedColormap.from_list("density", ["#DDE3EA", "#3E4C59"])
 
 
@@ -40,7 +48,9 @@ def draw(ax: Axes, mark: Mark) -> Any:
             _points(ax, mark)
         case Line():
             own = colour(1 if mark.style == "smooth" else mark.group)
-            return ax.plot(mark.x, mark.y, color=own, linewidth=1.5 if mark.style == "smooth" else 1.9, zorder=4)[0]
+            return ax.plot(mark.x, mark.y, color=own, zorder=4, **_LINES[mark.style])[0]
+        case Strands():
+            _strands(ax, mark)
         case Level():
             look: Any = {"color": MUTED, "linewidth": 0.8, "linestyle": "-" if mark.solid else (0, (4, 3)), "zorder": 2}
             (ax.axvline if mark.upright else ax.axhline)(mark.at, **look)
@@ -74,6 +84,14 @@ def draw_guide(ax: Axes, line: Any) -> None:
     ):
         at = line.x[inside[-1]], line.y[inside[-1]]
         ax.annotate(line.label, at, (-1, 2), textcoords="offset points", ha="right", size=7, color=colour(1))
+
+
+def _strands(ax: Axes, mark: Strands) -> None:
+    """The more there are, the fainter each is, so that the line over them stays plain."""
+    alpha = float(np.clip(2.2 / np.sqrt(len(mark.lines)), 0.14, 0.5))
+    colours = [colour(group) for group in mark.groups]
+    ax.add_collection(LineCollection(mark.lines, colors=colours, linewidths=0.7, alpha=alpha, zorder=3.5))
+    ax.autoscale_view()
 
 
 def _intervals(ax: Axes, mark: Intervals) -> Any:
@@ -147,12 +165,15 @@ def _points(ax: Axes, points: Points) -> None:
 
 def name_points(ax: Axes, points: Points) -> None:
     """Each number goes on the side of its point where it stays inside the panel and covers least."""
-    if points.rows is None or not len(points.named):
+    names = points.names if points.rows is None else [str(points.rows[at]) for at in points.named]
+    if not names:
         return
     box, taken = np.array(ax.bbox.size) * 72 / ax.figure.dpi, list[Any]()
     places = ax.transLimits.transform(np.column_stack([points.x, points.y])) * box
-    for at in (at for at in points.named if np.isfinite(places[at]).all()):
-        text = str(points.rows[at])
+    for at, name in zip(points.named, names, strict=True):
+        if not np.isfinite(places[at]).all():
+            continue
+        text = plain(name if len(name) <= LONGEST_NAME else f"{name[: LONGEST_NAME - 1]}…")
         half = np.array([2.7 * len(text) + 1, 5])
         offsets = np.array([(1, 0), (-1, 0), (0, 1), (0, -1), (1, -1), (-1, -1), (-1, 1), (1, 1)]) * (half + 3)
         costs = [

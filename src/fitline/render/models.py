@@ -14,6 +14,8 @@ from fitline.fit.capabilities import (
     LinearPredictor,
 )
 from fitline.fit.least_squares import least_squares_kind
+from fitline.fit.mixed.fit import Mixed
+from fitline.fit.mixed.variances import components
 from fitline.render import numbers
 from fitline.render.formats import latex_text
 from fitline.render.table import Document, Prose, Table
@@ -22,6 +24,9 @@ _MEASURES = {
     "nobs": "Observations",
     "r_squared": "R²",
     "adj_r_squared": "Adjusted R²",
+    "r_squared_marginal": "Marginal R²",
+    "r_squared_conditional": "Conditional R²",
+    "icc": "ICC",
     "sigma": "Residual SD",
     "deviance": "Deviance",
     "aic": "AIC",
@@ -36,11 +41,14 @@ def _check_digits(digits: int) -> None:
 def side_by_side(fits: Sequence[Coefficients], names: Sequence[str], digits: int, level: float | None) -> Document:
     """Under each estimate stands its standard error or, with a `level`, its interval."""
     _check_digits(digits)
-    each, glances = [fit.estimates() for fit in fits], [fit.glance() for fit in fits]
+    each, glances = [fit.estimates() for fit in fits], [_glance(fit) for fit in fits]
     terms = list(dict.fromkeys(term for one in each for term in one.terms))
     measures = [name for name in _MEASURES if any(np.isfinite(glance.get(name, np.nan)) for glance in glances)]
-    columns = [["Response", *(cell for term in terms for cell in (term, "")), *(_MEASURES[name] for name in measures)]]
-    for fit, found, glance in zip(fits, each, glances, strict=True):
+    randoms = [_random_cells(fit, digits) for fit in fits]
+    of_groups = sorted(dict.fromkeys(key for own in randoms for key in own), key=lambda key: key[0])
+    columns = [["Response", *(cell for term in terms for cell in (term, ""))]]
+    columns[0] += [*(label for _, label in of_groups), *(_MEASURES[name] for name in measures)]
+    for fit, found, glance, random in zip(fits, each, glances, randoms, strict=True):
         cells = {}
         stars, (low, high) = numbers.stars(found.p_value), found.interval(level or 0.95)
         for at, term in enumerate(found.terms):
@@ -53,6 +61,7 @@ def side_by_side(fits: Sequence[Coefficients], names: Sequence[str], digits: int
             [
                 fit.spec.formula.response.text,
                 *body,
+                *(random.get(key, "") for key in of_groups),
                 *(_measure(name, glance.get(name, np.nan), digits) for name in measures),
             ]
         )
@@ -68,7 +77,33 @@ def side_by_side(fits: Sequence[Coefficients], names: Sequence[str], digits: int
     responses = {(fit.spec.formula.response.text, fit.tally.used) for fit in fits}
     if len(responses) > 1 or len({isinstance(fit, Likelihood) and fit.restricted for fit in fits}) > 1:
         remarks.append("R² and AIC do not compare across different responses, rows or kinds of likelihood.")
-    return [Table(["", *names], columns, "<" + ">" * len(fits), (1, 1 + 2 * len(terms))), "", Prose(" ".join(remarks))]
+    elif len({tuple(one.terms) for one in each}) > 1 and isinstance(fits[0], Likelihood) and fits[0].restricted:
+        remarks.append("AIC from a restricted likelihood does not compare across different fixed effects.")
+    end = 1 + 2 * len(terms)
+    rules = (1, end, end + len(of_groups)) if of_groups else (1, end)
+    return [Table(["", *names], columns, "<" + ">" * len(fits), rules), "", Prose(" ".join(remarks))]
+
+
+def _glance(fit: Coefficients) -> dict[str, float]:
+    """A family that fixes the variance has no residual standard deviation to report."""
+    fixed = isinstance(fit, Mixed) and not fit.family.estimates_dispersion
+    return {name: value for name, value in fit.glance().items() if not (fixed and name == "sigma")}
+
+
+def _random_cells(fit: Coefficients, digits: int) -> dict[tuple[int, str], str]:
+    """Each cell under its row's place and label: first standard deviations, then correlations, then counts."""
+    if not isinstance(fit, Mixed):
+        return {}
+    cells = {}
+    for one in (one for one in components(fit) if one.term):
+        cells[0, f"SD of {one.term} by {one.group}"] = rough(one.std_dev, digits)
+        for other, value in one.correlations.items():
+            cells[1, f"Correlation of {other} and {one.term} by {one.group}"] = _correlation(value)
+    return cells | {(2, f"Levels of {group.factor.name}"): f"{len(group.keys):,}" for group in fit.groups}
+
+
+def _correlation(value: float) -> str:
+    return "" if np.isnan(value) else f"{value:z.2f}"
 
 
 def _untested(fit: Coefficients) -> list[str]:

@@ -4,6 +4,8 @@ import json
 from importlib.metadata import version
 from pathlib import Path
 
+import numpy as np
+
 from fitline.data.examples import EXAMPLES
 from fitline.design.formula.nodes import Call, spelled
 from fitline.design.formula.terms import rewritten
@@ -11,6 +13,7 @@ from fitline.errors import counted, listing
 from fitline.fit.capabilities import (
     Coefficients,
 )
+from fitline.fit.mixed.fit import Mixed
 from fitline.fit.model import Model
 from fitline.fit.recipe import GIVEN, literal
 
@@ -18,6 +21,8 @@ from fitline.fit.recipe import GIVEN, literal
 def methods(fit: Model, level: float, checked: list[str]) -> str:
     tally = fit.tally
     text = f"We fitted the model {fit.formula} to {counted(tally.used, 'observation')} by {fit.method()}."
+    if isinstance(fit, Mixed):
+        text += f" The observations came from {group_counts(fit)}. {_mixed_methods(fit)}"
     if tally.incomplete:
         text += f" We left out {counted(tally.incomplete, 'observation')} with missing values."
     if fit.has_intervals:
@@ -25,6 +30,20 @@ def methods(fit: Model, level: float, checked: list[str]) -> str:
     if checked:
         text += f" We examined the fit for {listing(checked)}."
     return f"{text} The analysis used fitline {version('fitline')}."
+
+
+def group_counts(fit: Model) -> str:
+    groups = fit.groups if isinstance(fit, Mixed) else []
+    return listing([f"{len(one.keys):,} levels of {one.factor.name}" for one in groups]) if groups else ""
+
+
+def _mixed_methods(fit: Mixed) -> str:
+    if fit.family.normal:
+        criterion = "restricted maximum likelihood (REML)" if fit.restricted else "maximum likelihood"
+        return f"Variances were estimated by {criterion}, and degrees of freedom by Satterthwaite's method."
+    few = np.isfinite(fit.estimates().df).any()
+    tests = "Wald's, with a t distribution where few groups support an estimate" if few else "Wald's"
+    return f"The likelihood was maximised in Laplace's approximation. Tests and intervals are {tests}."
 
 
 def _file_name(fit: Model) -> str | None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 from scipy import special
@@ -12,7 +13,7 @@ from scipy import special
 from fitline.analysis.diagnostics.cases import EXTREME_ROWS, Cases, LinearisedCases
 from fitline.analysis.plots.effects import MOST_PANELS
 from fitline.analysis.plots.marks import Band, Bars, Level, Line, Mark, Panel, Points, Sheet, Stems
-from fitline.arrays import Vector
+from fitline.arrays import Indices, Vector
 from fitline.data.columns import DATED
 from fitline.errors import ModelError, check_choice, counted
 from fitline.fit.capabilities import (
@@ -23,7 +24,8 @@ from fitline.fit.least_squares import LeastSquares
 from fitline.fit.passes.keys import in_order
 
 USUAL = ("residuals", "standardized", "scale_location", "qq", "cooks", "leverage")
-ON_REQUEST = ("histogram", "boxplot", "predictors", "order", "observed", "added_variable")
+OF_GROUPS = ("random_effects", "groups")
+ON_REQUEST = ("histogram", "boxplot", "predictors", "order", "observed", "added_variable", *OF_GROUPS)
 NAMED_ROWS = 3
 QQ_POINTS = 600
 SMOOTHED_ROWS = 5000
@@ -44,8 +46,27 @@ def smooth(x: Vector, y: Vector, iterations: int = 3) -> list[Mark]:
     return [Line(low + span * np.asarray(found.x)[order], np.asarray(found.y)[order], "smooth")]
 
 
+def normal_quantiles(values: Vector, total: int = 0) -> tuple[Indices, Vector, Band, Line]:
+    """Which values to draw and where, their envelope, and the line through the quartiles, as long as `total` needs."""
+    order, count = np.argsort(values), len(values)
+    ranks, offset = np.arange(1.0, count + 1), 3 / 8 if count <= 10 else 1 / 2
+    normal = special.ndtri((ranks - offset) / (count + 1 - 2 * offset))
+    quartiles = np.quantile(values, [0.25, 0.75])
+    slope, centre = np.ptp(quartiles) / (2 * special.ndtri(0.75)), quartiles.mean()
+    if count > QQ_POINTS:  # evenly along the axis, which keeps every point in the tails
+        kept = np.unique(np.searchsorted(normal, np.linspace(normal[0], normal[-1], QQ_POINTS)).clip(0, count - 1))
+        order, ranks, normal = order[kept], ranks[kept], normal[kept]
+    low, high = (
+        centre + slope * special.ndtri(special.betaincinv(ranks, count + 1 - ranks, p)) for p in (0.025, 0.975)
+    )
+    ends = special.ndtri([0.5 / total, 1 - 0.5 / total]) if total else normal[[0, -1]]
+    return order, normal, Band(normal, low, high), Line(ends, centre + slope * ends)
+
+
 @dataclass(frozen=True)
 class Diagnostics:
+    usual: ClassVar[Sequence[str]] = USUAL
+
     cases: Cases
     order_by: str | None = None
 
@@ -58,7 +79,7 @@ class Diagnostics:
         every = [name for name in (*USUAL, *ON_REQUEST) if self.applies(name)]
         names = every if which == "all" else which
         if names is None:
-            names = [name for name in every if name in USUAL]
+            names = [name for name in every if name in self.usual]
         panels = []
         for name in [names] if isinstance(names, str) else names or [""]:
             check_choice("which", name, (*USUAL, *ON_REQUEST))
@@ -76,6 +97,8 @@ class Diagnostics:
         fit = self.cases.fit
         if name in ("cooks", "leverage"):
             return with_leverage(fit) is not None
+        if name in OF_GROUPS:
+            return False
         if name == "added_variable":
             return isinstance(fit, LeastSquares) and fit.rank > fit.spec.formula.intercept
         return name != "predictors" or bool(fit.spec.formula.variables)
@@ -95,6 +118,10 @@ class Diagnostics:
     @cached_property
     def _predictor(self) -> Vector:
         return np.where(self.cases.informative, self.cases.found.predictor, np.nan)
+
+    @property
+    def _deviance(self) -> Vector:
+        return self.cases.found.deviance
 
     @property
     def _residual(self) -> str:
@@ -118,8 +145,7 @@ class Diagnostics:
         return [self._points(x, y), *smoother]
 
     def residuals(self) -> Panel:
-        found = self.cases.found
-        marks = [Level(0, solid=True), *self._trend(self._predictor, found.deviance)]
+        marks = [Level(0, solid=True), *self._trend(self._predictor, self._deviance)]
         return Panel(
             self._fitted, self._residual, marks, "Residuals against fitted", "Sound: a flat smoother, close to zero."
         )
@@ -148,28 +174,18 @@ class Diagnostics:
     def qq(self) -> Panel:
         cases, scores, total = self.cases, self.scores, self.cases.fit.tally.used
         rows = np.flatnonzero(cases.typical & np.isfinite(scores))
-        rows, count = rows[np.argsort(scores[rows])], len(rows)
-        ranks, offset = np.arange(1.0, count + 1), 3 / 8 if count <= 10 else 1 / 2
-        normal = special.ndtri((ranks - offset) / (count + 1 - 2 * offset))
-        quartiles = np.quantile(scores[rows], [0.25, 0.75])
-        slope, centre = np.ptp(quartiles) / (2 * special.ndtri(0.75)), quartiles.mean()
-        if count > QQ_POINTS:  # evenly along the axis, which keeps every point in the tails
-            kept = np.unique(np.searchsorted(normal, np.linspace(normal[0], normal[-1], QQ_POINTS)).clip(0, count - 1))
-            rows, ranks, normal = rows[kept], ranks[kept], normal[kept]
-        low, high = (
-            centre + slope * special.ndtri(special.betaincinv(ranks, count + 1 - ranks, p)) for p in (0.025, 0.975)
-        )
-        envelope = Band(normal, low, high)
+        order, normal, envelope, line = normal_quantiles(scores[rows], total if cases.sampled else 0)
+        rows = rows[order]
         if cases.sampled:  # the most extreme rows have a known rank among all
             outer = np.argsort(-np.nan_to_num(np.abs(scores)))[:EXTREME_ROWS]
             above = scores[outer] > 0
             beyond = special.ndtri((np.where(above, np.cumsum(above), np.cumsum(~above)) - 0.5) / total)
             inner = ~np.isin(rows, outer)
             rows, normal = np.append(rows[inner], outer), np.append(normal[inner], np.where(above, -beyond, beyond))
-        named, ends = np.argsort(-np.abs(scores[rows]))[:NAMED_ROWS].tolist(), np.array([normal.min(), normal.max()])
+        named = np.argsort(-np.abs(scores[rows]))[:NAMED_ROWS].tolist()
         marks: list[Mark] = [
             envelope,
-            Line(ends, centre + slope * ends),
+            line,
             Points(normal, scores[rows], cases.numbers[rows], named, always_dots=True),
         ]
         return Panel(
@@ -212,7 +228,7 @@ class Diagnostics:
         return Panel("Leverage", "Standardized residual", marks, "Residuals against leverage", hint)
 
     def histogram(self) -> Panel:
-        values = self.cases.found.deviance[self.cases.typical]
+        values = self._deviance[self.cases.typical]
         heights, edges = np.histogram(values, int(np.clip(2 * len(values) ** (1 / 3), 5, 60)), density=True)
         sd, x = values.std(), np.linspace(min(edges[0], -3 * values.std()), max(edges[-1], 3 * values.std()), 200)
         bell = Line(x, np.exp(-(((x - values.mean()) / sd) ** 2) / 2) / (sd * np.sqrt(2 * np.pi)), "smooth")
@@ -221,7 +237,7 @@ class Diagnostics:
         )
 
     def boxplot(self) -> Panel:
-        values = self.cases.found.deviance
+        values = self._deviance
         low, middle, high = np.quantile(values[self.cases.typical], [0.25, 0.5, 0.75])
         inside = (values >= low - 1.5 * (high - low)) & (values <= high + 1.5 * (high - low))
         outside = np.flatnonzero(~inside)[np.argsort(-np.abs(values[~inside]))][:QQ_POINTS]
@@ -241,7 +257,7 @@ class Diagnostics:
         )
 
     def predictors(self) -> list[Panel]:
-        cases, values, hint = self.cases, self.cases.found.deviance, "Sound: no curve and no funnel."
+        cases, values, hint = self.cases, self._deviance, "Sound: no curve and no funnel."
         panels = [
             Panel(
                 name,
@@ -277,7 +293,7 @@ class Diagnostics:
         if name:
             [at], times, _ = in_order(cases.subset, name, lambda rows: rows.scope.indices[None].astype(float))
             x[at.astype(np.intp)] = times
-        marks = [Level(0, solid=True), *self._trend(x, cases.found.deviance)]
+        marks = [Level(0, solid=True), *self._trend(x, self._deviance)]
         dates = bool(name) and cases.subset.source.kinds({str(name): "value"})[str(name)] in DATED
         return Panel(
             (name or "Row").strip("()"),

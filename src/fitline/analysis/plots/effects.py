@@ -105,6 +105,10 @@ class Effects:
         """Whether rows are adjusted to the held predictors. An outcome such as yes or no has no adjusted form."""
         return not self.grid.fit.family.of_trials
 
+    def _fitted_at(self, chunk: Chunk) -> Vector:
+        """The mean of each of the cases, had its predictors been those of the chunk."""
+        return np.asarray(self.grid.predicted(chunk, as_fitted=True)[0])
+
     def _adjusted(self, fitted: Vector) -> Vector:
         """Each row's response, had its mean been the given one."""
         found = self.cases.found
@@ -140,7 +144,7 @@ class Effects:
         if held and self._moves_points:
             own = {one: self.cases.chunk.columns[one] for one in (name, colour) if one}
             chunk = Chunk({**self.grid.chunk(held, count).columns, **own}, count)
-            fitted = self.grid.predicted(chunk, as_fitted=True)[0]
+            fitted = self._fitted_at(chunk)
             y = self._adjusted(fitted)
         if name in self.codes:
             width = 0.15 / (len(self.grid.levels[colour]) if colour else 1)

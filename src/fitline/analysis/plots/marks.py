@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-from fitline.arrays import Indices, Mask, Vector
+from fitline.arrays import Indices, Mask, Matrix, Vector
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,6 +18,7 @@ class Points:
     groups: Indices | None = None
     typical: Mask | None = None  # false for extreme rows that were added to a sample
     always_dots: bool = False
+    names: Sequence[str] = ()  # of the named points, if they are not rows
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,9 +27,17 @@ class Line:
 
     x: Vector
     y: Vector
-    style: Literal["fit", "smooth", "guide"] = "fit"
+    style: Literal["fit", "bold", "smooth", "guide"] = "fit"
     group: int = 0
     label: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Strands:
+    """Many thin lines behind all else, each as a row of x and y for each of its points."""
+
+    lines: Sequence[Matrix]
+    groups: Indices
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,7 +83,7 @@ class Bars:
     heights: Vector
 
 
-Mark: TypeAlias = Points | Line | Level | Band | Intervals | Stems | Bars
+Mark: TypeAlias = Points | Line | Strands | Level | Band | Intervals | Stems | Bars
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,14 +10,15 @@ import numpy as np
 
 from fitline.analysis.check.remedies import Check, check
 from fitline.analysis.covariance.sensitivity import Sensitivity, sensitivity
-from fitline.analysis.diagnostics.cases import Cases, LinearisedCases
+from fitline.analysis.diagnostics.cases import LinearisedCases
 from fitline.analysis.hypotheses.anova import AnovaTable, anova_table
 from fitline.analysis.hypotheses.deviance import DevianceTable, deviance_table
 from fitline.analysis.marginal import means
 from fitline.analysis.marginal.grid import Grid
 from fitline.analysis.marginal.ratios import ratios
+from fitline.analysis.mixed.effects import caterpillar, random_effects
+from fitline.analysis.plots.choice import diagnostics_of, effects_for
 from fitline.analysis.plots.diagnostics import Diagnostics
-from fitline.analysis.plots.effects import Effects
 from fitline.analysis.plots.marks import Panel
 from fitline.analysis.report import words
 from fitline.design.formula.nodes import column_names
@@ -30,6 +31,7 @@ from fitline.fit.capabilities import (
     RobustWeights,
 )
 from fitline.fit.least_squares import LeastSquares
+from fitline.fit.mixed.fit import Mixed
 
 PICTURES = {
     "linearity": "residuals",
@@ -38,6 +40,8 @@ PICTURES = {
     "independence": "order",
     "outliers": "standardized",
     "influence": "leverage",
+    "random_effects": "random_effects",
+    "influential_groups": "groups",
 }
 MOST_LEVELS, MOST_PAIRED, MOST_UNUSUAL = 30, 8, 10
 MOST_SENSITIVE = 60  # with more coefficients, a table of each under five methods helps nobody
@@ -57,6 +61,7 @@ class Contents:
     sensitivity: Sensitivity | None
     unusual: dict[str, Any] | None
     audit: Audit
+    random_effects: list[Panel | None]
 
 
 def report_contents(fit: Coefficients, level: float, order: Any, groups: Any) -> Contents:
@@ -64,7 +69,7 @@ def report_contents(fit: Coefficients, level: float, order: Any, groups: Any) ->
     checked = check(fit, order, groups)
     fit = cast(Coefficients, checked.fit)
     cases, grid = checked.cases.of(fit), Grid(fit)
-    scatters, diagnostics = fit.sigma > 0, Diagnostics(cases, checked.order)
+    scatters, diagnostics = fit.sigma > 0, diagnostics_of(cases, checked.order)
     pictures = {
         name: list(diagnostics.sheet(plot).panels)
         for name, plot in PICTURES.items()
@@ -72,7 +77,7 @@ def report_contents(fit: Coefficients, level: float, order: Any, groups: Any) ->
     }
     effects: list[Panel | None] = []
     with suppress(ModelError):
-        effects += Effects(cases, grid, level).sheet().panels
+        effects += effects_for(fit)(cases, grid, level).sheet().panels
     anova: AnovaTable | DevianceTable | None = None
     survives = None
     if isinstance(fit, LeastSquares):
@@ -91,9 +96,17 @@ def report_contents(fit: Coefficients, level: float, order: Any, groups: Any) ->
         check=checked,
         pictures=pictures,
         sensitivity=survives,
-        unusual=_unusual(cases, checked) if scatters else None,
+        unusual=_unusual(diagnostics, checked) if scatters else None,
         audit=audit(fit),
+        random_effects=_caterpillars(fit),
     )
+
+
+def _caterpillars(fit: Coefficients) -> list[Panel | None]:
+    if not isinstance(fit, Mixed):
+        return []
+    varying = [one for one in random_effects(fit) if one.std_error.any()]
+    return list(caterpillar(varying, fit.family.link.name).panels)
 
 
 def _marginals(grid: Grid, level: float) -> list[tuple[str, dict[str, Any], list[str]]]:
@@ -119,10 +132,10 @@ def _marginals(grid: Grid, level: float) -> list[tuple[str, dict[str, Any], list
     return tables
 
 
-def _unusual(cases: Cases, checked: Check) -> dict[str, Any] | None:
+def _unusual(diagnostics: Diagnostics, checked: Check) -> dict[str, Any] | None:
     """The rows that a finding names, and then those with the largest residuals beyond 2.5."""
+    cases, scores = diagnostics.cases, diagnostics.scores
     fit, found = cases.fit, cases.found
-    scores = Diagnostics(cases).scores
     named = np.isin(cases.numbers, [row for one in checked.findings.values() for row in one.rows])
     sizes = np.nan_to_num(np.abs(scores))
     rows = np.lexsort([-sizes, ~named])[: min(np.count_nonzero(named | (sizes > 2.5)), MOST_UNUSUAL)]

@@ -19,13 +19,15 @@ from fitline.fit.capabilities import (
     Coefficients,
     LinearPredictor,
 )
+from fitline.fit.mixed.fit import Mixed
+from fitline.fit.model import Model
 
 SENTENCES_A_PREDICTOR, MOST_SENTENCES = 6, 12
 
 
 def finding(grid: Grid, level: float) -> list[str]:
     fit = grid.fit
-    names = [name for name in column_names(*fit.spec.formula.variables) if name in fit.spec.predictors]
+    names = [name for name in column_names(*fit.spec.formula.variables) if _has_effect(fit, name)]
     if not isinstance(fit, LinearPredictor) or not names:
         return list(_of_parameters(fit, level)) if isinstance(fit, Coefficients) else []
     words, sentences, cut = _Words(grid, fit, level), list[str](), False
@@ -43,10 +45,19 @@ def finding(grid: Grid, level: float) -> list[str]:
             sentences, cut = sentences[:MOST_SENTENCES], True
             break
     closing = ["Each comparison holds the other predictors fixed."] if len(names) > 1 else []
+    if isinstance(fit, Mixed) and fit.family.link.name != "identity":
+        closing.append("These changes are those within a group, or between groups that are otherwise alike.")
     if cut:
         closing.append("The tables give the rest.")
     closing += fit.cautions()
     return [*sentences, " ".join(closing)] if closing else sentences
+
+
+def _has_effect(fit: Model, name: str) -> bool:
+    """A column that is only in a random term has none on the population."""
+    formula = fit.spec.formula
+    fixed = not formula.random or any(name in column_names(*term) for term in formula.terms)
+    return fixed and name in fit.spec.predictors
 
 
 def _of_parameters(fit: Coefficients, level: float) -> Iterator[str]:

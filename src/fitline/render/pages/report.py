@@ -15,7 +15,8 @@ from fitline.analysis.hypotheses.anova import AnovaTable
 from fitline.analysis.plots.marks import Panel, Points, Sheet
 from fitline.analysis.report.contents import Contents
 from fitline.data.numerals import rough
-from fitline.render import data, findings, models, reproduce, results, summaries
+from fitline.fit.mixed.fit import Mixed
+from fitline.render import data, findings, mixed, models, reproduce, results, summaries
 from fitline.render.figures import figure
 from fitline.render.formats import as_html
 from fitline.render.marks import dotted
@@ -49,11 +50,12 @@ def report(found: Contents) -> bytes:
         results.anova(found.anova) if isinstance(found.anova, AnovaTable) else results.deviance(found.anova)
     )
     coefficients = fit.estimates().columns(found.level)
-    tables = {
+    tables: dict[str, Any] = {
         "coefficients": results.frame(coefficients if fit.has_errors else dict(list(coefficients.items())[:2]), 4)
         + summaries.closing(fit),
         "ratios": found.ratios and results.frame(found.ratios, 4),
         "anova": anova,
+        "variances": [mixed.variances_table(fit)] if isinstance(fit, Mixed) else None,
         "sensitivity": found.sensitivity and findings.sensitivity(found.sensitivity),
         "unusual": found.unusual and results.frame(found.unusual, 4),
         "audit": data.audit(found.audit, fit.source),
@@ -64,12 +66,14 @@ def report(found: Contents) -> bytes:
         found=found,
         check=check,
         words=findings,
+        groups=reproduce.group_counts(fit),
         equation=models.equation(fit, "text", 4) if fit.rank <= 8 else "",
         tables={name: document and _html(document) for name, document in tables.items()},
         marginals=[
             (title, _html(results.frame(columns, 4) + notes(remarks))) for title, columns, remarks in found.marginals
         ],
         effects=_pictures(found.effects, WIDE_INCHES if len(found.effects) == 1 else INCHES),
+        random_effects=_pictures(found.random_effects, INCHES),
         pictures={name: _pictures(panels, INCHES) for name, panels in found.pictures.items()},
         methods=reproduce.methods(fit, found.level, checked),
         python=reproduce.python_lines(fit),
