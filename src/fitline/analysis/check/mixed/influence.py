@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy import special
 
@@ -17,12 +19,19 @@ from fitline.fit.mixed.fit import Mixed
 NAME = "influential_groups"
 
 
-def influential_groups(fit: Mixed) -> Finding:
+class Influential(NamedTuple):
+    finding: Finding
+    factor: int = 0
+    level: int = 0  # the one that the finding names
+
+
+def influential_groups(fit: Mixed) -> Influential:
     judged = [at for at, group in enumerate(fit.groups) if len(group.keys) >= FEWEST_LEVELS]
     if not judged or not fit.rank:
-        return Finding(NAME, "not_checked", "There are too few groups, or no fixed effects, to compare their pulls.")
-    found = [_of_factor(fit, group_pulls(fit, at), len(judged)) for at in judged]
-    return max(found, key=lambda one: (one.concern, one.size))
+        message = "There are too few groups, or no fixed effects, to compare their pulls."
+        return Influential(Finding(NAME, "not_checked", message))
+    found = [_of_factor(fit, at, len(judged)) for at in judged]
+    return max(found, key=lambda one: (one.finding.concern, one.finding.size))
 
 
 def _disagreeing(fit: Mixed, pulls: GroupPulls, tests: int) -> Mask:
@@ -33,19 +42,24 @@ def _disagreeing(fit: Mixed, pulls: GroupPulls, tests: int) -> Mask:
     return np.asarray(unlikely | np.isin(pulls.levels, far))
 
 
-def _of_factor(fit: Mixed, pulls: GroupPulls, tests: int) -> Finding:
+def _of_factor(fit: Mixed, factor: int, tests: int) -> Influential:
+    pulls = group_pulls(fit, factor)
+    pulling = (pulls.sizes >= LARGE_SHIFT) & _disagreeing(fit, pulls, tests)
+    at = int(np.lexsort([pulls.sizes, pulls.leverage >= SOLE_SUPPORT, pulling])[-1])
+    return Influential(_verdict(fit, pulls, at, pulling=bool(pulling[at])), factor, int(pulls.levels[at]))
+
+
+def _verdict(fit: Mixed, pulls: GroupPulls, at: int, pulling: bool) -> Finding:
     name, sizes = pulls.group.factor.name, pulls.sizes
-    pulling, alone = (sizes >= LARGE_SHIFT) & _disagreeing(fit, pulls, tests), pulls.leverage >= SOLE_SUPPORT
-    at = int(np.lexsort([sizes, alone, pulling])[-1])
     which, size = f"{name} {level_label(pulls.group, int(pulls.levels[at]))}", float(sizes[at])
     found = Finding(NAME, "ok", "", "Cook's distance of groups", size**2 / fit.rank, size=size, term=name)
-    if pulling[at]:
+    if pulling:
         return found.doubting(
             f"The group {which} pulls the fit towards itself by {rough(size, 2)} standard errors, and the coefficient "
             f"of {_most_moved(fit, pulls.shifts[at])} most",
             "The estimates are in doubt: check that group's records, and report the fit with and without it.",
         )
-    if alone[at]:
+    if pulls.leverage[at] >= SOLE_SUPPORT:
         return found.doubting(
             f"The group {which} alone decides some of the fixed effects: no other has predictors like its own "
             f"(leverage {pulls.leverage[at]:.2f})",

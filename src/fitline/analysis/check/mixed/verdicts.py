@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from fitline.analysis.check.examination import CURVE, FUNNEL
 from fitline.analysis.check.finding import Finding
 from fitline.analysis.check.mixed.counts import Simulation, is_discrete
 from fitline.analysis.check.mixed.effects import random_effects
-from fitline.analysis.check.mixed.influence import influential_groups
+from fitline.analysis.check.mixed.influence import Influential, influential_groups
 from fitline.analysis.check.mixed.rows import GroupedDependence, GroupedExamination
-from fitline.analysis.check.mixed.slopes import random_slopes
-from fitline.analysis.diagnostics.cases import LinearisedCases
+from fitline.analysis.check.mixed.slopes import random_slopes, with_slope
+from fitline.analysis.diagnostics.cases import Cases, LinearisedCases
+from fitline.analysis.fitting import fitted
 from fitline.fit.mixed.conditional import Conditional, working
 
 SLOPE, SCATTER = "the missing random slope", "overdispersion"
@@ -18,13 +21,15 @@ SLOPE, SCATTER = "the missing random slope", "overdispersion"
 def mixed_findings(
     cases: LinearisedCases, view: Conditional, order: str | None, groups: str | None
 ) -> dict[str, Finding]:
-    fit, rows = view.mixed, working(view.mixed, cases.rows())
-    seen = GroupedExamination(cases, view, rows, GroupedDependence(cases, order, groups, view=view, rows=rows))
+    fit, seen = view.mixed, _examined(cases, order, groups)
+    pulling = influential_groups(fit)
     found = seen.findings | {
         "random_slopes": random_slopes(seen),
         "random_effects": random_effects(fit),
-        "influential_groups": influential_groups(fit),
+        "influential_groups": pulling.finding,
     }
+    if found["linearity"].concern and (cause := _feigning_a_curve(seen, found["random_slopes"], pulling)):
+        found["linearity"] = found["linearity"].behind("The residuals seem to bend", cause)
 
     def defer(cause: str, words: str, *symptoms: str) -> None:
         for name in symptoms:
@@ -46,3 +51,24 @@ def mixed_findings(
     defer("outliers", "an outlying row", "random_effects", "influential_groups")
     defer("influence", "an influential row", "influential_groups")
     return found
+
+
+def _examined(cases: Cases, order: str | None = None, groups: str | None = None) -> GroupedExamination:
+    view = cases.fit
+    assert isinstance(cases, LinearisedCases) and isinstance(view, Conditional)
+    rows = working(view.mixed, cases.rows())
+    return GroupedExamination(cases, view, rows, GroupedDependence(cases, order, groups, view=view, rows=rows))
+
+
+def _feigning_a_curve(seen: GroupedExamination, slopes: Finding, pulling: Influential) -> str:
+    """The other concern without which the residuals do not bend, if there is one."""
+    cases, fit = seen.cases, seen.view.mixed
+    if slopes.concern:
+        wider = fitted(with_slope(fit, slopes.grouping, str(slopes.term)), fit.source).on(fit.source)
+        if not _examined(cases.of(wider.examined() or wider)).findings["linearity"].concern:
+            return SLOPE
+    if pulling.finding.concern:
+        others = cases.typical & (seen.rows.codes[pulling.factor] != pulling.level)
+        if not _examined(replace(cases, typical=others)).findings["linearity"].concern:
+            return "one influential group"
+    return ""
