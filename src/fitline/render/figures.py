@@ -19,7 +19,8 @@ from fitline.render.marks import INK, MUTED, draw, draw_guide, is_guide, name_po
 
 PANEL_INCHES, SINGLE_INCHES, MATRIX_INCHES = (4.2, 3.4), (6.2, 4.3), (1.9, 1.8)
 LETTERS_AN_INCH = 13
-MOST_TICKS = 60
+FEW_TICKS, MOST_TICKS = 12, 60
+SHORT_NAME = 20  # letters
 
 
 class Plot(Figure):
@@ -95,7 +96,9 @@ def _blank(sheet: Sheet, inches: tuple[float, float] | None) -> tuple[Plot, list
     usual = SINGLE_INCHES if count == 1 or named else PANEL_INCHES
     width, height = inches or (MATRIX_INCHES if sheet.matrix else usual)
     if named:
-        height = 1.3 + 0.33 * min(max(map(len, named)), MOST_TICKS)
+        one_line = all(len(name) <= SHORT_NAME for names in named for name in names)
+        many = max(map(len, named)) > FEW_TICKS
+        height = 1.3 + (0.18 if one_line and many else 0.33) * min(max(map(len, named)), MOST_TICKS)
     rows = -(-count // columns)
     made = Plot((width * columns, height * rows), 150, layout="constrained", facecolor="white")
     return made, [made.add_subplot(rows, columns, at) for at, panel in enumerate(sheet.panels, 1) if panel]

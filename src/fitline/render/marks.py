@@ -88,7 +88,7 @@ def draw_guide(ax: Axes, line: Any) -> None:
 
 def _strands(ax: Axes, mark: Strands) -> None:
     """The more there are, the fainter each is, so that the line over them stays plain."""
-    alpha = float(np.clip(2.2 / np.sqrt(len(mark.lines)), 0.14, 0.5))
+    alpha = float(np.clip(3.6 / np.sqrt(len(mark.lines)), 0.25, 0.55))
     colours = [colour(group) for group in mark.groups]
     ax.add_collection(LineCollection(mark.lines, colors=colours, linewidths=0.7, alpha=alpha, zorder=3.5))
     ax.autoscale_view()

@@ -46,13 +46,18 @@ def smooth(x: Vector, y: Vector, iterations: int = 3) -> list[Mark]:
     return [Line(low + span * np.asarray(found.x)[order], np.asarray(found.y)[order], "smooth")]
 
 
-def normal_quantiles(values: Vector, total: int = 0) -> tuple[Indices, Vector, Band, Line]:
-    """Which values to draw and where, their envelope, and the line through the quartiles, as long as `total` needs."""
+def normal_quantiles(values: Vector, total: int = 0, standard: bool = False) -> tuple[Indices, Vector, Band, Line]:
+    """Which values to draw and where, their envelope, and the line, as long as `total` values need.
+
+    The line goes through the quartiles, unless the values are to be compared with the `standard` normal.
+    """
     order, count = np.argsort(values), len(values)
     ranks, offset = np.arange(1.0, count + 1), 3 / 8 if count <= 10 else 1 / 2
     normal = special.ndtri((ranks - offset) / (count + 1 - 2 * offset))
     quartiles = np.quantile(values, [0.25, 0.75])
     slope, centre = np.ptp(quartiles) / (2 * special.ndtri(0.75)), quartiles.mean()
+    if standard:
+        slope, centre = 1.0, 0.0
     if count > QQ_POINTS:  # evenly along the axis, which keeps every point in the tails
         kept = np.unique(np.searchsorted(normal, np.linspace(normal[0], normal[-1], QQ_POINTS)).clip(0, count - 1))
         order, ranks, normal = order[kept], ranks[kept], normal[kept]

@@ -63,7 +63,7 @@ class GroupedDiagnostics(Diagnostics):
         count = len(pulls.group.keys)
         return Panel(
             x_label=name if len(top) == count else f"{name}: {len(top)} of {count:,} that pull most",
-            y_label="Shift without it, in standard errors",
+            y_label="Pull, in standard errors",
             marks=[Stems(x, np.zeros(len(top)), sizes), Points(x, sizes)],
             title=f"Influence of each {name}",
             hint="Sound: no group far above the rest.",
@@ -72,7 +72,8 @@ class GroupedDiagnostics(Diagnostics):
 
 
 def _normal_plot(scores: GroupScores) -> Panel:
-    order, normal, envelope, line = normal_quantiles(scores.values)
+    # The quartiles of a few groups would give a line that is mostly chance.
+    order, normal, envelope, line = normal_quantiles(scores.values, standard=True)
     values = scores.values[order]
     named = np.argsort(-np.abs(values), kind="stable")[:NAMED_ROWS].tolist()
     points = Points(normal, values, named=named, always_dots=True, names=[scores.label(order[at]) for at in named])

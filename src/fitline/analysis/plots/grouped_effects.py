@@ -16,7 +16,7 @@ from fitline.design.formula.nodes import column_names
 from fitline.fit.mixed.conditional import chosen_levels
 from fitline.fit.mixed.fit import Mixed
 
-MOST_LINES = 150  # more than this make a haze, which shows no more than these do
+MOST_LINES = 60  # more than this make a haze, which shows no more than these do
 LINE_POINTS = 25
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from fitline.analysis.check.curvature import CONFIRMING_LEVEL
 from fitline.analysis.check.examination import CURVE, FUNNEL
 from fitline.analysis.check.finding import Finding
 from fitline.analysis.check.mixed.counts import Simulation, is_discrete
@@ -69,6 +70,6 @@ def _feigning_a_curve(seen: GroupedExamination, slopes: Finding, pulling: Influe
             return SLOPE
     if pulling.finding.concern:
         others = cases.typical & (seen.rows.codes[pulling.factor] != pulling.level)
-        if not _examined(replace(cases, typical=others)).findings["linearity"].concern:
+        if not _examined(replace(cases, typical=others)).findings["linearity"].p_value < CONFIRMING_LEVEL:
             return "one influential group"
     return ""
