@@ -283,6 +283,35 @@ def mixed_cases(family, levels, target=TARGET, sets=SETS):
     ]
 
 
+def new_group(rng, groups, rows, spread, terms="intercepts", of="prediction"):
+    """Groups differ by `spread`, in units of the residual scatter. The last group is left out, and is predicted."""
+    g = np.repeat(np.arange(groups + 1), rng.integers(max(rows // 2, 2), rows * 3 // 2 + 1, groups + 1))
+    x, plot = rng.uniform(0, 2, len(g)), np.arange(len(g)) % 3
+    own = spread * rng.normal(size=(5, groups + 1))
+    mean = 1 + x + own[0, g]
+    if terms == "slopes":
+        mean += own[1, g] * (x - 1)
+    elif terms == "plots":
+        mean += own[2 + plot, g] / 2
+    random = {"intercepts": "(1 | g)", "slopes": "(x | g)", "plots": "(1 | g/plot)"}[terms]
+    y, seen = mean + rng.normal(size=len(g)), g < groups
+    if of == "mean":
+        fit = fl.lmer(f"log(y) ~ x + {random}", {"y": np.exp(y[seen]), "x": x[seen], "g": g[seen]})
+        found = fit.predict({"x": 1}, "confidence", random=False, back_transform="mean")
+        return holds(found, np.exp(2 + (spread**2 + 1) / 2))
+    fit = fl.lmer(f"y ~ x + {random}", {"y": y[seen], "x": x[seen], "g": g[seen], "plot": plot[seen]})
+    row = 0 if of == "known" else -1
+    new = {"x": x[row], "g": g[row], "plot": plot[row]}
+    return holds(fit.predict(new, "confidence"), mean[row]) if of == "known" else holds(fit.predict(new, of), y[row])
+
+
+def average_count(rng, groups):
+    g, x = np.repeat(np.arange(groups), 8), rng.normal(size=8 * groups)
+    data = {"g": g, "x": x, "y": rng.poisson(np.exp(1 + 0.3 * x + 0.8 * rng.normal(size=groups)[g]))}
+    fit = fl.glmer("y ~ x + (1 | g)", data, "poisson")
+    return holds(fit.predict({"x": 0}, "confidence", random=False, back_transform="mean"), np.exp(1 + 0.8**2 / 2))
+
+
 def case(name, covers, target=TARGET, sets=SETS, **design):
     return Case(name, partial(covers, **design), target, sets)
 
@@ -353,6 +382,35 @@ CASES = [
     *mixed_cases("poisson", (6, 12, 30), sets=600),
     *mixed_cases("negative_binomial", (6,), sets=600),
     *mixed_cases("gamma", (6,), sets=600),
+    *(
+        Case(
+            f"lmer: new group's row, random {terms}, {count} groups of {rows}, SD {spread}",
+            partial(new_group, groups=count, rows=rows, spread=spread, terms=terms),
+            target=0.92,
+            ceiling=0.98,
+        )
+        for terms, count, rows, spread in [
+            *(("intercepts", count, 8, spread) for count in (6, 30) for spread in (0.2, 1, 10)),
+            ("intercepts", 6, 3, 1),
+            ("intercepts", 6, 8, 2),
+            ("slopes", 6, 8, 1),
+            ("slopes", 6, 8, 5),
+            ("plots", 6, 12, 3),
+        ]
+    ),
+    *(
+        case(
+            f"lmer: known group's mean, 6 groups of 8, SD {spread}",
+            new_group,
+            groups=6,
+            rows=8,
+            spread=spread,
+            of="known",
+        )
+        for spread in (0.5, 3)
+    ),
+    case("lmer: mean of a logged response over 6 groups", new_group, sets=500, groups=6, rows=8, spread=1, of="mean"),
+    case("glmer: mean count over 8 groups", average_count, sets=400, groups=8),
     case("sma: slope, 12 rows", both_measured, fitter=fl.sma, rows=12),
     case("sma: intercept, 12 rows", both_measured, fitter=fl.sma, rows=12, row=0),
     case("deming: slope, 12 rows", both_measured, fitter=fl.deming, rows=12),
