@@ -13,6 +13,7 @@ from fitline.arrays import Matrix, Vector
 from fitline.data.sources.source import Source
 from fitline.design.formula import curve, meaning
 from fitline.design.formula.nodes import Node, column, column_names, spelled
+from fitline.design.formula.random import has_random_terms
 from fitline.design.formula.terms import Formula, mentioned_names, sides
 from fitline.design.reader import Rows, Tally
 from fitline.design.spec import PRECISION, DesignSpec
@@ -53,6 +54,8 @@ class CurveFit(Curved, Likelihood):
 
     @classmethod
     def fit(cls, formula: str, source: Source, start: Any = None, weights: Any = None, **_: Any) -> Self:
+        if has_random_terms(formula):
+            raise FormulaError("Random effects need lmer or glmer, and nls takes none. A logical 'or' goes inside I().")
         return cls(**_least_squares(formula, source, start, weights))
 
     @classmethod
