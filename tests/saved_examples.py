@@ -20,6 +20,11 @@ KINDS = {
     "deming": lambda air: fl.deming("Ozone ~ Temp", air, 2),
 }
 
+MIXED_KINDS = {
+    "lmer": lambda air: fl.lmer("log(Ozone) ~ Temp + (Wind | Month) + (1 | Day)", air),
+    "glmer": lambda air: fl.glmer("Ozone ~ Temp + (1 | Day)", air, "negative_binomial"),
+}
+
 SHAPES = {
     "robust": lambda air: fl.lm("Ozone ~ Temp + Wind", air).with_errors("HC3"),
     "clustered": lambda air: fl.lm("Ozone ~ Temp + Wind", air).with_errors("CR1", by="Day"),

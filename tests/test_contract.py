@@ -25,6 +25,8 @@ KINDS = {
     "gls": lambda data: fl.gls("y ~ x", data, "t"),
     "sma": lambda data: fl.sma("log(y) ~ log(x)", data),
     "deming": lambda data: fl.deming("y ~ x", data),
+    "lmer": lambda data: fl.lmer("y ~ x + z + (1 | g) + (z | site)", data, "w"),
+    "glmer": lambda data: fl.glmer("count ~ x + (1 | g) + (1 | site)", data, "poisson"),
 }
 # Sorted, with gaps, and with a first level that appears only in the last rows.
 _rng = np.random.default_rng(3)
@@ -181,6 +183,22 @@ def test_every_kind_on_every_source(kind, source):
     same(found.predict(DATA[:5]), expected.predict(DATA[:5]), rtol)
 
 
+@pytest.mark.parametrize("name", ["lmer", "glmer"])
+def test_groups_effects_on_every_source(name, source):
+    expected, found = KINDS[name](DATA), KINDS[name](source)
+    same(found.random_effects().tidy(), expected.random_effects().tidy(), 1e-6)
+    same(found.predict(interval="confidence"), expected.predict(interval="confidence"), 1e-6)
+    assert_columns(found.augment(), {".fitted": expected.fitted().to_list()}, 1e-6)
+
+
+@pytest.mark.parametrize("name", ["lmer", "glmer"])
+def test_a_mixed_model_refuses_an_iterator_before_it_uses_it_up(name):
+    frames = DATA.iter_slices(10)
+    with refused("only once", "list of the frames"):
+        KINDS[name](frames)
+    assert len(list(frames)) == 11
+
+
 def test_further_passes_on_every_source(source):
     expected, found = (fl.lm("y ~ x + g", data) for data in (DATA, source))
     for ask in (
@@ -245,7 +263,7 @@ def test_a_saved_or_pickled_fit_predicts_the_same_bits(kind, tmp_path):
 def test_plots_checks_and_report(kind, tmp_path):
     fit = kind(DATA)
     assert fit.plot().axes[0].get_xlabel() in ("x", "z")
-    assert len(fit.check().findings) == 7
+    assert len(fit.check().findings) == {"lmer": 10, "glmer": 11}.get(fit._fit.kind, 7)
     fit.report(tmp_path / "report.html")
     assert "How far to trust it" in (tmp_path / "report.html").read_text()
 

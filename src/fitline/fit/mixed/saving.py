@@ -74,7 +74,7 @@ def remembered_mixed(state: State) -> dict[str, Any]:
 
 
 def freedom_state(freedom: Satterthwaite) -> dict[str, Any]:
-    return {"parameters": len(freedom.drifts), "drifts": flat(freedom.drifts), "df": freedom.df}
+    return {"parameters": len(freedom.drifts), "drifts": flat(freedom.drifts), "df": float(freedom.df)}
 
 
 def restored_freedom(state: State, rank: int) -> Satterthwaite:
