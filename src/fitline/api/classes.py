@@ -15,6 +15,7 @@ from fitline.api.mixins import (
     WithDeviances,
     WithHypotheses,
     WithInflation,
+    WithRatios,
 )
 from fitline.api.model import Model
 from fitline.api.other_errors import WithOtherErrors
@@ -55,13 +56,18 @@ class GlmFit(
     _Linear["glm.GeneralizedFit", Frame],
     WithInflation["glm.GeneralizedFit", Frame],
     WithDeviances["glm.GeneralizedFit", Frame],
+    WithRatios["glm.GeneralizedFit", Frame],
     WithOtherErrors["glm.GeneralizedFit", Frame],
 ):
     """A generalized linear model. Predictions are on the scale of the response, and intervals are Wald's."""
 
 
 class MixedFit(
-    WithGroupPredictions[Frame], _Estimated["Mixed", Frame], WithHypotheses["Mixed", Frame], WithVariances[Frame]
+    WithGroupPredictions[Frame],
+    _Estimated["Mixed", Frame],
+    WithHypotheses["Mixed", Frame],
+    WithRatios["Mixed", Frame],
+    WithVariances[Frame],
 ):
     """A model with random effects. Its coefficients, means and slopes are the population's."""
 
@@ -133,6 +139,7 @@ def _composed(kind: type) -> type:
     mixins = {
         WithSumsOfSquares: issubclass(kind, LeastSquares),
         WithDeviances: issubclass(kind, Deviances),
+        WithRatios: issubclass(kind, Deviances),
         WithInflation: is_linear and issubclass(kind, Linearisation),
         WithOtherErrors: issubclass(kind, Linearisation) and kind.has_leverage,
         WithHypotheses: is_linear and has_errors,

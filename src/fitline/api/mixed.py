@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
 
 from fitline.api.answers import Plottable
 from fitline.api.model import Model
@@ -19,13 +21,35 @@ PRINTED_EFFECTS = 200
 
 
 class WithVariances(Model["Mixed", Frame]):
-    def variances(self) -> Result[Frame]:
-        """A row for each variance: `group term variance std_dev`, and `corr_<term>` for each correlation."""
+    def variances(self, level: float | None = None) -> Result[Frame]:
+        """A row for each variance: `group term variance std_dev`, and `corr_<term>` for each correlation.
+
+        With a `level`, `conf_low conf_high` are profile limits of `std_dev`, from the full likelihood.
+        """
+        from fitline.analysis.mixed.profile import std_dev_limits
         from fitline.fit.mixed.variances import variance_columns
         from fitline.render.mixed import variances_table
 
-        fit = self._fit
-        return Result([variances_table(fit), *notes(fit.variance_notes())], variance_columns(fit), fit.source)
+        fit, limits, remarks = self._fit, {}, self._fit.variance_notes()
+        if level is not None:
+            limits = std_dev_limits(fit, level)
+            remarks.append(f"The {100 * level:g}% limits are for Std.Dev., from the profile of the full likelihood.")
+            if np.isnan(list(limits.values())).any():
+                remarks.append("A limit is missing where the refits did not converge before they reached it.")
+        shown = dict(zip(("Lower", "Upper"), limits.values(), strict=False))
+        return Result([variances_table(fit, shown), *notes(remarks)], variance_columns(fit, limits), fit.source)
+
+    def anova(self, type: Literal[2, 3] = 3) -> Result[Frame]:
+        """A Wald test of each fixed term: `term df df_residual statistic p_value`.
+
+        Type 2 tests each term after all that do not contain it, and type 3 after all others. The statistic is F with
+        Satterthwaite's degrees of freedom for `lmer`, and chi-square for `glmer`.
+        """
+        from fitline.analysis.mixed.anova import term_tests
+        from fitline.render import mixed
+
+        table = term_tests(self._fit, type)
+        return Result(mixed.anova(table), table.columns(), self._fit.source)
 
     def random_effects(self) -> Plottable[Frame]:
         """Each level's departure from the population: `group level term estimate std_error`.

@@ -199,6 +199,8 @@ class WithDeviances(Model[Nested, Frame]):
         table = deviance_table(self._fit)
         return Result(results.deviance(table), table.columns(), self._fit.source)
 
+
+class WithRatios(Model[Estimated, Frame]):
     def ratios(self, level: float = 0.95) -> Result[Frame]:
         """The exponential of each coefficient: an odds ratio for the logit link, and a rate ratio for the log link."""
         from fitline.analysis.marginal.ratios import ratios

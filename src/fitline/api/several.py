@@ -10,6 +10,7 @@ import numpy as np
 
 from fitline.api.answers import Plottable
 from fitline.api.least_squares import WithSumsOfSquares
+from fitline.api.mixed import WithVariances
 from fitline.api.mixins import WithDeviances
 from fitline.api.model import PLOTTED_ROWS, Model
 from fitline.api.results import Result
@@ -32,17 +33,20 @@ def _inner(function: str, fits: Sequence[Any]) -> list[Any]:
 
 
 def anova(*fits: Model[Any, Frame]) -> Result[Frame]:
-    """F tests of nested least-squares fits, each against the one before it. Of one fit, its own table."""
+    """Tests of nested fits, each against the one before it. Of one fit, its own table.
+
+    Least squares has F tests. GLMs and mixed models are put in order of size and have likelihood ratio tests, in
+    `log_lik statistic df p_value`. These refit by maximum likelihood, and allow for a variance tested at zero.
+    """
     from fitline.analysis.hypotheses.nested import compare_nested
+    from fitline.analysis.hypotheses.ratio import ratio_tests
 
     inner = _inner("anova", fits)
-    if len(fits) == 1 and isinstance(fits[0], WithSumsOfSquares | WithDeviances):
+    if len(fits) == 1 and isinstance(fits[0], WithSumsOfSquares | WithDeviances | WithVariances):
         return fits[0].anova()
-    if others := [fit for fit in inner if not isinstance(fit, LeastSquares)]:
-        raise ModelError(
-            f"Sums of squares do not compare fits by {others[0].title}. Test the larger model's further terms with its "
-            "test(), or for a GLM with its anova()."
-        )
+    if not all(isinstance(fit, LeastSquares) for fit in inner):
+        tests = ratio_tests(inner)
+        return Result(results.ratio_tests(tests), tests.columns, *(fit.source for fit in inner))
     table = compare_nested(inner)
     return Result(results.comparison(table), table.columns(), *(fit.source for fit in inner))
 

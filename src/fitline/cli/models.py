@@ -93,7 +93,7 @@ def fit(
     elif click.get_current_context().get_parameter_source("level") != click.core.ParameterSource.DEFAULT:
         limits = [f"{100 * level:g}% confidence intervals:", *results.frame(model.confint(level).to_dict())]
         further["limits"] = Result(limits, {}, model._fit.source)
-    if model._fit.family.ratio_name and hasattr(model, "ratios"):
+    if model._fit.family.ratio_name:
         further["ratios"] = model.ratios(level)
     further |= {
         name: method_of(model, name)() for name, wanted in {"explain": explain, "audit": audit}.items() if wanted

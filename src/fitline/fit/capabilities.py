@@ -145,6 +145,15 @@ class Likelihood(Coefficients):
     def parameter_count(self) -> int:
         return self.rank + self.family.parameters
 
+    @property
+    def profile_df(self) -> float:
+        """Those of a profile's cutoff. As in R, a GLM takes the normal one even where its dispersion is estimated."""
+        return self.df if self.family.normal else np.inf
+
+    def unrestricted(self) -> Likelihood:
+        """The same model by the full likelihood, if the kind can be fitted so."""
+        return self
+
     @abstractmethod
     def deviance_gain(self, at: int, value: float) -> float:
         """How much the deviance, over sigma squared, rises in a refit with one coefficient held at a value."""

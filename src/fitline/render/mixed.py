@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from fitline.data.numerals import format_numbers
+from fitline.analysis.mixed.anova import TermTests
+from fitline.data.numerals import degrees, format_numbers
 from fitline.fit.mixed.fit import Mixed
 from fitline.fit.mixed.variances import components
 from fitline.inference.goodness import criteria
-from fitline.render.results import SUMMARY_DIGITS
-from fitline.render.table import Document, Prose, Table
+from fitline.render.results import ANOVA_DIGITS, SUMMARY_DIGITS, f_values, tested
+from fitline.render.table import Document, Prose, Table, notes
 
 
 def random_part(fit: Mixed) -> Document:
@@ -43,3 +44,21 @@ def variances_table(fit: Mixed, limits: dict[str, np.ndarray] | None = None) -> 
         header.append("" if at else "Corr")
         columns.append([own[at] if at < len(own) else "" for own in cells])
     return Table(header, columns, "<<".ljust(len(header), ">"))
+
+
+def anova(table: TermTests) -> Document:
+    found, kind = table.columns(), f"Type {'I' * table.type}"
+    if table.fit.family.normal:
+        title, header = f"{kind} Analysis of Variance Table with Satterthwaite's method", ["F value", "Pr(>F)"]
+    else:
+        title, header = f"{kind} Wald tests", ["Chisq", "p-value"]
+    columns = [list(map(str, found["df"])), [degrees(df, "") for df in found["df_residual"]]]
+    body = tested(
+        rows=found["term"],
+        header=["Df", "Den Df", *header],
+        columns=[*columns, f_values(found["statistic"])],
+        p=found["p_value"],
+        digits=ANOVA_DIGITS - 1,
+        missing="",
+    )
+    return [title, "", f"Response: {table.fit.spec.formula.response.text}", *body, *notes(table.notes)]

@@ -9,6 +9,7 @@ from fitline.analysis.correlation import PairTest
 from fitline.analysis.hypotheses.anova import AnovaTable
 from fitline.analysis.hypotheses.deviance import DevianceTable
 from fitline.analysis.hypotheses.nested import Comparison
+from fitline.analysis.hypotheses.ratio import RatioTests
 from fitline.analysis.hypotheses.restrictions import HypothesisTest
 from fitline.data.levels import level_name
 from fitline.data.numerals import degrees, format_number, format_numbers, p_clause, p_values, rough
@@ -53,12 +54,12 @@ def estimates_table(estimates: Estimates) -> Document:
     if estimates.shows_df:
         header.insert(2, "df")
         columns.insert(2, [degrees(df) for df in estimates.df])
-    return _tested(
+    return tested(
         rows=estimates.terms, header=header, columns=columns, p=estimates.p_value, digits=digits - 1, missing="NA"
     )
 
 
-def _tested(
+def tested(
     rows: Sequence[str], header: list[str], columns: list[list[str]], p: Iterable[float], digits: int, missing: str
 ) -> Document:
     """A table that ends in p-values, with stars and their legend if any is small."""
@@ -73,7 +74,7 @@ def _squares(values: Iterable[float]) -> list[str]:
     return format_numbers(numbers.zapped(values, ANOVA_DIGITS), ANOVA_DIGITS, "")
 
 
-def _f_values(values: Iterable[float]) -> list[str]:
+def f_values(values: Iterable[float]) -> list[str]:
     return numbers.rounded(values, ANOVA_DIGITS - 1, ANOVA_DIGITS, "")
 
 
@@ -88,8 +89,8 @@ def anova(table: AnovaTable) -> Document:
     if table.df_residual is not None:
         header.append("Den Df")
         columns.append([degrees(df, "") for df in table.df_residual])
-    columns.append(_f_values(table.statistic))
-    body = _tested(
+    columns.append(f_values(table.statistic))
+    body = tested(
         rows=table.terms,
         header=[*header, "F value", "Pr(>F)"],
         columns=columns,
@@ -110,11 +111,11 @@ def deviance(table: DevianceTable) -> Document:
         columns.append(["" if np.isnan(df) else degrees(df) for df in found["df_denominator"]])
     if fit.errors or fit.family.estimates_dispersion:
         header += ["F", "Pr(>F)"]
-        columns.append(_f_values(found["statistic"]))
+        columns.append(f_values(found["statistic"]))
     else:
         header.append("Pr(>Chi)")
     about = [f"Model: {fit.family.name}, link: {fit.family.link.name}", f"Response: {fit.spec.formula.response.text}"]
-    body = _tested(
+    body = tested(
         rows=table.terms, header=header, columns=columns, p=found["p_value"], digits=ANOVA_DIGITS - 1, missing=""
     )
     about.append("Terms added sequentially (first to last)")
@@ -128,12 +129,24 @@ def comparison(table: Comparison) -> Document:
         format_numbers(table.rss, ANOVA_DIGITS),
         format_numbers(table.df, 15, ""),
         _squares(table.sumsq),
-        _f_values(table.statistic),
+        f_values(table.statistic),
     ]
     header = ["Res.Df", "RSS", "Df", "Sum of Sq", "F", "Pr(>F)"]
     models = [f"Model {row}: {formula}" for row, formula in zip(rows, table.formulas, strict=True)]
-    body = _tested(rows, header, columns, p=table.p_value, digits=ANOVA_DIGITS - 1, missing="")
+    body = tested(rows, header, columns, p=table.p_value, digits=ANOVA_DIGITS - 1, missing="")
     return ["Analysis of Variance Table", "", *models, *body, *notes(table.notes)]
+
+
+def ratio_tests(table: RatioTests) -> Document:
+    found, rows = table.columns, [str(number + 1) for number in range(len(table.formulas))]
+    columns = [list(map(str, found["parameters"]))]
+    columns += [_with_decimals(found[name], 2) for name in ("aic", "bic", "log_lik")]
+    columns += [f_values(found["statistic"]), format_numbers(found["df"].astype(float).filled(np.nan), 15, "")]
+    name = "F" if table.are_f_tests else "Chisq"
+    header = ["npar", "AIC", "BIC", "logLik", name, "Df", f"Pr(>{name})"]
+    models = [f"Model {row}: {formula}" for row, formula in zip(rows, table.formulas, strict=True)]
+    body = tested(rows, header, columns, p=found["p_value"], digits=ANOVA_DIGITS - 1, missing="")
+    return ["Likelihood ratio tests", "", *models, *body, *notes(table.notes)]
 
 
 def hypothesis(test: HypothesisTest) -> Document:

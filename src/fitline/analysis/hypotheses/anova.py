@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -10,8 +10,9 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from fitline.arrays import Matrix, Vector
-from fitline.design.coding import to_sum_coding
+from fitline.design.coding import CodedTerm, to_sum_coding
 from fitline.errors import ModelError, check_choice
+from fitline.fit.design_fit import DesignFit
 from fitline.fit.least_squares import LeastSquares
 from fitline.inference.wald import FTest, added_squares
 
@@ -35,7 +36,7 @@ class AnovaTable:
         return {"term": self.terms, "df": self.df, **numbers} | own_df
 
 
-class _Restriction(NamedTuple):
+class Restriction(NamedTuple):
     """`directions @ effects`, which is `values`, is zero; the first `given` of these are taken as granted."""
 
     label: str
@@ -47,12 +48,11 @@ class _Restriction(NamedTuple):
 def anova_table(fit: LeastSquares, type: int, total: bool) -> AnovaTable:
     check_choice("type", type, (1, 2, 3))
     solution, rows = fit.solution, []
-    for label, directions, values, given in (_sequential, _hierarchical, _marginal)[int(type) - 1](fit):
+    for restriction in (_sequential, _hierarchical, _marginal)[int(type) - 1](fit):
+        label, directions, values, given = restriction
         df, sumsq = len(values) - given, added_squares(directions, values, given)
-        if given and df:  # the design alone says what is left of the term once the granted ones are taken out
-            orthonormal, triangle = np.linalg.qr(directions.T)
-            directions, values = orthonormal.T, solve_triangular(triangle, values, trans="T", check_finite=False)
-        rows.append((label, df, sumsq, fit.wald_test(directions[given:], values[given:])))
+        left = without_given(restriction)
+        rows.append((label, df, sumsq, fit.wald_test(left.directions, left.values)))
     untested = FTest(np.nan, 0, np.nan)
     rows.append(("Residuals", fit.df_residual, solution.rss, untested))
     notes = fit.notes()
@@ -88,41 +88,69 @@ def anova_table(fit: LeastSquares, type: int, total: bool) -> AnovaTable:
     )
 
 
-def _sequential(fit: LeastSquares) -> Iterator[_Restriction]:
+def without_given(restriction: Restriction, root: Matrix | None = None) -> Restriction:
+    """What is left of each row once the granted ones, and the later ones, are taken out.
+
+    `root` is that of the effects' covariance by which this is judged. By default the design alone says.
+    """
+    label, directions, values, given = restriction
+    if not given:
+        return restriction
+    order = [*range(given), *reversed(range(given, len(values)))]
+    directions, values = directions[order], values[order]
+    orthonormal, triangle = np.linalg.qr((directions if root is None else directions @ root).T)
+    lengths = triangle.diagonal()[given:]
+    left = orthonormal.T[given:] * lengths[:, None]
+    values = solve_triangular(triangle, values, trans="T", check_finite=False)[given:] * lengths
+    return Restriction(label, left if root is None else np.linalg.solve(root.T, left.T).T, values)
+
+
+def contains(outer: CodedTerm, inner: CodedTerm) -> bool:
+    return inner.variables < outer.variables
+
+
+def _sequential(fit: LeastSquares) -> Iterator[Restriction]:
     """Type 1: each term after those before it."""
     solution = fit.solution
     axes, columns = np.eye(solution.rank), np.flatnonzero(solution.kept)
     for term in fit.spec.terms:
         own = (columns >= term.columns.start) & (columns < term.columns.stop)
         if term.parts and own.any():
-            yield _Restriction(term.label, axes[own], solution.effects[own])
+            yield Restriction(term.label, axes[own], solution.effects[own])
 
 
-def _hierarchical(fit: LeastSquares) -> Iterator[_Restriction]:
-    """Type 2: each term after all others that do not contain it."""
+def _hierarchical(fit: LeastSquares) -> Iterator[Restriction]:
     solution = fit.solution
-    sets = [(term, term.variables) for term in fit.spec.terms]
-    for term, variables in sets:
+    return hierarchical(fit, solution.triangle.r[: solution.size, solution.size][solution.kept], contains)
+
+
+def hierarchical(
+    fit: DesignFit, shifted: Vector, contains: Callable[[CodedTerm, CodedTerm], bool]
+) -> Iterator[Restriction]:
+    """Type 2: each term after all others that do not contain it. `shifted` are the effects of the shifted response."""
+    solution = fit.solution
+    for term in fit.spec.terms:
         if not term.parts:
             continue
-        higher = [at for other, more in sets if variables < more for at in other.columns]
+        higher = [at for other in fit.spec.terms if contains(other, term) for at in other.columns]
         tested = higher + list(term.columns)
         if solution.kept.all():
-            yield _Restriction(term.label, solution.directions[tested], solution.coefficients[tested], len(higher))
+            yield Restriction(term.label, solution.directions[tested], solution.coefficients[tested], len(higher))
         else:  # which columns are aliased depends on their order, so the rank must be found anew
             added = solution.added_directions(sorted(set(range(solution.size)) - set(tested)), list(term.columns))
-            shifted = solution.triangle.r[: solution.size, solution.size][solution.kept]
-            yield _Restriction(term.label, added, added @ shifted)
+            yield Restriction(term.label, added, added @ shifted)
 
 
-def _marginal(fit: LeastSquares) -> Iterator[_Restriction]:
-    """Type 3: each term after all others, with contrasts that sum to zero."""
-    solution = fit.solution
-    if not solution.kept.all():
+def _marginal(fit: LeastSquares) -> Iterator[Restriction]:
+    for term, rows in sum_coded(fit):
+        yield Restriction(term.label, rows @ fit.solution.directions, rows @ fit.solution.coefficients)
+
+
+def sum_coded(fit: DesignFit) -> list[tuple[CodedTerm, Matrix]]:
+    """Type 3: each term after all others. These multipliers give its coefficients with contrasts that sum to zero."""
+    if not fit.solution.kept.all():
         raise ModelError(f"Type 3 tests need every coefficient, but {fit.notes()[0]} Use type=2.")
     conversion = to_sum_coding(fit.spec.terms)
     if conversion is None:
         raise ModelError("Type 3 tests are not defined here: an interaction lacks its lower-order terms. Use type=2.")
-    for term in fit.spec.terms:
-        rows = conversion[term.columns]
-        yield _Restriction(term.label, rows @ solution.directions, rows @ solution.coefficients)
+    return [(term, conversion[term.columns]) for term in fit.spec.terms]

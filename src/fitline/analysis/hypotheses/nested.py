@@ -47,9 +47,9 @@ def compare_nested(fits: Sequence[LeastSquares]) -> Comparison:
     fits = [fit.verified() for fit in fits]
     changes = [np.nan]
     for (first, a), (second, b) in pairwise(zip(fits, same_rows(fits), strict=True)):
-        _require_same_response(f"{first.formula} and {second.formula}", a, b)
+        require_same_response(f"{first.formula} and {second.formula}", a, b)
         small, large = sorted((first, second), key=lambda fit: fit.solution.rank)
-        if not _lies_within(small, large, a.positions):
+        if not lies_within(small, large, a.positions):
             raise ModelError(
                 f"The models are not nested: {small.spec.formula.text} does not lie within {large.spec.formula.text}, "
                 "so an F test does not apply. Use compare() instead."
@@ -92,14 +92,14 @@ def same_weights(a: Observations, b: Observations) -> bool:
     return bool(np.allclose(first, second, rtol=1e-12, atol=0))
 
 
-def _require_same_response(names: str, a: Observations, b: Observations) -> None:
+def require_same_response(names: str, a: Observations, b: Observations) -> None:
     if not np.allclose(a.observed, b.observed, rtol=1e-12, atol=0):
-        raise ModelError(f"{names} have different responses, or different rows of data, so an F test does not apply.")
+        raise ModelError(f"{names} have different responses, or different rows of data, so no test compares them.")
     if not same_weights(a, b):
-        raise ModelError(f"{names} have different weights, so an F test does not apply.")
+        raise ModelError(f"{names} have different weights, so no test compares them.")
 
 
-def _lies_within(small: LeastSquares, large: LeastSquares, positions: Indices) -> bool:
+def lies_within(small: LeastSquares, large: LeastSquares, positions: Indices) -> bool:
     """Whether `large` spans a random blend of all of `small`'s directions, and the difference of their offsets."""
     blend = small.solution.shifted_directions @ np.random.default_rng(0).uniform(1, 2, (small.solution.rank, 1))
     probes = np.zeros((2, max(small.tally.read, large.tally.read)))

@@ -24,6 +24,8 @@ JUMP = 1e-3  # a profile that misses the cutoff by this share has jumped past it
 def profile_limits(fit: Coefficients, level: float) -> dict[str, Any]:
     """A limit is infinite where the profile never reaches the cutoff, and missing where the refits fail first."""
     fit.interval_df()
+    if isinstance(fit, Likelihood):
+        fit = fit.unrestricted()
     if not isinstance(fit, Likelihood) or fit.restricted:
         raise ModelError(f"A fit by {fit.title} has no full likelihood to profile. Use method='wald'.")
     if fit.errors:
@@ -31,15 +33,14 @@ def profile_limits(fit: Coefficients, level: float) -> dict[str, Any]:
             f"The likelihood knows nothing of standard errors that are {fit.errors.label}. Use method='wald', or "
             "profile the fit without with_errors."
         )
-    # As in R, a GLM takes the normal cutoff even where its dispersion is estimated.
-    cutoff = float(t_interval(0.0, 1.0, fit.df if fit.family.normal else np.inf, level)[1])
+    cutoff = float(t_interval(0.0, 1.0, fit.profile_df, level)[1])
     found, work = fit.estimates(), fit.verified()
     limits = np.full((2, len(found.terms)), np.nan)
     for at in np.flatnonzero(np.isfinite(found.std_error)):
         estimate, margin = found.estimate[at], cutoff * found.std_error[at]
         for side, step in enumerate((-margin, margin)):
             excess = partial(_excess, work, at=int(at), origin=estimate, step=step, cutoff=cutoff)
-            limits[side, at] = estimate + step * _crossing(cache(excess), zero=-estimate / step)
+            limits[side, at] = estimate + step * crossing(cache(excess), zero=-estimate / step)
     for at in np.flatnonzero(np.isinf(found.estimate)):
         limits[:, at] = _limits_from_infinity(work, at=int(at), estimate=found.estimate[at], cutoff=cutoff)
     for at in np.flatnonzero(np.isinf(found.estimate)):
@@ -53,7 +54,7 @@ def _limits_from_infinity(fit: Likelihood, *, at: int, estimate: float, cutoff: 
     for origin in sign * (2.0 ** np.arange(DOUBLINGS) - 1):
         excess = cache(partial(_excess, fit, at=at, origin=origin, step=-sign, cutoff=cutoff))
         if excess(0.0) < 0:
-            limit = origin - sign * _crossing(excess, zero=0.0)
+            limit = origin - sign * crossing(excess, zero=0.0)
             break
     return (estimate, limit) if estimate < 0 else (limit, estimate)
 
@@ -64,7 +65,7 @@ def _one_sided(fit: Likelihood, at: int, sign: float, cutoff: float) -> list[flo
     while _excess(fit, 0.0, at=at, origin=origin, step=0.0, cutoff=cutoff) >= 0 and abs(origin) < FARTHEST:
         origin = 2 * origin + sign
     excess = cache(partial(_excess, fit, at=at, origin=origin, step=-sign, cutoff=cutoff))
-    limit = origin - sign * _crossing(excess, zero=abs(origin)) if excess(0.0) < 0 else np.nan
+    limit = origin - sign * crossing(excess, zero=abs(origin)) if excess(0.0) < 0 else np.nan
     return [limit, np.inf] if sign > 0 else [-np.inf, limit]
 
 
@@ -80,7 +81,7 @@ def _excess(fit: Likelihood, steps: float, *, at: int, origin: float, step: floa
     return float(np.sqrt(np.maximum(gain, 0.0)) / cutoff - 1)
 
 
-def _crossing(excess: Callable[[float], float], zero: float) -> float:
+def crossing(excess: Callable[[float], float], zero: float) -> float:
     """The first number of steps at which the excess, which starts below zero, reaches it.
 
     The search stops on its way at `zero`, where the coefficient changes sign, since a curve's other branch may lie

@@ -9,6 +9,8 @@ from fitline.fit.capabilities import Coefficients
 
 
 def ratios(fit: Coefficients, level: float) -> dict[str, Any]:
+    if fit.family.normal:
+        raise ModelError("With normal errors the coefficients are differences, and no ratios. See tidy().")
     if not fit.family.ratio_name:
         raise ModelError(
             f"With the {fit.family.link.name} link, the exponential of a coefficient is no ratio. Use logit or log."

@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -25,6 +26,8 @@ from fitline.fit.mixed.saving import freedom_state, restored_freedom
 from fitline.fit.mixed.search import Search
 from fitline.fit.mixed.sums import GroupSums, group_sums
 from fitline.fit.mixed.support import Support
+from fitline.fit.mixed.surface import Surface, least, normal_surface, with_coefficient_held
+from fitline.fit.mixed.variances import RESIDUAL
 from fitline.fit.options import WEIGHTS, Option
 from fitline.fit.registry import register
 from fitline.fit.saving.state import State
@@ -49,6 +52,7 @@ class LinearMixedFit(Mixed):
     freedom: Satterthwaite
     problem: Problem | None = None  # a saved model lacks it
     parameters: Vector | None = None  # the problem's, at the optimum
+    sums: GroupSums | None = None  # what the problem was made of
 
     @classmethod
     def fit(cls, formula: str, source: Source, reml: Any = None, weights: Any = None, **_: Any) -> Self:
@@ -87,6 +91,7 @@ class LinearMixedFit(Mixed):
             scale=best.sigma,
             freedom=Satterthwaite(np.tensordot(newton.covariance_root(found.hessian).T, drifts, 1), best.df),
             problem=problem,
+            sums=sums,
             parameters=best.parameters,
         )
 
@@ -127,8 +132,25 @@ class LinearMixedFit(Mixed):
     def options(self) -> dict[str, Any]:
         return super().options() if self.reml else {**super().options(), "reml": False}
 
+    def unrestricted(self) -> Self:
+        return self if self.problem and not self.reml else self._by_full_likelihood
+
+    @cached_property
+    def _by_full_likelihood(self) -> Self:
+        factors = factors_of(self.spec, self.tally)
+        return self.solved(self.plain, factors, self.sums or group_sums(self.verified().plain, factors), reml=False)
+
+    def surface(self) -> Surface:
+        full = self.unrestricted()
+        assert full.problem is not None and full.parameters is not None
+        return normal_surface(full.problem, factors_of(self.spec, self.tally), full.parameters, RESIDUAL)
+
     def deviance_gain(self, at: int, value: float) -> float:
-        raise NotImplementedError
+        full, start = self.unrestricted(), self.least_squares
+        assert full.problem is not None and full.parameters is not None
+        held = partial(with_coefficient_held, full.problem, start.directions[at], start.coefficients[at] - value)
+        with quiet_blas(self.tally.used):
+            return least(held, full.parameters).value + 2 * full.log_lik
 
     def r_call(self, arguments: str) -> str:
         return f"lmerTest::lmer({arguments}{'' if self.reml else ', REML = FALSE'})"

@@ -26,6 +26,7 @@ from fitline.fit.mixed.factors import Factor
 from fitline.fit.mixed.joint import JointPrecision
 from fitline.fit.mixed.labels import LabelIndex, kept_apart, stored_codes
 from fitline.fit.mixed.support import Support, boundary_notes
+from fitline.fit.mixed.surface import Surface
 from fitline.fit.mixed.variances import shares
 from fitline.fit.model import SavedFormula
 from fitline.fit.saving.state import State
@@ -72,6 +73,13 @@ class Mixed(DerivedFit, Likelihood):
     def parameter_count(self) -> int:
         sizes = [term.size for group in self.groups for term in group.factor.terms]
         return super().parameter_count + sum(size * (size + 1) // 2 for size in sizes)
+
+    @property
+    def profile_df(self) -> float:
+        return np.inf
+
+    def surface(self) -> Surface:
+        raise ModelError(f"{self.title.capitalize()} has no profile limits for its variances.")
 
     @cached_property
     def mean_response(self) -> float:

@@ -40,7 +40,7 @@ def components(fit: Mixed) -> Iterator[Component]:
         yield Component(RESIDUAL, None, fit.sigma, {})
 
 
-def variance_columns(fit: Mixed) -> dict[str, Any]:
+def variance_columns(fit: Mixed, limits: dict[str, Vector]) -> dict[str, Any]:
     rows = list(components(fit))
     std_dev = np.array([row.std_dev for row in rows])
     columns = {
@@ -48,6 +48,7 @@ def variance_columns(fit: Mixed) -> dict[str, Any]:
         "term": [row.term for row in rows],
         "variance": std_dev**2,
         "std_dev": std_dev,
+        **limits,
     }
     for name in dict.fromkeys(name for row in rows for name in row.correlations):
         columns[f"corr_{name}"] = np.array([row.correlations.get(name, np.nan) for row in rows])

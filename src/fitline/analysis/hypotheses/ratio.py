@@ -1,0 +1,156 @@
+"""Likelihood ratio tests between fits of which each lies within the next."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from fitline.analysis.hypotheses.nested import lies_within, require_same_response, same_rows
+from fitline.analysis.hypotheses.random_nesting import added_variances
+from fitline.arrays import Vector
+from fitline.data.output import as_counts
+from fitline.errors import ModelError
+from fitline.fit.capabilities import Deviances, Likelihood
+from fitline.fit.design_fit import DesignFit
+from fitline.fit.least_squares import LeastSquares
+from fitline.fit.mixed.fit import Mixed
+from fitline.fit.model import Model
+from fitline.inference.families import Family
+from fitline.inference.goodness import criteria
+
+NO_GAIN = 1e-6  # a smaller gain in deviance is within the precision of the fits
+LOSS = 1e-3  # a larger model cannot fit worse, so a greater loss than this shows a local maximum
+# A family that is the limit of another, as that one's own parameter reaches its boundary.
+LIMITING = {("poisson", "negative_binomial")}
+
+
+@dataclass(frozen=True, slots=True)
+class RatioTests:
+    formulas: list[str]
+    columns: dict[str, Any]
+    are_f_tests: bool
+    notes: list[str]
+
+
+def ratio_tests(given: Sequence[Model]) -> RatioTests:
+    """By rising number of parameters, each fit against the one before it."""
+    checked = sorted(map(_with_likelihood, given), key=lambda fit: fit.parameter_count)
+    fits = [fit.unrestricted() for fit in checked]
+    at_boundary = np.array([0, *_boundary_counts(fits)])
+    parameters = np.array([fit.parameter_count for fit in fits])
+    df, notes = np.append(np.nan, np.diff(parameters)), []
+    tested_df = np.where(df > 0, df, np.nan)
+    are_f_tests = all(isinstance(fit, Deviances) and fit.family.estimates_dispersion for fit in fits)
+    if are_f_tests:
+        log_lik = np.array([fit.log_likelihood for fit in fits])
+        statistic = _gains(np.array([_deviance(fit) for fit in fits])) / tested_df / (fits[-1].sigma or np.nan) ** 2
+        p_value = special.fdtrc(tested_df, fits[-1].df_residual, statistic)
+        notes.append("The dispersion is estimated, so each test is an F test of the change in deviance.")
+    else:
+        log_lik = np.array([_greatest_log_likelihood(fit) for fit in fits])
+        statistic = _gains(-2 * log_lik)
+        p_value = np.array(list(map(chi_bar_tail, statistic, tested_df, at_boundary)))
+    if any(fit.restricted for fit in checked):
+        notes.append("Fits by REML were refitted by maximum likelihood.")
+    if at_boundary.any():
+        notes.append(
+            "A variance cannot be below zero, so a p-value that tests one comes from a mixture of chi-squares. It is "
+            "smaller than that of R's anova, and errs on the large side where several variances are added at once."
+        )
+    formulas = [fit.formula for fit in fits]
+    columns = {"term": formulas, "parameters": parameters, **criteria(log_lik, parameters, fits[0].tally.used)}
+    columns |= {"statistic": statistic, "df": as_counts(df), "p_value": p_value}
+    if len({fit.family.name for fit in fits}) > 1:
+        formulas = [f"{fit.formula}, {fit.family.name}" for fit in fits]
+    return RatioTests(formulas, columns, are_f_tests, notes + fits[-1].cautions())
+
+
+def chi_bar_tail(statistic: float, df: float, at_boundary: int) -> float:
+    """The p-value where some of the `df` parameters are at their boundary, and each stays there half the time.
+
+    That is exact for one (Self and Liang 1987; Stram and Lee 1994).
+    """
+    if np.isnan(statistic + df):
+        return np.nan
+    if statistic == 0:
+        return 1.0
+    staying = np.arange(int(min(at_boundary, df)) + 1)
+    tails = np.where(staying < df, special.chdtrc(df - staying, statistic), 0.0)
+    return float(np.average(tails, weights=special.binom(staying[-1], staying)))
+
+
+def _with_likelihood(fit: Model) -> Likelihood:
+    if not isinstance(fit, LeastSquares | Deviances | Mixed):
+        raise ModelError(
+            f"Neither sums of squares nor a likelihood ratio compare fits by {fit.title}. Test the larger model's "
+            "further terms with its test()."
+        )
+    if fit.errors or fit.penalized:
+        raise ModelError(
+            "A likelihood ratio knows nothing of other standard errors, and does not compare fits with different "
+            "penalties. Test the larger model's further terms with its test() or anova()."
+        )
+    return fit.verified()
+
+
+def _boundary_counts(fits: Sequence[Likelihood]) -> list[int]:
+    """For each fit but the first, how many of its further parameters the one before holds at their boundary."""
+    designs = [fit.plain for fit in fits if isinstance(fit, DesignFit)]
+    rows, counts = same_rows(designs), []
+    for at, (small, large) in enumerate(pairwise(fits)):
+        names = f"{small.formula} and {large.formula}"
+        require_same_response(names, rows[at], rows[at + 1])
+        in_family = _limiting(names, small.family, large.family)
+        variances = added_variances(small, large)
+        if variances is None or not lies_within(designs[at], designs[at + 1], rows[at].positions):
+            raise ModelError(
+                f"The models are not nested: {small.formula} does not lie within {large.formula}, so a likelihood "
+                "ratio test does not apply. Compare the AIC in their glance(), from fits by maximum likelihood."
+            )
+        counts.append(variances + int(in_family))
+    return counts
+
+
+def _limiting(names: str, small: Family, large: Family) -> bool:
+    if small.link.name != large.link.name or not (small.name == large.name or (small.name, large.name) in LIMITING):
+        raise ModelError(
+            f"{names} have different families or links ({small.name}, {small.link.name}; {large.name}, "
+            f"{large.link.name}), so neither lies within the other."
+        )
+    return small.name != large.name
+
+
+def _gains(deviances: Vector) -> Vector:
+    gains = -np.diff(deviances)
+    if np.any(gains < -LOSS):
+        raise ModelError(
+            "The larger model fits worse than one that lies within it, so it stopped short of its greatest likelihood "
+            "and the test would be wrong. Simplify its random terms."
+        )
+    return np.append(np.nan, np.where(gains < NO_GAIN, 0.0, gains))
+
+
+def _deviance(fit: Likelihood) -> float:
+    assert isinstance(fit, Deviances)
+    return fit.deviance_within(fit.rank)
+
+
+def _greatest_log_likelihood(fit: Likelihood) -> float:
+    """A GLM states its likelihood as R does, at the mean deviance, which is not quite the best dispersion."""
+    if not (isinstance(fit, Deviances) and fit.family.estimates_dispersion):
+        return fit.log_likelihood
+    from scipy.optimize import minimize_scalar
+
+    weight = fit.tally.total_weight
+    mean_deviance = _deviance(fit) / weight
+
+    def loss(log_ratio: float) -> float:
+        dispersion = mean_deviance * np.exp(log_ratio)
+        return float(mean_deviance / dispersion / 2 - fit.family.saturated(np.ones(1), 1.0, dispersion)[0])
+
+    return float(fit.log_likelihood + weight * (loss(0.0) - minimize_scalar(loss, bracket=(-1, 0)).fun))
