@@ -25,7 +25,7 @@ from fitline.fit.mixed.penalized import Problem, Solved
 from fitline.fit.mixed.saving import freedom_state, restored_freedom
 from fitline.fit.mixed.search import Search
 from fitline.fit.mixed.sums import GroupSums, group_sums
-from fitline.fit.mixed.support import Support
+from fitline.fit.mixed.support import design_notes
 from fitline.fit.mixed.surface import Surface, least, normal_surface, with_coefficient_held
 from fitline.fit.mixed.variances import RESIDUAL
 from fitline.fit.options import WEIGHTS, Option
@@ -85,7 +85,7 @@ class LinearMixedFit(Mixed):
             root=best.inverse_triangle[:-1, :-1] * best.sigma,
             groups=by_falling_levels(groups),
             log_lik=-best.deviance / 2,
-            support=Support.of(start.solution, factors, sums),
+            design_notes=design_notes(factors, sums),
             joint=JointPrecision.of(factors, problem.pattern, problem.products, best.roots, sigma=best.sigma),
             reml=reml,
             scale=best.sigma,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from operator import add
 from typing import Any
@@ -25,7 +25,7 @@ from fitline.fit.design_fit import DerivedFit
 from fitline.fit.mixed.factors import Factor
 from fitline.fit.mixed.joint import JointPrecision
 from fitline.fit.mixed.labels import LabelIndex, kept_apart, stored_codes
-from fitline.fit.mixed.support import Support, boundary_notes
+from fitline.fit.mixed.support import boundary_notes
 from fitline.fit.mixed.surface import Surface
 from fitline.fit.mixed.variances import shares
 from fitline.fit.model import SavedFormula
@@ -63,7 +63,7 @@ class Mixed(DerivedFit, Likelihood):
     groups: Sequence[GroupEffects]  # by falling number of levels
     log_lik: float
     joint: JointPrecision | None = None  # if there are several factors
-    support: Support = field(default_factory=Support)
+    design_notes: Sequence[str] = ()
 
     @property
     def log_likelihood(self) -> float:
@@ -98,13 +98,10 @@ class Mixed(DerivedFit, Likelihood):
 
     def variance_notes(self) -> list[str]:
         at_boundary = [note for group in self.groups for note in boundary_notes(group)]
-        return [*self.support.cautions, *self.support.notes, *at_boundary]
+        return [*self.design_notes, *at_boundary]
 
     def notes(self) -> list[str]:
         return super().notes() + self.variance_notes()
-
-    def cautions(self) -> list[str]:
-        return list(self.support.cautions)
 
     def random_part(self, rows: Rows) -> Vector:
         """What their groups add to the predictor of some fitted rows. This leaves the rows' scope as it is."""

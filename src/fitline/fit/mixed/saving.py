@@ -20,7 +20,6 @@ from fitline.fit.mixed.factors import Factor, factors_of
 from fitline.fit.mixed.fit import GroupEffects, Mixed
 from fitline.fit.mixed.joint import JointPrecision
 from fitline.fit.mixed.labels import is_text
-from fitline.fit.mixed.support import Support
 from fitline.fit.saving.state import State, require
 from fitline.inference.satterthwaite import Satterthwaite
 
@@ -44,8 +43,7 @@ def mixed_state(fit: Mixed) -> dict[str, Any]:
         "log_lik": fit.log_lik,
         "groups": [_group_state(group) for group in fit.groups],
         "joint": None if fit.joint is None else _joint_state(fit.joint),
-        "notes": list(fit.support.notes),
-        "cautions": list(fit.support.cautions),
+        "notes": list(fit.design_notes),
         "label_codes": fit.label_codes,
     }
     if not fit.family.normal:
@@ -60,8 +58,7 @@ def restored_mixed(state: State, spec: DesignSpec, tally: Tally, rank: int) -> d
     require(sorted(one.text("name") for one in saved) == sorted(factors), "groups")
     groups = [_restored_group(one, factors[one.text("name")], tally, rank) for one in saved]
     joint = _restored_joint(state.part("joint"), groups) if len(groups) > 1 else None
-    support = Support(state.texts("notes"), state.texts("cautions"))
-    return {"groups": groups, "joint": joint, "support": support, "log_lik": state.number("log_lik")}
+    return {"groups": groups, "joint": joint, "design_notes": state.texts("notes"), "log_lik": state.number("log_lik")}
 
 
 def remembered_mixed(state: State) -> dict[str, Any]:

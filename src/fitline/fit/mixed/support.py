@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import combinations
 from typing import TYPE_CHECKING
 
@@ -14,7 +13,6 @@ from fitline.design.coding import INTERCEPT
 from fitline.errors import listing
 from fitline.fit.mixed.factors import Factor
 from fitline.fit.mixed.sums import GroupSums
-from fitline.linalg.solution import Solution
 
 if TYPE_CHECKING:
     from fitline.fit.mixed.fit import GroupEffects
@@ -23,20 +21,9 @@ ROUNDING = 1e-11  # the share of a sum of squares that rounding can leave where 
 SINGULAR = 1e-14  # of the largest variance; the fit sets a vanishing one to zero, so only rounding is left
 
 
-@dataclass(frozen=True, slots=True)
-class Support:
+def design_notes(factors: Sequence[Factor], sums: GroupSums) -> list[str]:
     """What the design alone shows, whatever the response."""
-
-    notes: Sequence[str] = ()
-    cautions: Sequence[str] = ()
-
-    @classmethod
-    def of(cls, solution: Solution, factors: Sequence[Factor], sums: GroupSums) -> Support:
-        notes, cautions = list[str](), list[str]()
-        for factor, own, fixed in zip(factors, sums.own, sums.fixed, strict=True):
-            notes += _between_levels(factor, own)
-            cautions += _also_fixed(factor, own, np.tensordot(solution.shifted_directions.T, fixed, 1))
-        return cls(notes, cautions)
+    return [note for factor, own in zip(factors, sums.own, strict=True) for note in _between_levels(factor, own)]
 
 
 def _between_levels(factor: Factor, own: Matrix) -> Iterator[str]:
@@ -61,17 +48,6 @@ def _between_levels(factor: Factor, own: Matrix) -> Iterator[str]:
                     "of their correlation."
                 )
                 return
-
-
-def _also_fixed(factor: Factor, own: Matrix, on_fixed: Matrix) -> Iterator[str]:
-    """`on_fixed` holds the random columns' coordinates on the orthonormal fixed ones."""
-    explained, whole = np.einsum("ijk,ijk->j", on_fixed, on_fixed), np.einsum("jjk->j", own)
-    if spanned := [factor.names[at] for at in np.flatnonzero(explained >= (1 - 1000 * ROUNDING) * whole)]:
-        yield (
-            f"The fixed terms already give each level of {factor.name} its own {listing(spanned)}, so the data say "
-            "nothing of that variance, and the standard errors that rest on it are arbitrary. Let "
-            f"{factor.name} be fixed or random, not both."
-        )
 
 
 def boundary_notes(group: GroupEffects) -> Iterator[str]:

@@ -26,7 +26,7 @@ from fitline.fit.mixed.fit import GroupEffects, Mixed, by_falling_levels, mixed_
 from fitline.fit.mixed.joint import JointPrecision
 from fitline.fit.mixed.labels import refuse_slips
 from fitline.fit.mixed.saving import freedom_state, restored_freedom
-from fitline.fit.mixed.support import Support
+from fitline.fit.mixed.support import design_notes
 from fitline.fit.model import SavedFormula
 from fitline.fit.options import WEIGHTS, Option
 from fitline.fit.registry import register
@@ -86,7 +86,7 @@ class GeneralizedMixedFit(Mixed):
                 groups=by_falling_levels(_groups(problem, mode)),
                 joint=JointPrecision.of(problem.factors, laplace.random.pattern, mode.products, mode.roots),
                 log_lik=-mode.deviance / 2,
-                support=Support.of(start.solution, problem.factors, problem.sums),
+                design_notes=design_notes(problem.factors, problem.sums),
                 given_weights=given_weights,
                 scale=float(laplace.outcomes.sigma(mode.point[laplace.own])),
                 freedom=freedom(mode, problem.factors, root, residual_df),
