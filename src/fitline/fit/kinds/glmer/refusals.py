@@ -8,8 +8,9 @@ import numpy as np
 
 from fitline.arrays import Matrix
 from fitline.errors import ModelError, listing
+from fitline.fit.kinds.glm.descent import Descent
 from fitline.fit.kinds.glm.maximum import maximum
-from fitline.fit.kinds.glm.scoring import Scored, Separation
+from fitline.fit.kinds.glm.scoring import Scored, Scorer, Separation
 from fitline.fit.kinds.glmer.columns import Columns
 from fitline.fit.kinds.glmer.laplace import Mode
 from fitline.fit.least_squares import LeastSquares
@@ -26,6 +27,10 @@ def without_groups(start: LeastSquares, family: Family) -> Scored:
         found = maximum(start, family)
     except Separation as separation:
         raise ModelError(f"{separation.finding} Leave out or simplify what separates them.") from None
+    except ModelError:  # scoring strays where the groups lie far apart, and this fit is only a start
+        descent = Descent(start, family)
+        effects = descent.lowest(descent.flat(start.rank)).effects
+        return Scored(effects, descent.information_root(effects), Scorer(start, family).pearson(effects), steps=0)
     if limit := found.limit:
         kinds = {"no events": limit.without_events, "only events": limit.only_events}
         findings = " and ".join(f"{kind} where {listing(levels)}" for kind, levels in kinds.items() if levels)

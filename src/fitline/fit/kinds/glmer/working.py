@@ -45,6 +45,8 @@ class Working:
     def restricted_slopes(self, roots: Sequence[Matrix]) -> tuple[list[Matrix], Matrix]:
         """The derivatives of REML's log determinants by each factor's covariance, and the `information`."""
         random, pattern = self.problem.random, self.problem.random.pattern
+        # Columns at right angles give the same covariances, and keep the digits that nearly parallel ones would lose.
+        roots = [root @ np.linalg.svd(root)[2].T for root in roots]
         factored = pattern.factored(scaled(self.products, roots))
         across = random.transformed([root.T for root in roots], self.across)
         spherical = factored.solve(across)
