@@ -89,7 +89,7 @@ class GeneralizedMixedFit(Mixed):
                 design_notes=design_notes(problem.factors, problem.sums),
                 given_weights=given_weights,
                 scale=float(laplace.outcomes.sigma(mode.point[laplace.own])),
-                freedom=freedom(mode, problem.factors, root, residual_df),
+                freedom=freedom(problem, mode, root, residual_df),
                 minimum=newton.Minimum(mode.point, mode.deviance, hessian, converged=True),
             )
 
@@ -190,7 +190,7 @@ def _groups(problem: Problem, mode: Mode) -> list[GroupEffects]:
             factor=problem.factors[at],
             keys=problem.sums.keys[at],
             counts=problem.sums.counts[at],
-            root=root,
+            root=problem.laplace.roots(mode.point)[at],
             gram=problem.grams[at],
             effects=root @ pattern.of_factor(mode.spherical, at),
             uncertainty=root @ np.tensordot(root, mode.inverse[at, at], 1),

@@ -75,6 +75,12 @@ class Mode:
     def changes(self) -> list[Change]:
         return self.problem.outcomes.changes(self.predictor, self.point[self.problem.own])
 
+    @cached_property
+    def sharpness(self) -> float:
+        """How many times better than their covariance the rows pin down the best known effect, in variance."""
+        own = {(at, at): self.products[at, at] for at in range(len(self.roots))}
+        return max(float(block.max()) for block in scaled(own, self.roots).values())
+
     def response_to(self, scores: Matrix) -> Matrix:
         """How the spherical effects move if the scores of the random effects rise by each row of `scores`."""
         return self.factored.solve(self.problem.random.transformed([root.T for root in self.roots], scores))
@@ -139,14 +145,17 @@ def mode_at(problem: Laplace, point: Vector, near: Mode | None = None) -> Mode |
         step = factored.solve(slope[None])[0]
         gain = float(slope @ step)
         if concave and (gain < SETTLED or last_gain / 4 < gain < QUADRATIC):
+            # Large counts magnify what is left of the step in the scores, so these take it to first order.
+            derivatives = here.derivatives
+            score = derivatives.score - derivatives.curvature * random.times(random.transformed(roots, step))
             return Mode(
                 problem=problem,
                 point=point,
                 roots=roots,
-                spherical=here.spherical,
+                spherical=here.spherical + step,
                 predictor=here.predictor,
-                derivatives=here.derivatives,
-                scores=scores,
+                derivatives=derivatives._replace(score=score),
+                scores=random.sums(score),
                 products=products,
                 factored=factored,
                 deviance=here.penalized + factored.log_determinant,

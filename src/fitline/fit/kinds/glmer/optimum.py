@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,8 @@ from fitline.fit.kinds.glmer.working import Working
 from fitline.fit.mixed.covariances import NEGLIGIBLE
 from fitline.linalg import newton
 
+SHARP = 1e6  # beyond this, rounding shows in the smallest differences of the gradient
+
 
 class Optimum(NamedTuple):
     mode: Mode
@@ -29,10 +32,15 @@ def optimum(problem: Problem) -> Optimum:
     first = search.mode(start)
     found = newton.minimise(search, start, rough_hessian(search, first) if first else None)
     found = laplace.covariances.lowest(search, found, laplace.random.pattern.size)
+    if (turned := laplace.covariances.turned(found.point)) is not laplace.covariances:
+        search = Search(replace(laplace, covariances=turned))
+        found = newton.minimise(search, found.point)
     if search.best:
         require_finite_spread(search.best, problem.factors, problem.grams)
     if not found.converged or (mode := search.mode(_on_boundary(laplace, found))) is None:
         raise _not_converged(laplace)
+    if mode.sharpness > SHARP:
+        return Optimum(mode, newton.curvature_through_noise(search, found.point, noise=1e-8))
     return Optimum(mode, found.hessian)
 
 

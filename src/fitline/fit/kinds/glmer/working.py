@@ -9,6 +9,7 @@ import numpy as np
 
 from fitline.arrays import Matrix, Vector
 from fitline.fit.kinds.glmer.laplace import Laplace, Mode
+from fitline.fit.kinds.glmer.problem import Problem
 from fitline.fit.mixed.covariances import determinant_slopes, scaled
 from fitline.fit.mixed.factors import Factor
 from fitline.inference.satterthwaite import Satterthwaite
@@ -16,6 +17,7 @@ from fitline.linalg.group_blocks import Blocks
 
 RIDGE = 0.01  # of a level's sampling variance; it makes the roots invertible, and hardly changes the information
 NUDGE = 1e-4
+SHARPEST = 1e6  # more weight than this leaves the degrees of freedom as they are, and only costs digits
 LEAST_INFORMATION = 1e-8  # less than this is the rounding of the differences
 
 
@@ -59,16 +61,16 @@ class Working:
         return slopes, information
 
 
-def freedom(mode: Mode, factors: Sequence[Factor], covariance_root: Matrix, df: float) -> Satterthwaite:
+def freedom(problem: Problem, mode: Mode, covariance_root: Matrix, df: float) -> Satterthwaite:
     """Satterthwaite's, from the expected information of REML in the working model (Giesbrecht and Burns 1985).
 
     In a balanced design, what varies between groups gets their number less that of such coefficients. Unlike the
     observed information, this does not take a variance that is estimated as zero to be known.
     """
-    working = Working.of(mode.problem, np.abs(mode.derivatives.curvature))
-    roots = _invertible(working, mode.roots)
+    working = Working.of(problem.laplace, np.abs(mode.derivatives.curvature) / max(mode.sharpness / SHARPEST, 1))
+    roots = _invertible(working, problem.laplace.roots(mode.point))
     slopes, information = working.restricted_slopes(roots)
-    turns = [(at, turn) for at, factor in enumerate(factors) for turn in _symmetric_units(factor)]
+    turns = [(at, turn) for at, factor in enumerate(problem.factors) for turn in _symmetric_units(factor)]
     whitening = np.linalg.inv(np.linalg.cholesky(covariance_root.T @ information @ covariance_root))
     whitening = whitening @ covariance_root.T
     curvature, drifts = [], []
