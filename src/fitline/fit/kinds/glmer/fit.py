@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -17,8 +18,8 @@ from fitline.design.reader import Tally
 from fitline.design.spec import DesignSpec
 from fitline.errors import ModelError, quoted
 from fitline.fit.kinds.glm.response import as_share, second_label
-from fitline.fit.kinds.glmer.laplace import Mode
-from fitline.fit.kinds.glmer.optimum import optimum
+from fitline.fit.kinds.glmer.laplace import Mode, Search
+from fitline.fit.kinds.glmer.optimum import Optimum, gain_holding, optimum
 from fitline.fit.kinds.glmer.problem import Problem
 from fitline.fit.kinds.glmer.working import freedom
 from fitline.fit.least_squares import LeastSquares, fit_design
@@ -27,6 +28,7 @@ from fitline.fit.mixed.joint import JointPrecision
 from fitline.fit.mixed.labels import refuse_slips
 from fitline.fit.mixed.saving import freedom_state, restored_freedom
 from fitline.fit.mixed.support import design_notes
+from fitline.fit.mixed.surface import Surface, std_dev_maps
 from fitline.fit.model import SavedFormula
 from fitline.fit.options import WEIGHTS, Option
 from fitline.fit.registry import register
@@ -56,7 +58,6 @@ class GeneralizedMixedFit(Mixed):
     given_weights: str | None
     scale: float  # the coefficient of variation of a gamma response, and otherwise 1
     freedom: Satterthwaite
-    minimum: newton.Minimum | None = None  # a saved model lacks it
 
     @classmethod
     def fit(
@@ -90,7 +91,6 @@ class GeneralizedMixedFit(Mixed):
                 given_weights=given_weights,
                 scale=float(laplace.outcomes.sigma(mode.point[laplace.own])),
                 freedom=freedom(problem, mode, root, residual_df),
-                minimum=newton.Minimum(mode.point, mode.deviance, hessian, converged=True),
             )
 
     @property
@@ -162,7 +162,28 @@ class GeneralizedMixedFit(Mixed):
         return {"family": self.family.name, "link": link, "weights": self.given_weights}
 
     def deviance_gain(self, at: int, value: float) -> float:
-        raise NotImplementedError
+        """Missing for an aliased coefficient."""
+        if self.aliased[at]:
+            return np.nan
+        problem, best = self._solution_on_rows
+        direction = np.zeros(len(best.mode.point))
+        direction[problem.laplace.effects] = self.least_squares.directions[at] * problem.stride
+        with quiet_blas(self.tally.used):
+            return gain_holding(best, direction, distance=value - self.solution.coefficients[at])
+
+    def surface(self) -> Surface:
+        problem, (mode, _) = self._solution_on_rows
+        laplace = problem.laplace
+        lengths = std_dev_maps(problem.factors, laplace.covariances, len(mode.point), laplace.unit)
+        return Surface(Search(mode.problem, mode), mode.point, lengths)
+
+    @cached_property
+    def _solution_on_rows(self) -> tuple[Problem, Optimum]:
+        """Found again when a refit needs it, so that a fit does not hold its rows."""
+        family = replace(self.family, theta=np.inf) if isinstance(self.family, NegativeBinomial) else self.family
+        with quiet_blas(self.tally.used):
+            problem = Problem.of(self.verified().plain, family)
+            return problem, optimum(problem)
 
     def r_call(self, arguments: str) -> str:
         family = "glmmTMB::nbinom2" if isinstance(self.family, NegativeBinomial) else self.family.r_name

@@ -9,12 +9,14 @@ import numpy as np
 
 from fitline.arrays import Matrix, Vector
 from fitline.errors import ModelError
+from fitline.fit.kinds.glm.limit import complement
 from fitline.fit.kinds.glmer.laplace import Laplace, Mode, Search
 from fitline.fit.kinds.glmer.outcomes import ClumpedCounts
 from fitline.fit.kinds.glmer.problem import Problem
 from fitline.fit.kinds.glmer.refusals import require_finite_spread
 from fitline.fit.kinds.glmer.working import Working
 from fitline.fit.mixed.covariances import NEGLIGIBLE
+from fitline.fit.mixed.surface import least
 from fitline.linalg import newton
 
 SHARP = 1e6  # beyond this, rounding shows in the smallest differences of the gradient
@@ -42,6 +44,21 @@ def optimum(problem: Problem) -> Optimum:
     if mode.sharpness > SHARP:
         return Optimum(mode, newton.curvature_through_noise(search, found.point, noise=1e-8))
     return Optimum(mode, found.hessian)
+
+
+def gain_holding(best: Optimum, direction: Vector, distance: float) -> float:
+    """How much the least deviance rises if `direction @ point` is held at a distance from its estimate."""
+    search, free = Search(best.mode.problem, best.mode), complement(direction[:, None])
+    root = newton.covariance_root(best.hessian)
+    along = root @ (direction @ root)  # the other parameters follow as they are correlated with this one
+    start = best.mode.point + along * distance / (direction @ along)
+    search.best = search.mode(start)
+
+    def held(moves: Vector) -> tuple[float, Vector]:
+        value, gradient = search(start + free @ moves)
+        return value, gradient @ free
+
+    return max(least(held, np.zeros(free.shape[1])).value - best.mode.deviance, 0.0)
 
 
 def rough_hessian(search: Search, mode: Mode) -> Matrix:
