@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -22,7 +21,7 @@ from fitline.fit.mixed.identified import require_distinct, require_not_fixed
 from fitline.fit.mixed.joint import JointPrecision
 from fitline.fit.mixed.labels import refuse_slips
 from fitline.fit.mixed.penalized import Problem, Solved
-from fitline.fit.mixed.saving import freedom_state, restored_freedom
+from fitline.fit.mixed.saving import freedom_state, restored_freedom, restored_sigma
 from fitline.fit.mixed.search import Search
 from fitline.fit.mixed.sums import GroupSums, group_sums
 from fitline.fit.mixed.support import design_notes
@@ -125,7 +124,7 @@ class LinearMixedFit(Mixed):
         fields = super().restored_fields(state, spec, tally)
         return fields | {
             "reml": state.flag("reml"),
-            "scale": state.number("sigma", low=sys.float_info.min),
+            "scale": restored_sigma(state),
             "freedom": restored_freedom(state.part("freedom"), fields["least_squares"].rank),
         }
 

@@ -70,6 +70,12 @@ def remembered_mixed(state: State) -> dict[str, Any]:
     return found
 
 
+def restored_sigma(state: State) -> float:
+    sigma = state.number("sigma", low=0)
+    require(0 < sigma * sigma < np.inf, "sigma")
+    return sigma
+
+
 def freedom_state(freedom: Satterthwaite) -> dict[str, Any]:
     return {"parameters": len(freedom.drifts), "drifts": flat(freedom.drifts), "df": float(freedom.df)}
 

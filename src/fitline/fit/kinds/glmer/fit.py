@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -26,7 +25,7 @@ from fitline.fit.least_squares import LeastSquares, fit_design
 from fitline.fit.mixed.fit import GroupEffects, Mixed, by_falling_levels, mixed_formula
 from fitline.fit.mixed.joint import JointPrecision
 from fitline.fit.mixed.labels import refuse_slips
-from fitline.fit.mixed.saving import freedom_state, restored_freedom
+from fitline.fit.mixed.saving import freedom_state, restored_freedom, restored_sigma
 from fitline.fit.mixed.support import design_notes
 from fitline.fit.mixed.surface import Surface, std_dev_maps
 from fitline.fit.model import SavedFormula
@@ -153,7 +152,7 @@ class GeneralizedMixedFit(Mixed):
         return fields | {
             "family": restored_family(state, FAMILIES),
             "given_weights": state.optional_text("given_weights"),
-            "scale": state.number("sigma", low=sys.float_info.min),
+            "scale": restored_sigma(state),
             "freedom": restored_freedom(state.part("freedom"), fields["least_squares"].rank),
         }
 
