@@ -10,6 +10,7 @@ from helpers import assert_columns, assert_same_fit, refused
 
 import fitline as fl
 from fitline.fit.capabilities import Deviances, Likelihood, Linearisation, LinearPredictor, RobustWeights, SerialErrors
+from fitline.fit.mixed.fit import Mixed
 from fitline.fit.registry import BUILT_IN
 
 KINDS = {
@@ -26,6 +27,7 @@ KINDS = {
     "sma": lambda data: fl.sma("log(y) ~ log(x)", data),
     "deming": lambda data: fl.deming("y ~ x", data),
     "lmer": lambda data: fl.lmer("y ~ x + z + (1 | g) + (z | site)", data, "w"),
+    "lmer by ML": lambda data: fl.lmer("log(y) ~ log(x) + z + (1 | site)", data, reml=False),
     "glmer": lambda data: fl.glmer("count ~ x + (1 | g) + (1 | site)", data, "poisson"),
 }
 # Sorted, with gaps, and with a first level that appears only in the last rows.
@@ -118,7 +120,8 @@ def test_combinations_follow_the_covariance(fit):
         assert fit.joint_test(multipliers, null).statistic == pytest.approx(wald / 2)
 
 
-@each_with(Likelihood, lambda fit: not fit.errors)
+# A mixed model is profiled on the full likelihood, which does not peak at the estimates of REML.
+@each_with(Likelihood, lambda fit: not fit.errors and not (isinstance(fit, Mixed) and fit.restricted))
 def test_the_likelihood_peaks_at_the_estimates_and_curves_by_their_errors(fit):
     found = fit.estimates()
     for at, (estimate, std_error) in enumerate(zip(found.estimate, found.std_error, strict=True)):

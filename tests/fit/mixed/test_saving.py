@@ -41,9 +41,15 @@ def test_a_loaded_or_pickled_fit_gives_the_same_answers(name, tmp_path):
     assert str(loaded.summary()) == str(fit.summary())
     at = {"nitro": 0.2} if "nitro" in fit.formula else None
     assert loaded.means("Variety", at=at).tidy().equals(fit.means("Variety", at=at).tidy())
-    for ask in loaded.fitted, loaded.augment, loaded.check, loaded.predict, lambda: loaded.variances(0.95):
+    for ask in loaded.fitted, loaded.augment, loaded.check, loaded.predict:
         with refused("saved model"):
             ask()
+
+
+def test_a_loaded_fit_has_no_profiles(tmp_path):
+    FITS["nested"]().save(tmp_path / "model.json")
+    with refused("saved model"):
+        fl.load(tmp_path / "model.json").variances(0.95)
 
 
 def test_the_file_follows_the_groups_and_not_the_rows(tmp_path):
