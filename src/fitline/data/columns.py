@@ -185,6 +185,11 @@ def joined(chunks: Sequence[Chunk]) -> Chunk:
     return Chunk(columns, sum(chunk.rows for chunk in chunks))
 
 
+def detached(chunk: Chunk, rows: Indices) -> Chunk:
+    """Some rows to keep, without the texts that only the others have."""
+    return Chunk({name: _joined([column.take(rows)]) for name, column in chunk.columns.items()}, len(rows))
+
+
 def _joined(parts: Sequence[Column]) -> Column:
     numeric = [part for part in parts if isinstance(part, Numbers)]
     if len(numeric) == len(parts):

@@ -6,6 +6,7 @@ import pytest
 
 import fitline as fl
 from fitline.fit.mixed.sums import pairs_of
+from fitline.fit.passes import row_sample
 
 RNG = np.random.default_rng(1)
 PLOT, OTHER = RNG.integers(5, 400, size=(2, 500))
@@ -33,3 +34,18 @@ def test_a_large_factor_gives_the_fit_of_its_dummy_columns():
         for terms in ("factor(site)", " + ".join(dummies))
     )
     np.testing.assert_allclose(coded, filled, rtol=1e-5, atol=1e-8)
+
+
+def test_a_stream_gives_the_fit_of_its_rows_and_keeps_only_the_labels_of_its_sample(monkeypatch):
+    monkeypatch.setattr(row_sample, "SAMPLED_ROWS", 50)
+    rng, rows = np.random.default_rng(3), 6000
+    plot, year, x = rng.integers(900, size=rows), rng.integers(8, size=rows), rng.normal(size=rows)
+    y = rng.normal(size=900)[plot] + rng.normal(size=8)[year] + x + rng.normal(size=rows)
+    data = pl.DataFrame({"y": y, "x": x, "plot": [f"p{code}" for code in plot], "year": year})
+    whole, streamed = (
+        fl.lmer("y ~ x + (1 | plot) + (1 | year)", given) for given in (data, list(data.iter_slices(1000)))
+    )
+    np.testing.assert_allclose(streamed.tidy()["std_error"], whole.tidy()["std_error"], rtol=1e-5)
+    sample = fl.lm("y ~ x + I(plot == 'p1')", list(data.iter_slices(1000)))._fit.row_sample
+    for piece in sample.pieces + sample.extremes:
+        assert len(piece.rows.columns["plot"].levels) <= piece.rows.rows

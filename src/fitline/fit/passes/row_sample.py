@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fitline.arrays import Indices, Vector
-from fitline.data.columns import Chunk, joined
+from fitline.data.columns import Chunk, detached, joined
 from fitline.data.sources.views import ChunkSource
 from fitline.design.reader import Rows
 from fitline.design.spec import DesignSpec
@@ -56,7 +56,7 @@ class RowSample:
         rng = np.random.default_rng(chunk.start)
         share = min(min(SAMPLED_ROWS, SAMPLED_CELLS / len(chunk.columns)) / max(chunk.start + chunk.rows, 1), 1)
         at = np.sort(rng.choice(chunk.rows, rng.binomial(chunk.rows, share), replace=False, shuffle=False))
-        sample = _Picked(chunk.take(at), at + chunk.start, rng.uniform(0, share, len(at)))
+        sample = _Picked(detached(chunk, at), at + chunk.start, rng.uniform(0, share, len(at)))
 
         def ends(rows: Rows) -> list[tuple[int, float]]:
             values = weighted(residuals(rows), rows.weights)
@@ -68,7 +68,7 @@ class RowSample:
 
         found = blocks.fold_rows(spec, lambda rows: ends(rows) if rows.tally.used else [], add, 1, chunk)
         positions, keys = np.array([one[0] for one in found], np.intp), np.array([one[1] for one in found])
-        return cls([sample], share, [_Picked(chunk.take(positions - chunk.start), positions, keys)])
+        return cls([sample], share, [_Picked(detached(chunk, positions - chunk.start), positions, keys)])
 
     def merge(self, other: RowSample) -> RowSample:
         merged = RowSample(self.pieces + other.pieces, min(self.share, other.share), self.extremes + other.extremes)
