@@ -21,7 +21,7 @@ Pair: TypeAlias = tuple[int, int]  # two factors, the earlier first; a factor wi
 Blocks: TypeAlias = Mapping[Pair, Matrix]
 Meetings: TypeAlias = Mapping[Pair, tuple[Indices, Indices]]
 
-MOST_DENSE = 20_000  # columns; their matrix takes 3.2 GB
+MOST_DENSE = 20_000  # columns; their matrix takes 3.2 GB, and a search holds up to three
 
 
 class _Stage(NamedTuple):

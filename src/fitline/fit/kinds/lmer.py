@@ -72,7 +72,8 @@ class LinearMixedFit(Mixed):
             problem = Problem.of(start, factors, sums)
             require_distinct(factors, problem.pattern)
             require_not_fixed(factors, start.solution, sums)
-            search = Search(problem, reml)
+        search = Search(problem, reml)
+        with search.threads():
             found = _optimum(search)
             best = search.solved(problem.covariances.on_boundary(found))
             groups = [_effects(best, at, factor, sums) for at, factor in enumerate(factors)]

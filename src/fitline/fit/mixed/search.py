@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+from contextlib import AbstractContextManager, nullcontext
+
 import numpy as np
 
 from fitline.arrays import Indices, Mask, Matrix, Vector
 from fitline.fit.mixed.penalized import Problem, Solved
+from fitline.linalg.threads import quiet_blas
 
 MANY_EFFECTS = 300  # with fewer, moments are rough and evaluations are cheap
 LEAST_RESIDUAL = 0.02  # of the variance; the moments give that share as a difference, which may be negative
 LEAST_VARIANCE = 0.003  # of the residual one; at zero the criterion is level, and shows no way
+THREADED_DENSE = 2000  # columns, from which the dense remainder is nearly all of an evaluation's work
 
 
 class Search:
@@ -18,6 +22,11 @@ class Search:
     def __init__(self, problem: Problem, restricted: bool) -> None:
         self.problem, self.restricted = problem, restricted
         self._lowest: Solved | None = None
+
+    def threads(self) -> AbstractContextManager[None]:
+        if self.problem.pattern.dense_size >= THREADED_DENSE:
+            return nullcontext()
+        return quiet_blas(self.problem.rows)
 
     def solved(self, parameters: Vector) -> Solved:
         if self._lowest is not None and np.array_equal(parameters, self._lowest.parameters):
