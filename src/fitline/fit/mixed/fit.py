@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -78,8 +79,9 @@ class Mixed(DerivedFit, Likelihood):
     def profile_df(self) -> float:
         return np.inf
 
+    @abstractmethod
     def surface(self) -> Surface:
-        raise ModelError(f"{self.title.capitalize()} has no profile limits for its variances.")
+        """The deviance of the full likelihood, for the variances' profiles."""
 
     @cached_property
     def mean_response(self) -> float:
