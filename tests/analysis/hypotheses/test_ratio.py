@@ -1,7 +1,7 @@
 import numpy as np
 import polars as pl
 import pytest
-from helpers import assert_columns, refused
+from helpers import assert_columns, refused, words
 from mixed_results import SLEEP, R
 from scipy.stats import chi2
 
@@ -86,3 +86,9 @@ def test_the_test_of_a_variance_keeps_its_level():
     assert np.mean(p_values < 0.2) == pytest.approx(
         0.2, abs=0.06
     )  # three standard errors; a plain chi-square gives 0.1
+
+
+def test_a_test_of_fixed_terms_says_when_the_groups_are_few():
+    small = model("(1 | Subject)")
+    assert "only 18 levels of Subject" in words(fl.anova(small, model("odd + (1 | Subject)")))
+    assert "only 18" not in words(fl.anova(model("1"), small))

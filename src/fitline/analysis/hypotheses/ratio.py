@@ -25,6 +25,7 @@ from fitline.inference.goodness import criteria
 
 NO_GAIN = 1e-6  # a smaller gain in deviance is within the precision of the fits
 LOSS = 1e-3  # a larger model cannot fit worse, so a greater loss than this shows a local maximum
+FEW_GROUPS = 50  # with 15, a test at 5% of a term that varies between them rejects about 9% of the time
 # A family that is the limit of another, as that one's own parameter reaches its boundary.
 LIMITING = {("poisson", "negative_binomial")}
 
@@ -61,6 +62,12 @@ def ratio_tests(given: Sequence[Model]) -> RatioTests:
         notes.append(
             "A variance cannot be below zero, so a p-value that tests one comes from a mixture of chi-squares. It is "
             "smaller than that of R's anova, and errs on the large side where several variances are added at once."
+        )
+    few = [one for fit in fits if isinstance(fit, Mixed) for one in fit.groups if len(one.keys) < FEW_GROUPS]
+    if few and fits[0].rank < fits[-1].rank:
+        notes.append(
+            f"With only {len(few[-1].keys)} levels of {few[-1].factor.name}, this p-value is too small for a fixed "
+            "term whose effect is judged between them. The larger model's own anova() allows for that."
         )
     formulas = [fit.formula for fit in fits]
     columns = {"term": formulas, "parameters": parameters, **criteria(log_lik, parameters, fits[0].tally.used)}
