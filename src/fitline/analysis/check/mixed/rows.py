@@ -13,7 +13,8 @@ from fitline.analysis.check.finding import Finding
 from fitline.analysis.check.mixed.whitening import GroupedProjection, Whitening
 from fitline.analysis.check.projection import Projection
 from fitline.analysis.diagnostics.cases import LinearisedCases
-from fitline.arrays import Matrix, Vector
+from fitline.arrays import Indices, Matrix, Vector
+from fitline.design.coding import INTERCEPT
 from fitline.errors import listing
 from fitline.fit.mixed.conditional import Conditional, Working
 from fitline.fit.passes.keys import in_order
@@ -83,7 +84,8 @@ class GroupedDependence(Dependence):
     def finding(self, residuals: Vector, rank: int) -> Finding:
         factors = [group.factor for group in self.view.mixed.groups]
         allowed = f"The random terms allow for rows with the same {listing([factor.name for factor in factors])}."
-        if not any([node.name for node in factor.groups] == [self.groups] for factor in factors):
+        levelled = [[node.name for node in one.groups] for one in factors if INTERCEPT in one.names]
+        if [self.groups] not in levelled:
             found = super().finding(residuals, rank)
         elif self.order:
             found = self._in_order(residuals, rank)
@@ -95,7 +97,7 @@ class GroupedDependence(Dependence):
         return found.saying("not_checked", f"{allowed} {advice}")
 
 
-def _is_series(codes: np.ndarray, times: Vector) -> bool:
+def _is_series(codes: Indices, times: Vector) -> bool:
     """Whether no two rows of a group have the same time."""
     ranks = np.lexsort([times, codes])
     return not np.any((np.diff(times[ranks]) == 0) & (np.diff(codes[ranks]) == 0))

@@ -15,6 +15,7 @@ from fitline.analysis.check.mixed.rows import GroupedExamination
 from fitline.analysis.fitting import fitted
 from fitline.arrays import Indices, Matrix, Vector
 from fitline.data.numerals import rough
+from fitline.design.coding import INTERCEPT
 from fitline.design.formula.nodes import Node
 from fitline.design.formula.terms import RandomTerm, rewritten, term_label
 from fitline.errors import FitlineError
@@ -71,6 +72,8 @@ def _suspects(seen: GroupedExamination) -> Iterator[_Suspect]:
     nodes, kept = {node.text: node for node in spec.formula.variables}, seen.clean.kept
     for group, codes, own in zip(seen.view.mixed.groups, rows.codes, rows.columns, strict=True):
         levels = np.unique(codes, return_inverse=True)[1]
+        if INTERCEPT not in group.factor.names:  # or a difference in level would pass for one in slope
+            own = np.vstack([own, rows.scale])
         for name, values in columns.items():
             probes = (values - values.mean(axis=1, keepdims=True)) * rows.scale
             p_value = _screened(levels, own * kept, probes * kept, residuals=residuals, spread=spread)
