@@ -68,6 +68,9 @@ def r_lines(fit: Model) -> str:
     lines = [f"data <- {_r_reading(fit)}"]
     if fit.source.account().skipped:
         lines.append("# The file needs cleaning first: see the data audit.")
+    if _reads_csv(fit):  # as text, each day would be a level of a factor
+        dates = [spelled(name) for name, kind in fit.spec.kinds.items() if kind == "date"]
+        lines += [f"data${name} <- as.Date(data${name})" for name in dates]
     common = f"{formula}, data = data"
     if weights := options.get("weights"):
         common += f", weights = {_r_weights(fit, weights)}"
@@ -77,9 +80,13 @@ def r_lines(fit: Model) -> str:
     return "\n".join(lines)
 
 
+def _reads_csv(fit: Model) -> bool:
+    return (_file_name(fit) or "").endswith(".csv")
+
+
 def _r_reading(fit: Model) -> str:
     name, given = _file_name(fit), fit.source.read_options
-    if not (name and name.endswith(".csv")):
+    if not _reads_csv(fit):
         return "...  # your table"
     arguments = [json.dumps(name), "check.names = FALSE"]
     if not given.get("header", True):
