@@ -16,6 +16,7 @@ from fitline.analysis.hypotheses.deviance import DevianceTable, deviance_table
 from fitline.analysis.marginal import means
 from fitline.analysis.marginal.grid import Grid
 from fitline.analysis.marginal.ratios import ratios
+from fitline.analysis.mixed.anova import TermTests, term_tests
 from fitline.analysis.mixed.effects import caterpillar, random_effects
 from fitline.analysis.plots.choice import diagnostics_of, effects_for
 from fitline.analysis.plots.diagnostics import Diagnostics
@@ -54,7 +55,7 @@ class Contents:
     sentences: list[str]
     effects: list[Panel | None]
     ratios: dict[str, Any] | None
-    anova: AnovaTable | DevianceTable | None
+    anova: AnovaTable | DevianceTable | TermTests | None
     marginals: list[tuple[str, dict[str, Any], list[str]]]
     check: Check
     pictures: dict[str, list[Panel | None]]
@@ -78,13 +79,15 @@ def report_contents(fit: Coefficients, level: float, order: Any, groups: Any) ->
     effects: list[Panel | None] = []
     with suppress(ModelError):
         effects += effects_for(fit)(cases, grid, level).sheet().panels
-    anova: AnovaTable | DevianceTable | None = None
+    anova: AnovaTable | DevianceTable | TermTests | None = None
     survives = None
     if isinstance(fit, LeastSquares):
         anova = anova_table(fit, type=1 if len(fit.spec.formula.terms) < 2 else 2, total=False)
         survives = sensitivity(fit, None, level, checked.cases) if scatters and fit.rank <= MOST_SENSITIVE else None
     elif isinstance(fit, Deviances):
         anova = deviance_table(fit)
+    elif isinstance(fit, Mixed) and fit.spec.formula.terms:
+        anova = term_tests(fit, type=2)
     return Contents(
         fit=fit,
         level=level,

@@ -12,6 +12,8 @@ import numpy as np
 from markupsafe import Markup
 
 from fitline.analysis.hypotheses.anova import AnovaTable
+from fitline.analysis.hypotheses.deviance import DevianceTable
+from fitline.analysis.mixed.anova import TermTests
 from fitline.analysis.plots.marks import Panel, Points, Sheet
 from fitline.analysis.report.contents import Contents
 from fitline.data.numerals import rough
@@ -46,15 +48,12 @@ _drawing = threading.Lock()  # the filters for warnings belong to the process
 def report(found: Contents) -> bytes:
     fit, check = found.fit, found.check
     checked = [findings.spoken(name) for name, one in check.findings.items() if one.verdict != "not_checked"]
-    anova = found.anova and (
-        results.anova(found.anova) if isinstance(found.anova, AnovaTable) else results.deviance(found.anova)
-    )
     coefficients = fit.estimates().columns(found.level)
     tables: dict[str, Any] = {
         "coefficients": results.frame(coefficients if fit.has_errors else dict(list(coefficients.items())[:2]), 4)
         + summaries.closing(fit),
         "ratios": found.ratios and results.frame(found.ratios, 4),
-        "anova": anova,
+        "anova": found.anova and _anova(found.anova),
         "variances": [mixed.variances_table(fit)] if isinstance(fit, Mixed) else None,
         "sensitivity": found.sensitivity and findings.sensitivity(found.sensitivity),
         "unusual": found.unusual and results.frame(found.unusual, 4),
@@ -79,6 +78,12 @@ def report(found: Contents) -> bytes:
         python=reproduce.python_lines(fit),
         r=reproduce.r_lines(fit),
     )
+
+
+def _anova(table: AnovaTable | DevianceTable | TermTests) -> Document:
+    if isinstance(table, TermTests):
+        return mixed.anova(table)
+    return results.anova(table) if isinstance(table, AnovaTable) else results.deviance(table)
 
 
 def _html(document: Document) -> Markup:
