@@ -11,7 +11,7 @@ from fitline.analysis.check.dependence import Dependence
 from fitline.analysis.check.finding import LEVEL, Finding, named_rows
 from fitline.analysis.check.projection import Projection
 from fitline.analysis.diagnostics.cases import LinearisedCases
-from fitline.arrays import Matrix, Vector
+from fitline.arrays import Indices, Matrix, Vector
 from fitline.fit.capabilities import (
     SerialErrors,
 )
@@ -58,6 +58,9 @@ class Examination:
         """The fitted values along which a curve is sought."""
         return self.cases.found.predictor
 
+    def _outlying(self, start: Projection) -> Indices:
+        return unusual.outlying(self.cases, start)
+
     def _weigh(self, columns: Matrix) -> Matrix:
         """The columns on the scale where errors are independent and of one variance."""
         if not isinstance(self.fit, SerialErrors):
@@ -84,7 +87,7 @@ class Examination:
         bend, curved = curvature.strongest_bend(cases, clean, self._weigh, self._predictor)
         if bend and curved:
             clean = clean.including(max(bend.further, bend.directions, key=len))
-        self.outlying = unusual.outlying(cases, clean if curved else self.whole)
+        self.outlying = self._outlying(clean if curved else self.whole)
         self.standing_out = np.abs(self.t[self.outlying])
         if curved and not cases.sampled:  # polynomials follow a curve worst at its ends
             inner = clean.influence.hat[self.outlying] < 0.2

@@ -50,6 +50,15 @@ class GroupedExamination(Examination):
             present=present,
         )
 
+    def _outlying(self, start: Projection) -> Indices:
+        """A far row drags its group's line along. Where rows are not set aside in turn, the others there look far."""
+        found = super()._outlying(start)
+        if self.fit.family.normal and not self.cases.sampled:
+            return found
+        _, worst, level = np.unique(self.rows.codes[0][found], return_index=True, return_inverse=True)
+        sides = np.sign(self.t[found])
+        return found[sides == sides[worst][level]]
+
     def _weigh(self, columns: Matrix) -> Matrix:
         return self.whitening.whitened(columns * self.rows.scale * self.cases.typical)
 
