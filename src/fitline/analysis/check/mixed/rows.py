@@ -57,7 +57,7 @@ class GroupedExamination(Examination):
             return found
         _, worst, level = np.unique(self.rows.codes[0][found], return_index=True, return_inverse=True)
         sides = np.sign(self.t[found])
-        return found[sides == sides[worst][level]]
+        return found.compress(sides == sides[worst][level])
 
     def _weigh(self, columns: Matrix) -> Matrix:
         return self.whitening.whitened(columns * self.rows.scale * self.cases.typical)
