@@ -46,6 +46,6 @@ def test_a_stream_gives_the_fit_of_its_rows_and_keeps_only_the_labels_of_its_sam
         fl.lmer("y ~ x + (1 | plot) + (1 | year)", given) for given in (data, list(data.iter_slices(1000)))
     )
     np.testing.assert_allclose(streamed.tidy()["std_error"], whole.tidy()["std_error"], rtol=1e-5)
-    sample = fl.lm("y ~ x + I(plot == 'p1')", list(data.iter_slices(1000)))._fit.row_sample
+    sample = fl.lm("y ~ x + I(plot == 'p1')", data.iter_slices(1000))._fit.row_sample
     for piece in sample.pieces + sample.extremes:
         assert len(piece.rows.columns["plot"].levels) <= piece.rows.rows
