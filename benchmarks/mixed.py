@@ -120,9 +120,9 @@ def gpboost(workload, frame):
     groups, y = frame.select(pl.col(pl.Int64)).to_numpy(), frame["y"].to_numpy()
     design = frame.select(pl.lit(1.0), "x1", "x2").to_numpy()
 
-    def run():
+    def run(**settings):
         model = GPModel(group_data=groups, likelihood="bernoulli_logit" if workload.binary else "gaussian")
-        model.fit(y=y, X=design)
+        model.fit(y=y, X=design, params=settings)
         return model.get_coef(std_err=True).to_numpy()
 
     return run
@@ -164,6 +164,9 @@ def compare(workload, rounds, with_lme4):
     if workload.peer:
         runs[workload.peer.__name__] = workload.peer(workload, frame)
     times, answers = interleaved(runs, rounds)
+    if workload.peer is gpboost and workload.binary:
+        # It is timed with its defaults, which stop a tenth of a standard error short of its own optimum.
+        answers["gpboost"] = runs["gpboost"](delta_rel_conv=1e-10)
     if with_lme4 or not workload.peer:
         times["lme4"], answers["lme4"] = lme4(workload, frame)
     ours = np.array(answers["fitline, polars"])
@@ -226,7 +229,7 @@ def large_file():
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("workloads", nargs="*", default=list(WORKLOADS))
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=4)
     parser.add_argument("--lme4", action="store_true", help="also time lme4 on the large workloads, for two minutes")
     options = parser.parse_args()
     if unknown := set(options.workloads) - {*WORKLOADS, "file"}:
