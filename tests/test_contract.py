@@ -194,11 +194,10 @@ def test_groups_effects_on_every_source(name, source):
     assert_columns(found.augment(), {".fitted": expected.fitted().to_list()}, 1e-6)
 
 
-@pytest.mark.parametrize("name", ["lmer", "glmer"])
-def test_a_mixed_model_refuses_an_iterator_before_it_uses_it_up(name):
+def test_glmer_refuses_an_iterator_before_it_uses_it_up():
     frames = DATA.iter_slices(10)
     with refused("only once", "list of the frames"):
-        KINDS[name](frames)
+        KINDS["glmer"](frames)
     assert len(list(frames)) == 11
 
 

@@ -14,8 +14,9 @@ from fitline.data.sources.agreement import restarting
 from fitline.data.sources.source import Source
 from fitline.design.formula.nodes import Node
 from fitline.design.formula.terms import Formula, expand
-from fitline.design.learn import learn, plan
+from fitline.design.learn import Plan, learn, plan
 from fitline.design.reader import Rows
+from fitline.design.spec import DesignSpec
 from fitline.fit.capabilities import Likelihood, Linearisation, Linearised
 from fitline.fit.design_fit import DesignFit
 from fitline.fit.goodness import Goodness, goodness
@@ -107,18 +108,25 @@ def fit_linear(formula: str, source: Source, weights: Any = None) -> LeastSquare
 
 @restarting
 def fit_design(formula: Formula, weights: Node | None, source: Source, also: Request | None = None) -> LeastSquares:
-    planned, row_sample = plan(formula, weights, source, also), None
+    planned = plan(formula, weights, source, also)
     if source.streamed:
-        spec, fitted, row_sample = streaming.least_squares(planned, source)
-    else:
-        spec = learn(planned, source)
-        fitted = blocks.least_squares(spec, source)
-    solution = Solution.of(fitted.triangle, spec.size)
+        return fit_stream(planned, source)[0]
+    spec = learn(planned, source)
+    return _solved(spec, source, blocks.least_squares(spec, source), None)
+
+
+def fit_stream(planned: Plan, source: Source, rider_of: streaming.RiderOf | None = None) -> tuple[LeastSquares, Any]:
+    """The fit, and what the rider summed in the same pass."""
+    spec, fitted, row_sample, rider = streaming.least_squares(planned, source, rider_of)
+    return _solved(spec, source, fitted, row_sample), rider
+
+
+def _solved(spec: DesignSpec, source: Source, fitted: blocks.Fitted, row_sample: RowSample | None) -> LeastSquares:
     return least_squares_kind()(
         spec=spec,
         source=source,
         tally=fitted.tally,
         fingerprints=fitted.fingerprints,
-        least_squares=solution,
+        least_squares=Solution.of(fitted.triangle, spec.size),
         row_sample=row_sample,
     )

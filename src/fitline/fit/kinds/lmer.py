@@ -23,6 +23,7 @@ from fitline.fit.mixed.labels import refuse_slips
 from fitline.fit.mixed.penalized import Problem, Solved
 from fitline.fit.mixed.saving import freedom_state, restored_freedom, restored_sigma
 from fitline.fit.mixed.search import Search
+from fitline.fit.mixed.streamed import fit_with_sums
 from fitline.fit.mixed.sums import GroupSums, group_sums
 from fitline.fit.mixed.support import design_notes
 from fitline.fit.mixed.surface import Surface, least, normal_surface, with_coefficient_held
@@ -59,9 +60,12 @@ class LinearMixedFit(Mixed):
             raise OptionError(f"reml must be True or False, not {reml!r}.")
         terms = mixed_formula(formula, source)
         source, weight = attach_weights(source, weights)
-        start = fit_design(terms, weight, source)
-        factors = factors_of(start.spec, start.tally)
-        sums = group_sums(start.on(source), factors)
+        if source.streamed:
+            start, factors, sums = fit_with_sums(terms, weight, source)
+        else:
+            start = fit_design(terms, weight, source)
+            factors = factors_of(start.spec, start.tally)
+            sums = group_sums(start.on(source), factors)
         refuse_slips(terms, source, sums.keys)
         _require_estimable(start, factors, sums)
         return cls.solved(start, factors, sums, reml=reml is None or bool(reml))

@@ -38,7 +38,7 @@ class Covariances:
             own, first = [], len(on_diagonal)
             for term, columns in zip(factor.terms, factor.term_slices, strict=True):
                 # A term with its own intercept spans the same whether centred or not.
-                axes = np.eye(factor.width) if term.formula.intercept else 2 * np.eye(factor.width) - factor.uncentring
+                axes = np.eye(factor.width) if term.formula.intercept else factor.centring
                 axes = _orthonormal(factor, columns, axes[:, columns], gram)
                 for row, column in zip(*np.tril_indices(term.size), strict=True):
                     own.append(np.outer(axes[:, row], np.arange(factor.width) == columns.start + column))

@@ -53,6 +53,11 @@ class Factor:
             matrix[self.names.index(INTERCEPT)] -= self.centre
         return matrix
 
+    @property
+    def centring(self) -> Matrix:
+        """The inverse of `uncentring`."""
+        return 2 * np.eye(self.width) - self.uncentring
+
     def columns(self, rows: Rows) -> Matrix:
         """A row for each centred column. Call this before anything that uses up the rows' scope."""
         found = np.empty((self.width, rows.tally.used))

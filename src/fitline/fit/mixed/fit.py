@@ -20,7 +20,7 @@ from fitline.design.formula.terms import Formula
 from fitline.design.grouping import KeyIndex
 from fitline.design.reader import Rows, Tally
 from fitline.design.spec import DesignSpec
-from fitline.errors import DataError, ModelError
+from fitline.errors import ModelError
 from fitline.fit.capabilities import Likelihood, Linearisation
 from fitline.fit.design_fit import DerivedFit
 from fitline.fit.mixed.factors import Factor
@@ -175,11 +175,6 @@ class Mixed(DerivedFit, Likelihood):
 
 
 def mixed_formula(formula: str, source: Source) -> Formula:
-    if source.streamed and not source.rereadable:
-        raise DataError(
-            "A mixed model takes more than one pass over the rows, but an iterator can be read only once. "
-            "Pass a list of the frames, their files, or an object that can be iterated again."
-        )
     return expand_mixed(formula, [name for name in source.names if name not in source.unnamed])
 
 

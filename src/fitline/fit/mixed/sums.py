@@ -1,9 +1,9 @@
-"""The one pass that a linear mixed model adds to least squares: cross products by group, in a form that merges."""
+"""What a linear mixed model needs besides least squares: cross products by group, in a form that merges."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import combinations
 from typing import NamedTuple
@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from fitline.arrays import Indices, Matrix, Vector
-from fitline.data.columns import ranked
+from fitline.data.columns import Chunk, ranked
 from fitline.design.grouping import SPARSE, united
 from fitline.design.reader import Rows
 from fitline.design.spec import DesignSpec
@@ -78,6 +78,22 @@ class GroupSums:
             own=added([part.own for part in parts]),
             fixed=added([part.fixed for part in parts]),
             met=met,
+        )
+
+    def combined(self, fixed: Matrix, random: Sequence[Matrix]) -> GroupSums:
+        """The sums of other columns: each row of these matrices combines the fixed ones, or one factor's."""
+
+        def both(left: Matrix, products: Matrix, right: Matrix) -> Matrix:
+            return np.asarray(right @ np.tensordot(left, products, 1))
+
+        return replace(
+            self,
+            own=list(map(both, random, self.own, random)),
+            fixed=[both(fixed, products, right) for products, right in zip(self.fixed, random, strict=True)],
+            met={
+                (a, b): one._replace(products=both(random[a], one.products, random[b]))
+                for (a, b), one in self.met.items()
+            },
         )
 
     def occupied(self) -> GroupSums:
@@ -178,10 +194,12 @@ def _of_rows(spec: DesignSpec, factors: Sequence[Factor], shift: Vector, rows: R
     return Pool(sums)
 
 
-def group_sums(start: LeastSquares, factors: Sequence[Factor]) -> GroupSums:
-    spec = start.spec
-    step = partial(_of_rows, spec, factors, start.solution.triangle.shift)
+def sums_of_chunk(spec: DesignSpec, factors: Sequence[Factor], shift: Vector, chunk: Chunk) -> Pool[GroupSums]:
     extra = sum(factor.width for factor in factors)
-    of_chunk = partial(blocks.fold_rows, spec, step, Pool.merge, extra)
-    pool: Pool[GroupSums] = start.source.fold_anywhere(spec.reader.request, of_chunk, Pool.merge)
+    return blocks.fold_rows(spec, partial(_of_rows, spec, factors, shift), Pool.merge, extra, chunk)
+
+
+def group_sums(start: LeastSquares, factors: Sequence[Factor]) -> GroupSums:
+    of_chunk = partial(sums_of_chunk, start.spec, factors, start.solution.triangle.shift)
+    pool: Pool[GroupSums] = start.source.fold_anywhere(start.spec.reader.request, of_chunk, Pool.merge)
     return pool.total().occupied()

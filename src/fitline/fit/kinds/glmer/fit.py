@@ -15,7 +15,7 @@ from fitline.design.formula.nodes import Node
 from fitline.design.formula.terms import Formula
 from fitline.design.reader import Tally
 from fitline.design.spec import DesignSpec
-from fitline.errors import ModelError, quoted
+from fitline.errors import DataError, ModelError, quoted
 from fitline.fit.kinds.glm.response import as_share, second_label
 from fitline.fit.kinds.glmer.laplace import Mode, Search
 from fitline.fit.kinds.glmer.optimum import Optimum, gain_holding, optimum
@@ -62,6 +62,11 @@ class GeneralizedMixedFit(Mixed):
     def fit(
         cls, formula: str, source: Source, family: Any = None, link: Any = None, weights: Any = None, **_: Any
     ) -> Self:
+        if source.streamed and not source.rereadable:
+            raise DataError(
+                "glmer takes more than one pass over the rows, but an iterator can be read only once. "
+                "Pass a list of the frames, their files, or an object that can be iterated again."
+            )
         chosen, terms = _family(family, link), mixed_formula(formula, source)
         source, weight = attach_weights(source, weights)
         all_weights = weight
