@@ -20,6 +20,7 @@ from fitline.linalg.newton import Criterion, Minimum, minimise
 
 NEGLIGIBLE = 1e-7  # a parameter that gains less deviance than this is zero
 WEAK = 32  # a parameter within four standard errors of zero
+WITHIN_REACH = 10  # of deviance; a start that is worse than this has no rival minimum near it
 FEW_EFFECTS = 500
 
 
@@ -84,9 +85,13 @@ class Covariances:
         that is independent of an intercept far outside the data.
         """
         own, sizes = slice(self.count), []
-        weak = self.on_diagonal & (found.point[own] ** 2 * found.hessian.diagonal()[own] < WEAK)
-        if weak.any() and (effects <= FEW_EFFECTS or not found.converged):
-            sizes += [np.where(weak, size, found.point[own]) for size in (0.03, 4.0)]
+        evidence = np.where(self.on_diagonal, found.point[own] ** 2 * found.hessian.diagonal()[own], np.inf)
+        if evidence.min() < WEAK and (effects <= FEW_EFFECTS or not found.converged):
+            near_zero = np.where(evidence < WEAK, 0.03, found.point[own])
+            if criterion(np.append(near_zero, found.point[self.count :]))[0] < found.value + WITHIN_REACH:
+                sizes.append(near_zero)
+            if evidence.min() < 2:
+                sizes.append(np.where(evidence < WEAK, 4.0, found.point[own]))
         if self.stretches.max() > 3:
             sizes.append(self.on_diagonal * self.stretches)
         for size in sizes:
