@@ -92,3 +92,22 @@ def test_a_test_of_fixed_terms_says_when_the_groups_are_few():
     small = model("(1 | Subject)")
     assert "only 18 levels of Subject" in words(fl.anova(small, model("odd + (1 | Subject)")))
     assert "only 18" not in words(fl.anova(model("1"), small))
+
+
+@pytest.mark.parametrize(
+    ("small", "large", "df"),
+    [
+        ("(1 | Subject/phase)", "(0 + phase | Subject)", 4),
+        ("(1 | Subject/phase)", "(phase | Subject)", 4),
+        ("(1 | Subject:phase)", "(0 + phase | Subject)", 5),
+    ],
+)
+def test_equal_variances_of_subgroups_lie_within_free_ones_and_at_no_boundary(small, large, df):
+    found = fl.anova(model(f"phase + {small}"), model(f"phase + {large}")).tidy().row(1, named=True)
+    assert found["df"] == df and found["p_value"] == pytest.approx(chi2.sf(found["statistic"], df), rel=1e-9)
+
+
+@pytest.mark.parametrize("large", ["(Days | Subject)", "(0 + phase | odd)"])
+def test_subgroups_lie_within_no_term_that_lacks_them(large):
+    with refused("not nested"):
+        fl.anova(model("(1 | Subject:phase)"), model(f"Days + {large}"))
