@@ -60,6 +60,13 @@ class Grid:
         return [name for name in self.fit.spec.predictors if name not in self.levels]
 
     @cached_property
+    def only_random(self) -> set[str]:
+        """The columns that only random terms use, on which the population's line does not depend."""
+        formula = self.fit.spec.formula
+        fixed = column_names(*(node for term in formula.terms for node in term), *formula.offsets)
+        return {name for term in formula.random for name in column_names(*term.design.variables)} - set(fixed)
+
+    @cached_property
     def nests(self) -> list[Nest]:
         """Those among factors that are plain columns."""
         found, plain = self.fit.nests if isinstance(self.fit, LinearPredictor) else [], set(self.factors.values())

@@ -150,6 +150,7 @@ def slopes(grid: Grid, variable: str, by: Any, at: Any, level: float) -> Margina
     fit, fixed, name = grid.fit, grid.settings(at), grid.column(variable)
     assert isinstance(fit, LinearPredictor)
     compared, keys = _keys(grid, by, [name] if len(fixed.get(name, ())) > 1 else [], fixed, level)
+    _require_fixed(grid, [name])
     found = grid.gradient(variable, keys, fixed)
     return Marginal(
         fit,
@@ -182,16 +183,26 @@ def _keys(
         name: fixed.get(name) or grid.values(name)
         for name in [*(name for name in families if name not in inner), *inner[::-1]]
     }
+    _require_fixed(grid, list(keys))
     for name, values in keys.items():
         if len(values) == 1 and name not in fixed:
             raise OptionError(f"{name} is a number, not a factor. Give its values, as in at={{{name!r}: [1, 2]}}.")
     return inner, keys
 
 
+def _require_fixed(grid: Grid, names: Sequence[str]) -> None:
+    if absent := [name for name in names if name in grid.only_random]:
+        raise ModelError(
+            f"{absent[0]} is only in a random term, so the model takes its average effect to be zero. "
+            "Add it to the fixed terms as well."
+        )
+
+
 def _remarks(grid: Grid, keys: Mapping[str, Any], fixed: Mapping[str, list[Any]]) -> list[str]:
     fit = grid.fit
     assert isinstance(fit, LinearPredictor)
-    rest = {name: fixed.get(name) or grid.values(name) for name in fit.spec.predictors if name not in keys}
+    others = [name for name in fit.spec.predictors if name not in keys and name not in grid.only_random]
+    rest = {name: fixed.get(name) or grid.values(name) for name in others}
     held = [
         f"{name} = {one[0] if name in grid.levels else rough(one[0], 4)}" for name, one in rest.items() if len(one) == 1
     ]
