@@ -26,7 +26,7 @@ class WithVariances(Model["Mixed", Frame]):
 
         With a `level`, `conf_low conf_high` are profile limits of `std_dev`, from the full likelihood.
         """
-        from fitline.analysis.mixed.profile import std_dev_limits
+        from fitline.analysis.mixed.profile import bias_notes, std_dev_limits
         from fitline.fit.mixed.variances import variance_columns
         from fitline.render.mixed import variances_table
 
@@ -34,6 +34,7 @@ class WithVariances(Model["Mixed", Frame]):
         if level is not None:
             limits = std_dev_limits(fit, level)
             remarks.append(f"The {100 * level:g}% limits are for Std.Dev., from the profile of the full likelihood.")
+            remarks += bias_notes(fit, limits)
             if np.isnan(list(limits.values())).any():
                 remarks.append("A limit is missing where the refits did not converge before they reached it.")
         shown = dict(zip(("Lower", "Upper"), limits.values(), strict=False))

@@ -89,3 +89,37 @@ def test_a_perfect_correlation_is_named():
 )
 def test_a_slope_that_is_constant_within_groups_is_named(term, note):
     assert note in words(fl.lmer(f"Reaction ~ Days + {term}", SLEEP).summary())
+
+
+@pytest.mark.parametrize(
+    ("term", "is_noted"),
+    [
+        ("(phase || Subject)", True),
+        ("(0 + phase | Subject) + (1 | Subject:phase)", True),
+        ("(Days | Subject) + (1 | Subject:phase)", False),
+        ("(0 + phase | Subject)", False),
+        ("(Days || Subject)", False),
+    ],
+)
+def test_variances_that_can_be_shared_out_in_any_way_are_noted(term, is_noted):
+    assert ("is arbitrary" in words(fl.lmer(f"Reaction ~ Days + {term}", SLEEP).variances())) == is_noted
+
+
+def test_an_intercept_without_variance_is_exactly_zero_beside_an_independent_slope():
+    rng, group, year = np.random.default_rng(0), np.repeat(np.arange(12), 4), np.tile([2008, 2010, 2012, 2014], 12)
+    y = rng.normal(size=12)[group] * year / 1000 + np.tile([1, -1, -1, 1], 12) * rng.normal(size=12)[group] / 10
+    fit = fl.lmer("y ~ year + (year || g)", {"y": y + (year - 2011) * y / 2000, "year": year, "g": group})
+    assert fit.variances().tidy()["variance"][0] == 0
+    assert not fit.random_effects().tidy().filter(term="(Intercept)")["estimate"].to_numpy().any()
+
+
+def test_labels_that_hold_colons_keep_their_levels_apart():
+    data = {"y": [1.0, 2, 5, 7, 3, 3], "a": ["x:y", "x:y", "x", "x", "z", "z"], "b": ["1", "1", "y:1", "y:1", "2", "2"]}
+    levels = fl.lmer("y ~ (1 | a:b)", data).random_effects().tidy()["level"]
+    assert set(levels) == {"'x:y':'1'", "'x':'y:1'", "'z':'2'"}
+
+
+def test_limits_that_the_full_likelihood_pulls_down_are_noted():
+    split_plot = fl.lmer("yield ~ Variety * factor(nitro) + (1 | Block/Variety)", OATS)
+    assert "Residual lie too low" in words(split_plot.variances(level=0.95))
+    assert "too low" not in words(fl.lmer(GROWTH, SLEEP).variances(level=0.95))

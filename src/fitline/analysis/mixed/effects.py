@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import polars as pl
 from scipy import special
 
 from fitline.analysis.plots.marks import Band, Intervals, Level, Line, Mark, Panel, Sheet
@@ -35,12 +36,23 @@ def random_effects(fit: Mixed) -> list[Effects]:
     found = []
     for group in fit.groups:
         factor, order = group.factor, key_order(group.keys)
-        levels = [":".join(map(level_name, key)) for key in group.keys[order].iter_rows()]
-        for name, row in zip(factor.names, factor.uncentring, strict=True):
+        levels = _level_names(group.keys[order])
+        # An effect without variance is zero, whatever rounding leaves of it.
+        rows = factor.uncentring * group.uncentred_root.any(axis=1, keepdims=True)
+        for name, row in zip(factor.names, rows, strict=True):
             variance = np.einsum("a,abn,b->n", row, group.uncertainty, row)
             std_error = np.sqrt(np.maximum(variance[order], 0))
             found.append(Effects(factor.name, name, levels, (row @ group.effects)[order] + 0.0, std_error))
     return found
+
+
+def _level_names(keys: pl.DataFrame) -> list[str]:
+    """Labels joined by colons, and quoted if their own colons would give two levels one name."""
+    labels = [list(map(level_name, key)) for key in keys.iter_rows()]
+    names = [":".join(key) for key in labels]
+    if keys.width == 1 or len(set(names)) == len(names):
+        return names
+    return [":".join(map(repr, key)) for key in labels]
 
 
 def effect_columns(effects: Sequence[Effects]) -> dict[str, Any]:

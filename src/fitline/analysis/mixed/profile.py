@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from functools import cache
+from itertools import compress
 
 import numpy as np
 
 from fitline.analysis.hypotheses.profile import crossing
 from fitline.arrays import Matrix, Vector
-from fitline.errors import ModelError
+from fitline.errors import ModelError, listing
 from fitline.fit.mixed.fit import Mixed
 from fitline.fit.mixed.surface import Surface, least
 from fitline.fit.mixed.variances import components
@@ -16,6 +17,7 @@ from fitline.inference.estimates import t_interval
 from fitline.linalg.threads import quiet_blas
 
 SMALL = 0.2  # of a middling standard deviation; this sets the first step away from an estimate of zero
+NOTABLE_SHIFT = 0.25  # of the way from the full likelihood's estimate to its upper limit
 
 
 def std_dev_limits(fit: Mixed, level: float) -> dict[str, Vector]:
@@ -32,6 +34,21 @@ def std_dev_limits(fit: Mixed, level: float) -> dict[str, Vector]:
             limits.append([one.limit(side, cutoff, count) for one, side in zip(profiles, (-1, 1), strict=True)])
     low, high = np.array(limits).T
     return {"conf_low": low, "conf_high": high}
+
+
+def bias_notes(fit: Mixed, limits: dict[str, Vector]) -> list[str]:
+    """On limits that the full likelihood pulls down, since it does not allow for the fixed effects as REML does."""
+    rows, refit = list(components(fit)), fit.unrestricted()
+    assert isinstance(refit, Mixed)
+    full = np.array([row.std_dev for row in components(refit)])
+    shifts = np.array([row.std_dev for row in rows]) - full
+    pulled = compress(rows, shifts > NOTABLE_SHIFT * (limits["conf_high"] - full))
+    if not (groups := list(dict.fromkeys(row.group for row in pulled))):
+        return []
+    return [
+        f"The limits for {listing(groups)} lie too low, and cover less often than stated: the full likelihood does "
+        "not allow for the degrees of freedom that the fixed terms use, as the estimates by REML do."
+    ]
 
 
 class _Profile:

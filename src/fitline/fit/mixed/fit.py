@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from scipy.linalg import block_diag
 
 from fitline.arrays import Indices, Matrix, Vector
 from fitline.data.sources.source import Source
@@ -51,6 +52,12 @@ class GroupEffects:
     @cached_property
     def index(self) -> KeyIndex:
         return KeyIndex(self.keys)
+
+    @property
+    def uncentred_root(self) -> Matrix:
+        """Between independent terms there is only rounding, which would hide a variance of zero."""
+        root = self.factor.uncentring @ self.root
+        return np.asarray(block_diag(*(root[own, own] for own in self.factor.term_slices)))
 
     def codes(self, rows: Rows) -> Indices:
         """Each row's level, or -1 for one that the fit has not seen."""

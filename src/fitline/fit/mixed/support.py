@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from itertools import combinations
+from itertools import combinations, permutations
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from fitline.arrays import Matrix
 from fitline.design.coding import INTERCEPT
+from fitline.design.formula.nodes import Name, Node, column_names
+from fitline.design.formula.terms import term_label
+from fitline.design.spec import DesignSpec
 from fitline.errors import listing
 from fitline.fit.mixed.factors import Factor
 from fitline.fit.mixed.sums import GroupSums
@@ -23,7 +26,48 @@ SINGULAR = 1e-14  # of the largest variance; the fit sets a vanishing one to zer
 
 def design_notes(factors: Sequence[Factor], sums: GroupSums) -> list[str]:
     """What the design alone shows, whatever the response."""
-    return [note for factor, own in zip(factors, sums.own, strict=True) for note in _between_levels(factor, own)]
+    notes = list[str]()
+    for factor, own in zip(factors, sums.own, strict=True):
+        notes += [*_between_levels(factor, own), *_redundant_terms(factor, own.sum(axis=2))]
+    return notes + [note for inner, outer in permutations(factors, 2) for note in _redundant_subgroups(inner, outer)]
+
+
+def _redundant_subgroups(inner: Factor, outer: Factor) -> Iterator[str]:
+    """On (1 | g:f) beside (0 + f | g)."""
+    within, around = ({node.name for node in factor.groups} for factor in (inner, outer))
+    if INTERCEPT not in inner.names or not around < within:
+        return
+    for design in outer.terms:
+        for term in design.formula.terms:
+            if set(column_names(*term)) == within - around and all(_has_each_level(design, node) for node in term):
+                yield (
+                    f"The effects of {term_label(term)} by {outer.name} already include those of {inner.name}, so how "
+                    "the variance is shared between these terms is arbitrary. The fixed effects are sound. Keep one."
+                )
+                return
+
+
+def _has_each_level(design: DesignSpec, node: Node) -> bool:
+    """Whether the variable is a whole column as a factor, and no coarser function of it."""
+    return node.text in design.levels and (isinstance(node, Name) or node.text.startswith("factor("))
+
+
+def _redundant_terms(factor: Factor, products: Matrix) -> Iterator[str]:
+    """On a term whose columns another term spans, as in (f || g), which is (1 | g) + (0 + f | g)."""
+    if len(factor.terms) == 1:
+        return
+    lengths = np.sqrt(products.diagonal())
+    cosines = products / lengths / lengths[:, None]
+    for inner, outer in permutations(factor.term_slices, 2):
+        shared = cosines[outer, inner]
+        left = cosines[inner, inner] - shared.T @ np.linalg.lstsq(cosines[outer, outer], shared)[0]
+        if left.diagonal().max() <= ROUNDING:
+            yield (
+                f"The effects of {listing(factor.names[outer])} by {factor.name} already include that of "
+                f"{listing(factor.names[inner])}, so how the variance is shared between these terms is arbitrary. "
+                "The fixed effects are sound. Keep one term, as in (0 + f | g), or use (1 | g/f) for fewer variances."
+            )
+            return
 
 
 def _between_levels(factor: Factor, own: Matrix) -> Iterator[str]:

@@ -28,7 +28,7 @@ def components(fit: Mixed) -> Iterator[Component]:
     """Groups by falling number of levels, and last the residual, if errors are normal."""
     for group in fit.groups:
         factor = group.factor
-        root = factor.uncentring @ group.root
+        root = group.uncentred_root
         std_devs = np.linalg.norm(root, axis=1)
         unit = root / np.where(std_devs > 0, std_devs, np.nan)[:, None]
         correlations = np.clip(unit @ unit.T, -1, 1)
