@@ -27,3 +27,10 @@ def test_fit_is_that_of_glmmtmb(case):
     np.testing.assert_allclose([effects.min(), effects.max()], case["effect_range"], rtol=2e-3)
     own = "theta" if case["family"] == "negative_binomial" else "sigma"
     assert glance[own][0] == pytest.approx(case["sigma"], rel=5e-4)
+
+
+def test_fixed_effects_far_from_those_without_groups():
+    data = pl.read_csv(TESTS / "fixtures/large_counts_by_year.csv")
+    fit = fl.glmer("y ~ x + w + (x || g)", data, "poisson")
+    assert fit.glance()["log_lik"][0] == pytest.approx(-467.3847902, abs=1e-5)
+    np.testing.assert_allclose(fit.variances().tidy()["std_dev"], [161.7511658, 0.09330563], rtol=1e-3)

@@ -130,9 +130,10 @@ def mode_at(problem: Laplace, point: Vector, near: Mode | None = None) -> Mode |
         penalized = float(spherical @ spherical) - 2 * log_lik
         return _Trial(spherical, predictor, penalized if np.isfinite(penalized) else np.inf, derivatives)
 
-    here = tried(near.foreseen(point) if near else np.zeros(random.pattern.size))
+    here = tried(near.foreseen(point) if near else _making_up(problem, point))
     if near and here.penalized > near.deviance:  # too far for a first order
-        here = min(here, tried(near.spherical), tried(np.zeros(random.pattern.size)), key=lambda one: one.penalized)
+        others = near.spherical, np.zeros(random.pattern.size), _making_up(problem, point)
+        here = min(here, *map(tried, others), key=lambda one: one.penalized)
     if np.isinf(here.penalized):
         return None
     last_gain = np.inf
@@ -169,6 +170,20 @@ def mode_at(problem: Laplace, point: Vector, near: Mode | None = None) -> Mode |
             return None
         here, last_gain = there, gain
     return None
+
+
+def _making_up(problem: Laplace, point: Vector) -> Vector:
+    """The spherical effects that best undo how far the point's fixed effects lie from the fit without groups.
+
+    Under large variances that can be hundreds on a log scale, of which a step of Newton's wins back only 1.
+    """
+    random, roots = problem.random, problem.roots(point)
+    if not point[problem.effects].any():
+        return np.zeros(random.pattern.size)
+    weights = np.abs(problem.outcomes.at(problem.base, point[problem.own])[1].curvature)
+    scores = random.sums(-weights * (point[problem.effects] @ problem.fixed))
+    factored = random.pattern.factored(scaled(random.products(weights), roots))
+    return np.asarray(factored.solve(random.transformed([root.T for root in roots], scores[None]))[0])
 
 
 class Search:
