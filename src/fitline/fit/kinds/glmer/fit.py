@@ -20,6 +20,7 @@ from fitline.fit.kinds.glm.response import as_share, second_label
 from fitline.fit.kinds.glmer.laplace import Mode, Search
 from fitline.fit.kinds.glmer.optimum import Optimum, gain_holding, optimum
 from fitline.fit.kinds.glmer.problem import Problem
+from fitline.fit.kinds.glmer.scatter import scatter_notes
 from fitline.fit.kinds.glmer.working import freedom
 from fitline.fit.least_squares import LeastSquares, fit_design
 from fitline.fit.mixed.fit import GroupEffects, Mixed, by_falling_levels, mixed_formula
@@ -91,7 +92,7 @@ class GeneralizedMixedFit(Mixed):
                 groups=by_falling_levels(_groups(problem, mode)),
                 joint=JointPrecision.of(problem.factors, laplace.random.pattern, mode.products, mode.roots),
                 log_lik=-mode.deviance / 2,
-                design_notes=design_notes(problem.factors, problem.sums),
+                design_notes=design_notes(problem.factors, problem.sums) + scatter_notes(problem.scattering, family),
                 given_weights=given_weights,
                 scale=float(laplace.outcomes.sigma(mode.point[laplace.own])),
                 freedom=freedom(problem, mode, root, residual_df),

@@ -13,6 +13,7 @@ from fitline.fit.kinds.glmer.columns import Columns, columns_of
 from fitline.fit.kinds.glmer.laplace import Laplace
 from fitline.fit.kinds.glmer.outcomes import ClumpedCounts, Counts, Outcomes, Shares, SkewedAmounts
 from fitline.fit.kinds.glmer.refusals import require_varying_outcomes, without_groups
+from fitline.fit.kinds.glmer.scatter import require_visible_scatter, scattering_factors
 from fitline.fit.least_squares import LeastSquares
 from fitline.fit.mixed.covariances import Covariances
 from fitline.fit.mixed.factors import Factor, factors_of
@@ -32,6 +33,7 @@ class Problem:
     grams: Sequence[Matrix]  # the mean products of each factor's columns
     origin: Vector  # the effects of the fit without groups, from which a point's are measured
     stride: float  # how far the effects move as a point's do by 1
+    scattering: Sequence[Factor]  # those that give each row an effect of its own
 
     @classmethod
     def of(cls, start: LeastSquares, family: Family) -> Problem:
@@ -59,7 +61,9 @@ class Problem:
             fixed=columns.fixed * stride,
             unit=unit,
         )
-        return cls(laplace, factors, sums, grams=grams, origin=plain.effects, stride=stride)
+        scattering = scattering_factors(columns.random, laplace.covariances, factors)
+        require_visible_scatter(scattering, columns, family)
+        return cls(laplace, factors, sums, grams=grams, origin=plain.effects, stride=stride, scattering=scattering)
 
     def effects_at(self, point: Vector) -> Vector:
         return self.origin + self.stride * point[self.laplace.effects]

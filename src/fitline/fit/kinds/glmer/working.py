@@ -10,8 +10,8 @@ import numpy as np
 from fitline.arrays import Matrix, Vector
 from fitline.fit.kinds.glmer.laplace import Laplace, Mode
 from fitline.fit.kinds.glmer.problem import Problem
+from fitline.fit.kinds.glmer.scatter import symmetric_units
 from fitline.fit.mixed.covariances import determinant_slopes, scaled
-from fitline.fit.mixed.factors import Factor
 from fitline.inference.satterthwaite import Satterthwaite
 from fitline.linalg.group_blocks import Blocks
 
@@ -70,7 +70,7 @@ def freedom(problem: Problem, mode: Mode, covariance_root: Matrix, df: float) ->
     working = Working.of(problem.laplace, np.abs(mode.derivatives.curvature) / max(mode.sharpness / SHARPEST, 1))
     roots = _invertible(working, problem.laplace.roots(mode.point))
     slopes, information = working.restricted_slopes(roots)
-    turns = [(at, turn) for at, factor in enumerate(problem.factors) for turn in _symmetric_units(factor)]
+    turns = [(at, turn) for at, factor in enumerate(problem.factors) for turn in symmetric_units(factor)]
     whitening = np.linalg.inv(np.linalg.cholesky(covariance_root.T @ information @ covariance_root))
     whitening = whitening @ covariance_root.T
     curvature, drifts = [], []
@@ -93,14 +93,3 @@ def _invertible(working: Working, roots: Sequence[Matrix]) -> list[Matrix]:
         own = np.linalg.solve(axes, roots[at])
         found.append(axes @ np.linalg.qr(np.vstack([own.T, np.diag(np.sqrt(RIDGE / precisions))]))[1].T)
     return found
-
-
-def _symmetric_units(factor: Factor) -> list[Matrix]:
-    """One for each variance and covariance of its terms."""
-    units = []
-    for term in factor.term_slices:
-        for row in range(term.start, term.stop):
-            for column in range(term.start, row + 1):
-                units.append(unit := np.zeros((factor.width, factor.width)))
-                unit[row, column] = unit[column, row] = 1
-    return units
