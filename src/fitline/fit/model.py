@@ -159,7 +159,7 @@ class Model(ABC):
         """How the model was fitted, as part of a sentence."""
         words = self.title
         if not self.family.normal:
-            words += f" ({self.family.name} family, {self.family.link.name} link)"
+            words += f" ({self.family.name.replace('_', ' ')} family, {self.family.link.name} link)"
         if weights := self.options().get("weights"):
             words += f", weighted by {'the given weights' if weights == GIVEN['weights'] else weights}"
         return words
