@@ -16,6 +16,11 @@ FLAT = 1e-7  # of the curvature, once scaled to a unit diagonal
 NUDGE = 1e-5
 
 
+class Secant(NamedTuple):
+    moved: Vector
+    change: Vector  # of the gradient
+
+
 class Minimum(NamedTuple):
     point: Vector
     value: float
@@ -31,11 +36,13 @@ def minimise(criterion: Criterion, start: Vector, hessian: Matrix | None = None,
     point, (value, gradient) = start, criterion(start)
     if not len(point) or not np.isfinite(value):
         return Minimum(point, value, np.zeros((len(point),) * 2), bool(np.isfinite(value)))
-    measured = False
+    measured, last = False, None
     for _ in range(MOST_STEPS):
         if hessian is None:
             hessian = (
-                curvature_through_noise(criterion, point, noise) if noise else curvature(criterion, point, gradient)
+                curvature_through_noise(criterion, point, noise)
+                if noise
+                else curvature(criterion, point, gradient, last)
             )
             measured = True
         if not np.isfinite(hessian).all():
@@ -50,9 +57,9 @@ def minimise(criterion: Criterion, start: Vector, hessian: Matrix | None = None,
                 return Minimum(point, value, hessian, converged=gain < ROUNDING)
             hessian = None
             continue
-        moved, change = found[0] - point, found[2] - gradient
+        last = Secant(found[0] - point, found[2] - gradient)
         as_promised = np.array_equal(found[0], point + step) and 0.5 < (value - found[1]) / gain < 1.5
-        hessian = _updated(hessian, moved, change) if as_promised and downward is None else None
+        hessian = _updated(hessian, *last) if as_promised and downward is None else None
         (point, value, gradient), measured = found, False
     return Minimum(point, value, np.zeros((len(point),) * 2), converged=False)
 
@@ -62,10 +69,17 @@ def sizes(point: Vector) -> Vector:
     return np.asarray(np.abs(point) + 0.1 + 0.01 * np.abs(point).max())
 
 
-def curvature(criterion: Criterion, point: Vector, gradient: Vector) -> Matrix:
-    nudges = NUDGE * sizes(point)
-    changes = np.array([criterion(point + nudge)[1] - gradient for nudge in np.diag(nudges)]) / nudges[:, None]
-    return np.asarray((changes + changes.T) / 2)
+def curvature(criterion: Criterion, point: Vector, gradient: Vector, last: Secant | None = None) -> Matrix:
+    """The `last` step, if it was about as short as a nudge, stands in for the one that it is most like."""
+    nudges, changes, known = np.diag(NUDGE * sizes(point)), np.empty((len(point),) * 2), None
+    if last is not None and 0.03 < (shares := np.abs(last.moved) / nudges.diagonal()).max() < 10:
+        known = int(shares.argmax())
+        nudges[known], changes[known] = last
+    for at, nudge in enumerate(nudges):
+        if at != known:
+            changes[at] = criterion(point + nudge)[1] - gradient
+    found = np.linalg.solve(nudges, changes) if np.isfinite(changes).all() else changes
+    return np.asarray((found + found.T) / 2)
 
 
 def curvature_through_noise(criterion: Criterion, point: Vector, noise: float) -> Matrix:
