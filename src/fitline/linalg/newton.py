@@ -28,10 +28,13 @@ class Minimum(NamedTuple):
     converged: bool
 
 
-def minimise(criterion: Criterion, start: Vector, hessian: Matrix | None = None, noise: float = 0.0) -> Minimum:
+def minimise(
+    criterion: Criterion, start: Vector, hessian: Matrix | None = None, noise: float = 0.0, *, costly: bool = False
+) -> Minimum:
     """Newton's method. The curvature is updated along the way, and measured anew wherever that serves badly.
 
-    It ends only where a measured curvature promises no gain, and has no direction in which it is negative.
+    It ends only where a measured curvature promises no gain, and has no direction in which it is negative. A `costly`
+    criterion is spared one evaluation there, at the price of a curvature whose fifth digit depends on the path.
     """
     point, (value, gradient) = start, criterion(start)
     if not len(point) or not np.isfinite(value):
@@ -42,7 +45,7 @@ def minimise(criterion: Criterion, start: Vector, hessian: Matrix | None = None,
             hessian = (
                 curvature_through_noise(criterion, point, noise)
                 if noise
-                else curvature(criterion, point, gradient, last)
+                else curvature(criterion, point, gradient, last if costly else None)
             )
             measured = True
         if not np.isfinite(hessian).all():

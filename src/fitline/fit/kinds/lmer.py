@@ -22,7 +22,7 @@ from fitline.fit.mixed.joint import JointPrecision
 from fitline.fit.mixed.labels import refuse_slips
 from fitline.fit.mixed.penalized import Problem, Solved
 from fitline.fit.mixed.saving import freedom_state, restored_freedom, restored_sigma
-from fitline.fit.mixed.search import Search
+from fitline.fit.mixed.search import MANY_EFFECTS, Search
 from fitline.fit.mixed.streamed import fit_with_sums
 from fitline.fit.mixed.sums import GroupSums, group_sums
 from fitline.fit.mixed.support import design_notes
@@ -179,7 +179,7 @@ def _require_estimable(start: LeastSquares, factors: Sequence[Factor], sums: Gro
 
 def _optimum(search: Search) -> newton.Minimum:
     problem, criterion = search.problem, search.criterion
-    found = newton.minimise(criterion, *search.start())
+    found = newton.minimise(criterion, *search.start(), costly=problem.pattern.dense_size > MANY_EFFECTS)
     found = problem.covariances.lowest(criterion, found, problem.pattern.size)
     # The share of the squares that the groups leave is a difference, and loses that many digits.
     noise = 1e-15 * float(np.max(found.point**2))
