@@ -192,7 +192,7 @@ class Model(ABC):
     def scatter(self) -> float:
         """The standard deviation of a new observation of weight 1. Refuses where the model states none."""
         raise ModelError(
-            f"With {self.title}, there is no law for how single observations scatter, and so no prediction interval."
+            f"A prediction interval needs normal errors, which {self.title} does not assume. Use interval='confidence'."
         )
 
     def residuals(self, rows: Rows) -> Vector:
