@@ -267,6 +267,21 @@ def mixed(rng, family, levels, effect):
     return holds(fit.tidy(), 0.5, row=1 if effect == "between" else 2)
 
 
+def sparse_slopes(rng, of):
+    """Ten groups of 1 to 9 rows under three treatments, with random slopes, so that many fits lie on a boundary."""
+    group = np.repeat(np.arange(10), rng.integers(1, 10, 10))
+    x, (intercepts, slopes) = rng.normal(size=len(group)), rng.normal(size=(2, 10))[:, group]
+    data = {"group": group, "treatment": group % 3, "x": x, "y": rng.normal(intercepts + 0.5 * slopes * x)}
+    fit = fl.lmer("y ~ factor(treatment) + x + (x | group)", data)
+    return holds(fit.tidy(), 0, row=1) if of == "treatment" else holds(fit.variances(0.95).tidy(), 1, row=0)
+
+
+def group_spread(rng, groups):
+    group = np.repeat(np.arange(groups), 8)
+    fit = fl.lmer("y ~ 1 + (1 | group)", {"group": group, "y": rng.normal(rng.normal(size=groups)[group])})
+    return holds(fit.variances(0.95).tidy(), 1, row=0)
+
+
 def mixed_cases(family, levels, target=TARGET, sets=SETS):
     kind, ceiling = ("lmer:", 0.98) if family == "gaussian" else (f"glmer: {family},", 1)
     names = {"between": "effect between groups", "within": "effect within groups", "slope": "random slope"}
@@ -378,6 +393,9 @@ CASES = [
     case("gls: confidence band, 30 rows, φ = 0.8", gls, rows=30, phi=0.8, of="confidence"),
     case("gls: prediction band, 30 rows, φ = 0.8", gls, rows=30, phi=0.8, of="prediction"),
     *mixed_cases("gaussian", (6, 12, 30), target=0.92),
+    case("lmer: treatment of 10 groups of 1 to 9 rows, random slopes", sparse_slopes, 0.92, of="treatment"),
+    case("lmer: profile of the groups' SD in that study", sparse_slopes, None, sets=200, of="spread"),
+    *(case(f"lmer: profile of the SD of {count} groups", group_spread, sets=400, groups=count) for count in (6, 30)),
     *mixed_cases("binomial", (6, 12, 30), sets=600),
     *mixed_cases("poisson", (6, 12, 30), sets=600),
     *mixed_cases("negative_binomial", (6,), sets=600),
