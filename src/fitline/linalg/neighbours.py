@@ -8,7 +8,7 @@ whose lower triangle is in use.
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
@@ -16,6 +16,7 @@ from scipy.linalg import blas
 
 from fitline.arrays import Indices, Matrix, Vector
 
+KEPT_PAIRS = 4_000_000  # 32 MB; more are found anew at each use
 CROWDED = 0.1  # a level that meets a larger share of the dense unknowns is quicker in a matrix product
 SCATTERED_CELLS = 1 << 17  # at a time, which stay in the cache
 PANEL_CELLS = 1 << 22  # at a time, which give BLAS hundreds of levels in 32 MB
@@ -56,22 +57,23 @@ class Scattered:
     edges: Indices  # by neighbour and level
     unknowns: Indices
     size: int
+    kept: tuple[Indices, Indices, Indices] | None = None  # what `pairs` gives
 
     def subtract(self, values: Vector, left: Matrix, right: Matrix) -> None:
-        first, second, places = self._pairs()
+        first, second, places = self.kept or self.pairs()
         left, right = left.take(self.edges, axis=1), right.take(self.edges, axis=1)
         products = np.einsum("apg,apg->pg", left.take(first, axis=1), right.take(second, axis=1))
         np.subtract.at(values[-(self.size**2) :], places.ravel(), products.ravel())
 
     def add_product(self, values: Vector, left: Matrix, total: Matrix) -> None:
-        first, second, places = self._pairs()
+        first, second, places = self.kept or self.pairs()
         pair = np.empty((len(self.edges),) * 2, np.intp)
         pair[first, second] = pair[second, first] = np.arange(len(first))
         entries = values[-(self.size**2) :].take(places).take(pair, axis=0)
         total[:, self.edges] += np.einsum("adg,deg->aeg", left.take(self.edges, axis=1), entries)
 
-    def _pairs(self) -> tuple[Indices, Indices, Indices]:
-        """Each pair of neighbours, and its place for each level. Kept, these could outnumber the rows by far."""
+    def pairs(self) -> tuple[Indices, Indices, Indices]:
+        """Each pair of neighbours, and its place for each level. These may outnumber the rows by far."""
         order = np.arange(len(self.edges))
         first, second = np.nonzero(order[:, None] <= order)
         places = (self.unknowns * self.size).take(first, axis=0)
@@ -112,10 +114,12 @@ def dense_part(values: Vector, size: int) -> Matrix:
 def in_dense_part(starts: Indices, degrees: Indices, unknowns: Indices, size: int) -> Iterator[Neighbours]:
     """For levels whose edges into the dense part begin at `starts`. `unknowns` count from that part's first."""
     crowded = degrees > CROWDED * size
+    few = np.sum(degrees[~crowded] ** 2) / 2 < KEPT_PAIRS
     for degree in np.unique(degrees[~crowded]).tolist():
         for levels in _batches(np.flatnonzero(degrees == degree), SCATTERED_CELLS // degree**2):
             edges = starts[levels] + np.arange(degree)[:, None]
-            yield Scattered(edges, unknowns[edges], size)
+            scattered = Scattered(edges, unknowns[edges], size)
+            yield replace(scattered, kept=scattered.pairs()) if few else scattered
     for levels in _batches(np.flatnonzero(crowded), PANEL_CELLS // size):
         rows, edges = edges_from(starts[levels], degrees[levels])
         yield Panel(edges, rows * size + unknowns[edges], len(levels), size)
