@@ -109,7 +109,7 @@ def test_the_mean_averages_over_the_groups(formula, family, inverse):
     assert found["upper"][0] > mean
     assert fit.predict({"x": 4}, random=False)["fit"][0] == pytest.approx(inverse(line))
     np.testing.assert_allclose(fit.predict(back_transform="mean")["fit"], fit.fitted())
-    with refused("no prediction interval"):
+    with refused("needs normal errors"):
         fit.predict(interval="prediction")
 
 
