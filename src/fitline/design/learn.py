@@ -132,7 +132,8 @@ def learn_bases(plan: Plan, source: Source) -> Learnt:
 
     for stage in plan.stages:
         bases = [basis_of(call) for call in stage]
-        for basis, state in zip(bases, source.fold_anywhere(reader.request, of_chunk, merge_states), strict=True):
+        for basis, merged in zip(bases, source.fold_anywhere(reader.request, of_chunk, merge_states), strict=True):
+            state = basis.settled(merged)
             if reason := basis.shortfall(state):
                 raise DataError(f"{reason} Use a simpler term, or leave it out.")
             learnt[basis.call.text] = state

@@ -6,3 +6,5 @@ TERMS = 5_000
 TERM_PAIRS = 2_000_000  # products tried while expanding, most of which may be repeats
 POLY_DEGREE = 25
 COLUMNS = 5_000  # each of the solver's square matrices then takes 200 MB
+SPLINE_DEGREE = 10
+SPLINE_COLUMNS = 200

@@ -7,6 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from fitline.data.examples import EXAMPLES
+from fitline.design.bases.splines import Spline
+from fitline.design.bases.table import bases_in
 from fitline.design.formula.nodes import Call, spelled
 from fitline.design.formula.terms import rewritten
 from fitline.errors import counted, listing
@@ -66,6 +68,8 @@ def python_lines(fit: Model) -> str:
 def r_lines(fit: Model) -> str:
     options, formula = fit.options(), _r_formula(fit)
     lines = [f"data <- {_r_reading(fit)}"]
+    if any(isinstance(basis, Spline) for basis in bases_in(*fit.spec.formula.variables)):
+        lines.insert(0, "library(splines)")
     if fit.source.account().skipped:
         lines.append("# The file needs cleaning first: see the data audit.")
     if _reads_csv(fit):  # as text, each day would be a level of a factor

@@ -91,7 +91,8 @@ def test_collinearity():
 
 
 def test_when_nothing_works_it_says_so():
-    check = fl.lm("y ~ x", line(y=lambda x, e, _: 5 * np.sin(1.5 * x) + e)).check()
+    data, both = line(300, z=lambda x, e, rng: rng.uniform(1, 10, 300), e=lambda x, e, _: e), pl.col("x") + pl.col("z")
+    check = fl.lm("y ~ x + z", data.with_columns(y=3 * both + 3 * (0.8 * both).sin() + pl.col("e"))).check()
     assert (check.concerns, check.remedies) == (["linearity"], [])
     assert "Nothing that was tried" in words(check)
 

@@ -15,6 +15,7 @@ from fitline.design.formula.terms import expand
 
 X = np.random.default_rng(2).uniform(10, 20, 60)
 CALLS = ["mean(x)", "center(x)", "scale(x)", "scale(x, center = FALSE)", "scale(x, scale = F)", "poly(x)", "poly(x, 4)"]
+CALLS += ["ns(x, 4)", "bs(x, 5)", "bs(x, knots = c(12, 15))"]
 
 
 def basis_for(text):
@@ -23,7 +24,7 @@ def basis_for(text):
 
 
 def columns(basis, state):
-    return basis.columns(X, {basis.call.text: state})
+    return basis.columns(X, {basis.call.text: basis.settled(state)})
 
 
 def test_every_basis_is_tried():
@@ -41,7 +42,7 @@ def test_merged_parts_learn_what_the_whole_does(text, cut):
 @pytest.mark.parametrize("text", CALLS)
 def test_a_saved_state_gives_the_same_bits(text):
     basis = basis_for(text)
-    state = basis.learn(X)
+    state = basis.settled(basis.learn(X))
     loaded = basis.from_json(json.loads(json.dumps(basis.to_json(state), allow_nan=False)))
     np.testing.assert_array_equal(columns(basis, loaded), columns(basis, state))
 

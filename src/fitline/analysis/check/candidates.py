@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import NamedTuple
@@ -27,6 +27,7 @@ from fitline.fit.recipe import GIVEN, Recipe
 from fitline.fit.registry import kind_named
 
 _SCALES = {"log": "log({})", "square root": "sqrt({})", "reciprocal": "I(1/{})"}
+CURVES = ("poly", "ns", "bs")
 FEW_VARIABLES = 4
 
 
@@ -124,20 +125,25 @@ class Candidates:
     def _shapes(self, finding: Finding) -> Iterator[Candidate]:
         formula = self.fit.spec.formula
         yield from self._predictors(finding)
-        for degree, word in (2, "square"), (3, "cubic"):
-            for node in self._suspects(finding):
-                inner = node.arguments["x"] if isinstance(node, Call) and node.function == "poly" else node
-                same = {
-                    other.text: f"poly({inner.text}, {degree})"
-                    for other in formula.variables
-                    if column_names(other) == column_names(node) and other.text not in self.fit.spec.levels
-                }
-                yield Candidate(f"a {word} term in {inner.text}", self._with(renamed=same))
+        yield from self._curves(finding, [("a square term", "poly", 2), ("a cubic term", "poly", 3)])
         if finding.term == FITTED or self.cases.factors:
             present = {frozenset(term) for term in formula.terms}
             for pair in combinations(formula.variables if len(formula.variables) <= FEW_VARIABLES else (), 2):
                 if frozenset(pair) not in present and column_names(pair[0]) != column_names(pair[1]):
                     yield Candidate(f"the interaction {term_label(pair)}", self._with(added=(term_label(pair),)))
+        yield from self._curves(finding, [(f"a spline of {df} columns", "ns", df) for df in (5, 9)])
+
+    def _curves(self, finding: Finding, shapes: Sequence[tuple[str, str, int]]) -> Iterator[Candidate]:
+        """Each shape has its words, its function and its number of columns."""
+        for words, function, size in shapes:
+            for node in self._suspects(finding):
+                inner = node.arguments["x"] if isinstance(node, Call) and node.function in CURVES else node
+                same = {
+                    other.text: f"{function}({inner.text}, {size})"
+                    for other in self.fit.spec.formula.variables
+                    if column_names(other) == column_names(node) and other.text not in self.fit.spec.levels
+                }
+                yield Candidate(f"{words} in {inner.text}", self._with(renamed=same))
 
     def _both(self) -> Iterator[Candidate]:
         """A power law, which takes the log of both sides."""

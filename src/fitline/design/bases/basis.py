@@ -54,6 +54,10 @@ class Basis(ABC, Generic[State]):
     def learn(self, values: Vector) -> State:
         """From finite values, of which there may be none."""
 
+    def settled(self, state: State) -> State:
+        """The state of all rows, without what only further merging would need."""
+        return state
+
     @abstractmethod
     def shortfall(self, state: State) -> str | None:
         """Why the basis cannot work with what it has learnt from all rows, if it cannot."""

@@ -5,9 +5,17 @@ from typing import Any
 from fitline.design.bases.basis import Basis
 from fitline.design.bases.centring import Center, Mean, Scale
 from fitline.design.bases.polynomial import Polynomial
+from fitline.design.bases.splines import NaturalSpline, Spline
 from fitline.design.formula.nodes import Call, Node
 
-BASES: dict[str, type[Basis[Any]]] = {"mean": Mean, "center": Center, "scale": Scale, "poly": Polynomial}
+BASES: dict[str, type[Basis[Any]]] = {
+    "mean": Mean,
+    "center": Center,
+    "scale": Scale,
+    "poly": Polynomial,
+    "bs": Spline,
+    "ns": NaturalSpline,
+}
 
 
 def basis_of(call: Call) -> Basis[Any]:

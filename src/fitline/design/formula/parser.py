@@ -131,6 +131,18 @@ class _Parser:
             return Constant(text.upper(), start, _LOGICALS[text])
         return Name(text if text == "." else spelled(text), start, text)
 
+    def several(self) -> Node:
+        """One expression, or some in R's `c()`."""
+        if self.token.text != "c" or self.tokens[-2].text != "(":
+            return self.expression()
+        start, items = self.tokens.pop().start, list[Node]()
+        while self.token.text == ("," if items else "("):
+            self.tokens.pop()
+            items.append(self.expression())
+        self.expect(")", "Expected a comma or a closing ) here.")
+        text = f"c({', '.join(item.text for item in items)})"
+        return Call(text, start, "c", {str(at): item for at, item in enumerate(items)})
+
     def call(self, function: str, start: int) -> Call:
         basis = BASES.get(function)
         if basis is None and function not in PARAMETERS:
@@ -147,7 +159,7 @@ class _Parser:
                 if keyword.text not in parameters or keyword.text in named:
                     hint = " To compare, write ==." if keyword.text not in parameters else ""
                     raise fault(self.text, keyword.start, f"{function}() takes {listing(parameters)}, once each.{hint}")
-                named[keyword.text] = self.expression()
+                named[keyword.text] = self.several() if keyword.text == "knots" else self.expression()
                 words.append(f"{keyword.text} = {named[keyword.text].text}")
             else:
                 unnamed.append(self.expression())
