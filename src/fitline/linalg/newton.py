@@ -42,11 +42,10 @@ def minimise(
     measured, last = False, None
     for _ in range(MOST_STEPS):
         if hessian is None:
-            hessian = (
-                curvature_through_noise(criterion, point, noise)
-                if noise
-                else curvature(criterion, point, gradient, last if costly else None)
-            )
+            if noise:
+                hessian = curvature_through_noise(criterion, point, noise)
+            else:
+                hessian = curvature(criterion, point, gradient, last if costly else None)
             measured = True
         if not np.isfinite(hessian).all():
             break
