@@ -134,6 +134,15 @@ class Pattern:
             return flat[0]
         return np.concatenate([flat[at] for at in np.argsort([own.start for own in self.slices])], axis=-1)
 
+    def transformed(self, matrices: Sequence[Matrix], vectors: Matrix) -> Matrix:
+        """Each level's unknowns times the matrix of its factor."""
+        return self.joined([matrix @ self.of_factor(vectors, at) for at, matrix in enumerate(matrices)])
+
+    def times(self, blocks: Blocks, between: Any, vectors: Matrix) -> Matrix:
+        """The matrix times each of some vectors. `between` is from `between_factors`, if there are several."""
+        own = [times_blocks(blocks[at, at], self.of_factor(vectors, at)) for at in range(len(self.widths))]
+        return self.joined(own) if between is None else np.asarray(self.joined(own) + (between @ vectors.T).T)
+
     def between_factors(self, blocks: Blocks) -> Any:
         """The blocks that join different factors, as a sparse symmetric matrix."""
         from scipy.sparse import csr_array

@@ -18,7 +18,7 @@ from fitline.fit.least_squares import LeastSquares
 from fitline.fit.mixed.covariances import Covariances, determinant_slopes, scaled
 from fitline.fit.mixed.factors import Factor
 from fitline.fit.mixed.sums import GroupSums
-from fitline.linalg.group_blocks import Blocks, Pattern, times_blocks
+from fitline.linalg.group_blocks import Blocks, Pattern
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,13 +37,7 @@ class Problem:
     @classmethod
     def of(cls, start: LeastSquares, factors: Sequence[Factor], sums: GroupSums) -> Problem:
         solution, tally = start.solution, start.tally
-        pattern = Pattern(
-            widths=[factor.width for factor in factors],
-            levels=[len(keys) for keys in sums.keys],
-            meetings={pair: (one.first, one.second) for pair, one in sums.met.items()},
-        )
-        products = {(at, at): own for at, own in enumerate(sums.own)}
-        products |= {pair: one.products for pair, one in sums.met.items()}
+        pattern, products = sums.pattern(), sums.products()
         recipes = np.hstack([solution.shifted_directions, solution.residual_recipe / np.sqrt(solution.rss)])
         return cls(
             pattern=pattern,
@@ -59,10 +53,7 @@ class Problem:
         )
 
     def times_products(self, vectors: Matrix) -> Matrix:
-        pattern = self.pattern
-        own = [times_blocks(self.products[at, at], pattern.of_factor(vectors, at)) for at in range(len(pattern.widths))]
-        found = pattern.joined(own)
-        return found if self.between is None else np.asarray(found + (self.between @ vectors.T).T)
+        return self.pattern.times(self.products, self.between, vectors)
 
 
 class Solved:
@@ -73,7 +64,7 @@ class Solved:
         self.covariances = problem.covariances.turned(parameters)
         pattern, self.roots = problem.pattern, self.covariances.roots(parameters)
         self.factored = pattern.factored(scaled(problem.products, self.roots))
-        fixed = pattern.joined([root.T @ pattern.of_factor(problem.fixed, at) for at, root in enumerate(self.roots)])
+        fixed = pattern.transformed([root.T for root in self.roots], problem.fixed)
         self.spherical = self.factored.solve(fixed)  # the independent effects that fit each fixed column
         self.rank = len(fixed) - 1
         # What the random effects leave of the fixed columns and the response.
@@ -104,8 +95,7 @@ class Solved:
     @cached_property
     def fitting(self) -> Matrix:
         """The random effects that fit each fixed column and the response."""
-        pattern = self.problem.pattern
-        return pattern.joined([root @ pattern.of_factor(self.spherical, at) for at, root in enumerate(self.roots)])
+        return self.problem.pattern.transformed(self.roots, self.spherical)
 
     @cached_property
     def unfitted(self) -> Matrix:

@@ -81,7 +81,7 @@ def average_information(solved: Solved) -> Matrix:
         own = problem.covariances.owned[at]
         effects[own, pattern.slices[at]] = (slopes @ pattern.of_factor(sums, at)).reshape(len(slopes), -1)
     products = problem.times_products(effects)
-    spherical = pattern.joined([root.T @ pattern.of_factor(products, at) for at, root in enumerate(solved.roots)])
+    spherical = pattern.transformed([root.T for root in solved.roots], products)
     fixed = effects @ solved.unfitted.T @ solved.inverse_triangle
     left = effects @ products.T - spherical @ solved.factored.solve(spherical).T - fixed @ fixed.T
     return np.asarray(solved.df * left)

@@ -21,7 +21,7 @@ from fitline.fit.mixed.factors import Factor
 from fitline.fit.passes import blocks
 from fitline.fit.passes.keyed_sums import Pool
 from fitline.linalg.block import Block
-from fitline.linalg.group_blocks import Pair
+from fitline.linalg.group_blocks import Blocks, Pair, Pattern
 
 
 class Met(NamedTuple):
@@ -44,6 +44,18 @@ class GroupSums:
 
     def __len__(self) -> int:
         return sum(map(len, self.keys)) + sum(len(one.first) for one in self.met.values())
+
+    def pattern(self) -> Pattern:
+        return Pattern(
+            widths=list(map(len, self.own)),
+            levels=list(map(len, self.keys)),
+            meetings={pair: (one.first, one.second) for pair, one in self.met.items()},
+        )
+
+    def products(self) -> Blocks:
+        """Of all the random columns with each other."""
+        own = {(at, at): block for at, block in enumerate(self.own)}
+        return own | {pair: one.products for pair, one in self.met.items()}
 
     @classmethod
     def pooled(cls, parts: Sequence[GroupSums]) -> GroupSums:

@@ -17,7 +17,6 @@ from fitline.design.reader import Tally
 from fitline.design.spec import DesignSpec
 from fitline.errors import DataError, ModelError, quoted
 from fitline.fit.kinds.glm.response import as_share, second_label
-from fitline.fit.kinds.glmer.laplace import Mode, Search
 from fitline.fit.kinds.glmer.optimum import Optimum, gain_holding, optimum
 from fitline.fit.kinds.glmer.problem import Problem
 from fitline.fit.kinds.glmer.scatter import scatter_notes
@@ -26,6 +25,7 @@ from fitline.fit.least_squares import LeastSquares, fit_design
 from fitline.fit.mixed.fit import GroupEffects, Mixed, by_falling_levels, mixed_formula
 from fitline.fit.mixed.joint import JointPrecision
 from fitline.fit.mixed.labels import refuse_slips
+from fitline.fit.mixed.laplace import Mode, Search
 from fitline.fit.mixed.saving import freedom_state, restored_freedom, restored_sigma
 from fitline.fit.mixed.support import design_notes
 from fitline.fit.mixed.surface import Surface, std_dev_maps

@@ -10,12 +10,13 @@ import numpy as np
 from fitline.arrays import Matrix, Vector
 from fitline.errors import ModelError
 from fitline.fit.kinds.glm.limit import complement
-from fitline.fit.kinds.glmer.laplace import Laplace, Mode, Search
-from fitline.fit.kinds.glmer.outcomes import ClumpedCounts
+from fitline.fit.kinds.glmer.grouped import GroupedLaplace, sharpness
 from fitline.fit.kinds.glmer.problem import Problem
 from fitline.fit.kinds.glmer.refusals import require_finite_spread
 from fitline.fit.kinds.glmer.working import Working
 from fitline.fit.mixed.covariances import NEGLIGIBLE
+from fitline.fit.mixed.laplace import Mode, Search
+from fitline.fit.mixed.outcomes import ClumpedCounts
 from fitline.fit.mixed.surface import least
 from fitline.linalg import newton
 
@@ -32,7 +33,7 @@ def optimum(problem: Problem) -> Optimum:
     variances = np.where(laplace.covariances.on_diagonal, 0.7, 0.0)
     start = np.concatenate([variances, laplace.outcomes.own_start, np.zeros(len(laplace.fixed))])
     first = search.mode(start)
-    found = newton.minimise(search, start, rough_hessian(search, first) if first else None)
+    found = newton.minimise(search, start, rough_hessian(laplace, search, first) if first else None)
     found = laplace.covariances.lowest(search, found, laplace.random.pattern.size)
     if (turned := laplace.covariances.turned(found.point)) is not laplace.covariances:
         search = Search(replace(laplace, covariances=turned))
@@ -41,7 +42,7 @@ def optimum(problem: Problem) -> Optimum:
         require_finite_spread(search.best, problem.factors, problem.grams)
     if not found.converged or (mode := search.mode(_on_boundary(laplace, found))) is None:
         raise _not_converged(laplace)
-    if mode.sharpness > SHARP:
+    if sharpness(mode) > SHARP:
         return Optimum(mode, newton.curvature_through_noise(search, found.point, noise=1e-8))
     return Optimum(mode, found.hessian)
 
@@ -61,9 +62,9 @@ def gain_holding(best: Optimum, direction: Vector, distance: float) -> float:
     return max(least(held, np.zeros(free.shape[1])).value - best.mode.deviance, 0.0)
 
 
-def rough_hessian(search: Search, mode: Mode) -> Matrix:
+def rough_hessian(problem: GroupedLaplace, search: Search, mode: Mode) -> Matrix:
     """The working model gives the fixed effects' part, so only the other parameters cost a gradient each."""
-    problem, hessian = mode.problem, np.empty((len(mode.point),) * 2)
+    hessian = np.empty((len(mode.point),) * 2)
     working = Working.of(problem, np.abs(mode.derivatives.curvature))
     hessian[problem.effects, problem.effects] = 2 * working.information(mode.roots)
     gradient = search(mode.point)[1]
@@ -72,14 +73,14 @@ def rough_hessian(search: Search, mode: Mode) -> Matrix:
     return hessian
 
 
-def _on_boundary(problem: Laplace, found: newton.Minimum) -> Vector:
+def _on_boundary(problem: GroupedLaplace, found: newton.Minimum) -> Vector:
     point, at = problem.covariances.on_boundary(found), problem.own.start
     if isinstance(problem.outcomes, ClumpedCounts) and point[at] ** 2 * abs(found.hessian[at, at]) < NEGLIGIBLE:
         point[at] = 0
     return point
 
 
-def _not_converged(problem: Laplace) -> ModelError:
+def _not_converged(problem: GroupedLaplace) -> ModelError:
     family = problem.outcomes.family
     if family.has_edge:
         return ModelError(

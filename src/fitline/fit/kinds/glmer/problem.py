@@ -9,25 +9,24 @@ import numpy as np
 
 from fitline.arrays import Matrix, Vector
 from fitline.errors import ModelError
-from fitline.fit.kinds.glmer.columns import Columns, columns_of
-from fitline.fit.kinds.glmer.laplace import Laplace
-from fitline.fit.kinds.glmer.outcomes import ClumpedCounts, Counts, Outcomes, Shares, SkewedAmounts
+from fitline.fit.kinds.glmer.grouped import GroupedLaplace
 from fitline.fit.kinds.glmer.refusals import require_varying_outcomes, without_groups
 from fitline.fit.kinds.glmer.scatter import require_visible_scatter, scattering_factors
 from fitline.fit.least_squares import LeastSquares
+from fitline.fit.mixed.columns import columns_of, outcomes_of
 from fitline.fit.mixed.covariances import Covariances
 from fitline.fit.mixed.factors import Factor, factors_of
 from fitline.fit.mixed.fit import require_several_levels
 from fitline.fit.mixed.identified import require_distinct, require_not_fixed
 from fitline.fit.mixed.sums import GroupSums, group_sums
-from fitline.inference.families import Family, Gamma, NegativeBinomial
+from fitline.inference.families import Family, Gamma
 
 EXACT = 1e-9  # a smaller coefficient of variation is rounding
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    laplace: Laplace
+    laplace: GroupedLaplace
     factors: Sequence[Factor]
     sums: GroupSums
     grams: Sequence[Matrix]  # the mean products of each factor's columns
@@ -42,7 +41,8 @@ class Problem:
         sums = group_sums(start, factors)
         require_several_levels(factors, [len(keys) for keys in sums.keys])
         require_not_fixed(factors, start.solution, sums)
-        plain, columns = without_groups(start, family), columns_of(start, factors, sums.keys)
+        plain = without_groups(start, family)
+        columns = columns_of(start, factors, sums.keys, start.solution.shifted_directions)
         require_distinct(factors, columns.random.pattern)
         require_varying_outcomes(columns, factors, family)
         base, variation = columns.offset + plain.effects @ columns.fixed, 1.0
@@ -53,8 +53,8 @@ class Problem:
         # Next to an edge the predictor has units of its own, and little room.
         unit = variation * float(np.median(np.abs(base))) / 4 if family.has_edge else variation
         grams, stride = [own.sum(axis=2) / total_weight for own in sums.own], unit * float(np.sqrt(total_weight))
-        laplace = Laplace(
-            outcomes=_outcomes(columns, family, variation),
+        laplace = GroupedLaplace(
+            outcomes=outcomes_of(columns, family, variation),
             random=columns.random,
             covariances=Covariances.of(factors, grams),
             base=base,
@@ -67,13 +67,3 @@ class Problem:
 
     def effects_at(self, point: Vector) -> Vector:
         return self.origin + self.stride * point[self.laplace.effects]
-
-
-def _outcomes(columns: Columns, family: Family, variation: float) -> Outcomes:
-    if family.of_trials:
-        return Shares(family, columns.observed, columns.weights, trials=columns.trials)
-    if isinstance(family, Gamma):
-        return SkewedAmounts(family, columns.observed, columns.weights, guess=variation)
-    if isinstance(family, NegativeBinomial):
-        return ClumpedCounts(family, columns.observed, columns.weights)
-    return Counts(family, columns.observed, columns.weights)

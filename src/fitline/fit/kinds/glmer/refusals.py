@@ -11,10 +11,10 @@ from fitline.errors import ModelError, listing
 from fitline.fit.kinds.glm.descent import Descent
 from fitline.fit.kinds.glm.maximum import maximum
 from fitline.fit.kinds.glm.scoring import Scored, Scorer, Separation
-from fitline.fit.kinds.glmer.columns import Columns
-from fitline.fit.kinds.glmer.laplace import Mode
 from fitline.fit.least_squares import LeastSquares
+from fitline.fit.mixed.columns import Columns
 from fitline.fit.mixed.factors import Factor
+from fitline.fit.mixed.laplace import Mode
 from fitline.inference.families import Family
 
 RUNAWAY = 10.0  # with this standard deviation, the odds of ordinary groups would differ by a factor of a billion

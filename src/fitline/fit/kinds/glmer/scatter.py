@@ -8,7 +8,7 @@ import numpy as np
 
 from fitline.arrays import Matrix
 from fitline.errors import ModelError
-from fitline.fit.kinds.glmer.columns import Columns, RandomColumns
+from fitline.fit.mixed.columns import Columns, RandomColumns
 from fitline.fit.mixed.covariances import Covariances
 from fitline.fit.mixed.factors import Factor
 from fitline.inference.families import Family, Gamma, NegativeBinomial

@@ -8,10 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from fitline.arrays import Matrix, Vector
-from fitline.fit.kinds.glmer.laplace import Laplace, Mode
+from fitline.fit.kinds.glmer.grouped import GroupedLaplace, sharpness
 from fitline.fit.kinds.glmer.problem import Problem
 from fitline.fit.kinds.glmer.scatter import symmetric_units
 from fitline.fit.mixed.covariances import determinant_slopes, scaled
+from fitline.fit.mixed.laplace import Mode
 from fitline.inference.satterthwaite import Satterthwaite
 from fitline.linalg.group_blocks import Blocks
 
@@ -25,13 +26,13 @@ LEAST_INFORMATION = 1e-8  # less than this is the rounding of the differences
 class Working:
     """The weighted products of its columns."""
 
-    problem: Laplace
+    problem: GroupedLaplace
     products: Blocks
     across: Matrix  # of each fixed column with the random ones
     fixed: Matrix
 
     @classmethod
-    def of(cls, problem: Laplace, weights: Vector) -> Working:
+    def of(cls, problem: GroupedLaplace, weights: Vector) -> Working:
         across, fixed = np.empty((len(problem.fixed), problem.random.pattern.size)), np.empty((len(problem.fixed),) * 2)
         for at, column in enumerate(problem.fixed):
             weighted = column * weights
@@ -67,7 +68,7 @@ def freedom(problem: Problem, mode: Mode, covariance_root: Matrix, df: float) ->
     In a balanced design, what varies between groups gets their number less that of such coefficients. Unlike the
     observed information, this does not take a variance that is estimated as zero to be known.
     """
-    working = Working.of(problem.laplace, np.abs(mode.derivatives.curvature) / max(mode.sharpness / SHARPEST, 1))
+    working = Working.of(problem.laplace, np.abs(mode.derivatives.curvature) / max(sharpness(mode) / SHARPEST, 1))
     roots = _invertible(working, problem.laplace.roots(mode.point))
     slopes, information = working.restricted_slopes(roots)
     turns = [(at, turn) for at, factor in enumerate(problem.factors) for turn in symmetric_units(factor)]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
 from operator import add
 from typing import NamedTuple
@@ -16,9 +17,13 @@ from fitline.design.formula.nodes import Chain
 from fitline.design.grouping import KeyIndex
 from fitline.design.reader import Rows
 from fitline.fit.design_fit import DesignFit
+from fitline.fit.mixed.covariances import determinant_slopes, scaled
 from fitline.fit.mixed.factors import Factor
+from fitline.fit.mixed.laplace import Pairs
+from fitline.fit.mixed.outcomes import ClumpedCounts, Counts, Outcomes, Shares, SkewedAmounts
 from fitline.fit.mixed.sums import pairs_of
-from fitline.linalg.group_blocks import Blocks, Pair, Pattern
+from fitline.inference.families import Family, Gamma, NegativeBinomial
+from fitline.linalg.group_blocks import Blocks, Factored, Pair, Pattern
 
 
 class RandomColumns:
@@ -34,6 +39,7 @@ class RandomColumns:
             cells, first, second = pairs_of(codes[a], codes[b])
             self.cells[a, b], meetings[a, b] = (cells, len(first)), (first, second)
         self.pattern = Pattern(widths=list(map(len, columns)), levels=levels, meetings=meetings)
+        self.prior = np.ones(self.pattern.size)
 
     def times(self, effects: Vector) -> Vector:
         """What the effects add to each row."""
@@ -82,8 +88,17 @@ class RandomColumns:
 
     def transformed(self, matrices: Sequence[Matrix], effects: Matrix) -> Matrix:
         """Each level's effects times the matrix of its factor."""
-        pattern = self.pattern
-        return pattern.joined([matrix @ pattern.of_factor(effects, at) for at, matrix in enumerate(matrices)])
+        return self.pattern.transformed(matrices, effects)
+
+    def factored(self, products: Blocks, roots: Sequence[Matrix]) -> Factored:
+        return self.pattern.factored(scaled(products, roots))
+
+    def root_slopes(self, products: Blocks, roots: Sequence[Matrix], inverse: Blocks, pairs: Pairs) -> list[Matrix]:
+        by_root = determinant_slopes(products, roots, inverse)
+        for at, slopes in enumerate(by_root):
+            for left, right in pairs:
+                slopes += self.pattern.of_factor(left, at) @ self.pattern.of_factor(right, at).T
+        return by_root
 
     def _times_column(self, factor: int, column: int, values: Vector) -> Vector:
         return values if self.is_one[factor][column] else values * self.columns[factor][column]
@@ -95,8 +110,14 @@ class Columns:
     weights: Vector | None
     trials: Vector | None  # behind each share; the weights, unless the response counts them itself
     offset: Vector
-    fixed: Matrix  # a row for each orthonormal direction of least squares
-    random: RandomColumns
+    fixed: Matrix  # a row for each of the recipes that were asked for
+    codes: Sequence[Indices]  # for each factor
+    levels: Sequence[int]
+    by_factor: Sequence[Matrix]  # each factor's columns
+
+    @cached_property
+    def random(self) -> RandomColumns:
+        return RandomColumns(self.codes, self.levels, self.by_factor)
 
 
 class _Part(NamedTuple):
@@ -109,7 +130,7 @@ class _Part(NamedTuple):
     fixed: Matrix
 
 
-def columns_of(start: DesignFit, factors: Sequence[Factor], keys: Sequence[pl.DataFrame]) -> Columns:
+def columns_of(start: DesignFit, factors: Sequence[Factor], keys: Sequence[pl.DataFrame], recipes: Matrix) -> Columns:
     indexes = list(map(KeyIndex, keys))
     spec, response = start.spec, start.spec.formula.response
     counts_trials = isinstance(response, Chain) and response.text.startswith("cbind")
@@ -123,11 +144,11 @@ def columns_of(start: DesignFit, factors: Sequence[Factor], keys: Sequence[pl.Da
             weights=weights.copy(),
             trials=(rows.scope.vector(response.children()[1]) if counts_trials else weights).copy(),
             offset=spec.offset(rows.scope) + np.zeros(rows.tally.used),
-            fixed=start.shifted_block(rows).combine(start.least_squares.shifted_directions),
+            fixed=start.shifted_block(rows).combine(recipes),
         )
         return [part]
 
-    codes, random, *others = zip(*start.fold(step, add, start.rank + 8), strict=True)
+    codes, random, *others = zip(*start.fold(step, add, recipes.shape[1] + 8), strict=True)
     observed, weights, trials, offset, fixed = (np.concatenate(parts, axis=-1) for parts in others)
     weighted = spec.reader.weights is not None
     return Columns(
@@ -136,9 +157,17 @@ def columns_of(start: DesignFit, factors: Sequence[Factor], keys: Sequence[pl.Da
         trials=trials if weighted else None,
         offset=offset,
         fixed=fixed,
-        random=RandomColumns(
-            codes=[np.concatenate(parts) for parts in zip(*codes, strict=True)],
-            levels=list(map(len, keys)),
-            columns=[np.concatenate(parts, axis=-1) for parts in zip(*random, strict=True)],
-        ),
+        codes=[np.concatenate(parts) for parts in zip(*codes, strict=True)],
+        levels=list(map(len, keys)),
+        by_factor=[np.concatenate(parts, axis=-1) for parts in zip(*random, strict=True)],
     )
+
+
+def outcomes_of(columns: Columns, family: Family, variation: float) -> Outcomes:
+    if family.of_trials:
+        return Shares(family, columns.observed, columns.weights, trials=columns.trials)
+    if isinstance(family, Gamma):
+        return SkewedAmounts(family, columns.observed, columns.weights, guess=variation)
+    if isinstance(family, NegativeBinomial):
+        return ClumpedCounts(family, columns.observed, columns.weights)
+    return Counts(family, columns.observed, columns.weights)

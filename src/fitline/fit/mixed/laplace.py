@@ -5,18 +5,16 @@ A point holds the parameters of the covariances, then the family's own, then the
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
 from fitline.arrays import Matrix, Vector
-from fitline.fit.kinds.glmer.columns import RandomColumns
-from fitline.fit.kinds.glmer.outcomes import Change, Derivatives, Outcomes
-from fitline.fit.mixed.covariances import Covariances, determinant_slopes, scaled
-from fitline.linalg.group_blocks import Blocks, Factored
+from fitline.fit.mixed.outcomes import Change, Derivatives, Outcomes
 
 MOST_STEPS, MOST_HALVINGS = 200, 40
 # Gains in deviance that a further step of the modes promises.
@@ -24,25 +22,59 @@ SETTLED = 1e-17  # the gradient is then exact enough to be differenced
 QUADRATIC = 1e-6  # below this each step squares the gain, unless only rounding is left
 
 
+Pairs: TypeAlias = Sequence[tuple[Vector, Vector]]
+
+
+class Integrated(Protocol):
+    """The columns whose effects are integrated out. Each `roots` turns spherical effects into theirs."""
+
+    @property
+    def prior(self) -> Vector:
+        """The precision of each spherical effect: 1, or 0 if nothing restrains it."""
+
+    def times(self, effects: Vector) -> Vector: ...
+
+    def sums(self, values: Vector) -> Vector: ...
+
+    def products(self, weights: Vector) -> Any: ...
+
+    def transformed(self, matrices: Sequence[Matrix], effects: Matrix) -> Matrix: ...
+
+    def factored(self, products: Any, roots: Sequence[Matrix]) -> Any:
+        """The spherical effects' precision, with `solve`, `log_determinant` and `inverse_blocks`."""
+
+    def variances(self, roots: Sequence[Matrix], inverse: Any) -> Vector: ...
+
+    def root_slopes(self, products: Any, roots: Sequence[Matrix], inverse: Any, pairs: Pairs) -> list[Matrix]:
+        """By each root's entries: those of the log determinant, plus those of `left @ transformed(roots, right)`."""
+
+
 @dataclass(frozen=True, eq=False)
-class Laplace:
+class Laplace(ABC):
     outcomes: Outcomes
-    random: RandomColumns
-    covariances: Covariances
+    random: Integrated
     base: Vector  # the predictor where all effects are zero
     fixed: Matrix  # how the predictor changes with each of the point's fixed effects
-    unit: float  # a middling change of the predictor
+
+    @property
+    @abstractmethod
+    def count(self) -> int:
+        """Of the parameters of the covariances."""
+
+    @abstractmethod
+    def roots(self, point: Vector) -> list[Matrix]: ...
+
+    @abstractmethod
+    def by_parameters(self, point: Vector, by_root: Sequence[Matrix]) -> Vector:
+        """From derivatives by the entries of each root to those by the parameters."""
 
     @property
     def own(self) -> slice:
-        return slice(self.covariances.count, self.covariances.count + len(self.outcomes.own_start))
+        return slice(self.count, self.count + len(self.outcomes.own_start))
 
     @property
     def effects(self) -> slice:
         return slice(self.own.stop, None)
-
-    def roots(self, point: Vector) -> list[Matrix]:
-        return self.covariances.roots(point[: self.covariances.count] * self.unit)
 
 
 class _Trial(NamedTuple):
@@ -63,27 +95,22 @@ class Mode:
     predictor: Vector
     derivatives: Derivatives
     scores: Vector  # by the random effects
-    products: Blocks
-    factored: Factored
+    products: Any
+    factored: Any
     deviance: float
 
     @cached_property
-    def inverse(self) -> Blocks:
+    def inverse(self) -> Any:
         return self.factored.inverse_blocks()
 
     @cached_property
     def changes(self) -> list[Change]:
         return self.problem.outcomes.changes(self.predictor, self.point[self.problem.own])
 
-    @cached_property
-    def sharpness(self) -> float:
-        """How many times better than their covariance the rows pin down the best known effect, in variance."""
-        own = {(at, at): self.products[at, at] for at in range(len(self.roots))}
-        return max(float(block.max()) for block in scaled(own, self.roots).values())
-
     def response_to(self, scores: Matrix) -> Matrix:
         """How the spherical effects move if the scores of the random effects rise by each row of `scores`."""
-        return self.factored.solve(self.problem.random.transformed([root.T for root in self.roots], scores))
+        spherical = self.problem.random.transformed([root.T for root in self.roots], scores)
+        return np.asarray(self.factored.solve(spherical))
 
     @cached_property
     def gradient(self) -> Vector:
@@ -95,20 +122,17 @@ class Mode:
         by_score = random.times(random.transformed(self.roots, adjoint))
         by_predictor -= curvature * by_score
         by_predictor -= 2 * score
-        by_effect, by_root = random.sums(by_predictor), determinant_slopes(self.products, self.roots, self.inverse)
-        for at, slopes in enumerate(by_root):
-            for left, right in ((by_effect, self.spherical), (self.scores, adjoint)):
-                slopes += random.pattern.of_factor(left, at) @ random.pattern.of_factor(right, at).T
+        pairs = [(random.sums(by_predictor), self.spherical), (self.scores, adjoint)]
+        by_root = random.root_slopes(self.products, self.roots, self.inverse, pairs)
         by_own = [variances @ one.curvature + by_score @ one.score - 2 * one.log_lik for one in self.changes]
-        by_covariances = problem.covariances.gradient(by_root) * problem.unit
-        return np.concatenate([by_covariances, by_own, problem.fixed @ by_predictor])
+        return np.concatenate([problem.by_parameters(self.point, by_root), by_own, problem.fixed @ by_predictor])
 
     def foreseen(self, point: Vector) -> Vector:
         """The spherical effects at another point, to first order."""
         problem, random, step = self.problem, self.problem.random, point - self.point
         moved, scores = step[problem.effects] @ problem.fixed, np.zeros(len(self.spherical))
-        if step[: problem.covariances.count].any():
-            turned = problem.roots(step)
+        if step[: problem.count].any():
+            turned = [new - old for new, old in zip(problem.roots(point), self.roots, strict=True)]
             moved += random.times(random.transformed(turned, self.spherical))
             scores = random.transformed([root.T for root in turned], self.scores)
         moved *= self.derivatives.curvature
@@ -118,7 +142,7 @@ class Mode:
         return np.asarray(self.spherical + self.factored.solve(scores[None])[0])
 
 
-def mode_at(problem: Laplace, point: Vector, near: Mode | None = None) -> Mode | None:
+def mode_at(problem: Laplace, point: Vector, near: Mode | None = None, start: Vector | None = None) -> Mode | None:
     """By Newton's method. None where the link allows no mode, or none is found."""
     random, roots = problem.random, problem.roots(point)
     population = problem.base + point[problem.effects] @ problem.fixed
@@ -127,22 +151,24 @@ def mode_at(problem: Laplace, point: Vector, near: Mode | None = None) -> Mode |
         predictor = random.times(random.transformed(roots, spherical))
         predictor += population
         log_lik, derivatives = problem.outcomes.at(predictor, point[problem.own])
-        penalized = float(spherical @ spherical) - 2 * log_lik
+        penalized = float(spherical**2 @ random.prior) - 2 * log_lik
         return _Trial(spherical, predictor, penalized if np.isfinite(penalized) else np.inf, derivatives)
 
-    here = tried(near.foreseen(point) if near else _making_up(problem, point))
+    if start is None:
+        start = near.foreseen(point) if near else _making_up(problem, point)
+    here = tried(start)
     if near and here.penalized > near.deviance:  # too far for a first order
-        others = near.spherical, np.zeros(random.pattern.size), _making_up(problem, point)
+        others = near.spherical, np.zeros(len(random.prior)), _making_up(problem, point)
         here = min(here, *map(tried, others), key=lambda one: one.penalized)
     if np.isinf(here.penalized):
         return None
     last_gain = np.inf
     for _ in range(MOST_STEPS):
         scores, products = random.sums(here.derivatives.score), random.products(here.derivatives.curvature)
-        factored = random.pattern.factored(scaled(products, roots))
+        factored = random.factored(products, roots)
         if not (concave := np.isfinite(factored.log_determinant)):
-            factored = random.pattern.factored(scaled(random.products(np.abs(here.derivatives.curvature)), roots))
-        slope = random.transformed([root.T for root in roots], scores) - here.spherical
+            factored = random.factored(random.products(np.abs(here.derivatives.curvature)), roots)
+        slope = random.transformed([root.T for root in roots], scores) - random.prior * here.spherical
         step = factored.solve(slope[None])[0]
         gain = float(slope @ step)
         if concave and (gain < SETTLED or last_gain / 4 < gain < QUADRATIC):
@@ -179,10 +205,10 @@ def _making_up(problem: Laplace, point: Vector) -> Vector:
     """
     random, roots = problem.random, problem.roots(point)
     if not point[problem.effects].any():
-        return np.zeros(random.pattern.size)
+        return np.zeros(len(random.prior))
     weights = np.abs(problem.outcomes.at(problem.base, point[problem.own])[1].curvature)
     scores = random.sums(-weights * (point[problem.effects] @ problem.fixed))
-    factored = random.pattern.factored(scaled(random.products(weights), roots))
+    factored = random.factored(random.products(weights), roots)
     return np.asarray(factored.solve(random.transformed([root.T for root in roots], scores[None]))[0])
 
 

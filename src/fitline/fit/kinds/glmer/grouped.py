@@ -1,0 +1,34 @@
+"""The criterion of a model in which only the groups' effects are integrated out."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from fitline.arrays import Matrix, Vector
+from fitline.fit.mixed.columns import RandomColumns
+from fitline.fit.mixed.covariances import Covariances, scaled
+from fitline.fit.mixed.laplace import Laplace, Mode
+
+
+@dataclass(frozen=True, eq=False)
+class GroupedLaplace(Laplace):
+    random: RandomColumns
+    covariances: Covariances
+    unit: float  # a middling change of the predictor
+
+    @property
+    def count(self) -> int:
+        return self.covariances.count
+
+    def roots(self, point: Vector) -> list[Matrix]:
+        return self.covariances.roots(point[: self.count] * self.unit)
+
+    def by_parameters(self, point: Vector, by_root: Sequence[Matrix]) -> Vector:
+        return self.covariances.gradient(by_root) * self.unit
+
+
+def sharpness(mode: Mode) -> float:
+    """How many times better than their covariance the rows pin down the best known effect, in variance."""
+    own = {(at, at): mode.products[at, at] for at in range(len(mode.roots))}
+    return max(float(block.max()) for block in scaled(own, mode.roots).values())
