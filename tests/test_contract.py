@@ -9,6 +9,7 @@ import pytest
 from helpers import assert_columns, assert_same_fit, refused
 
 import fitline as fl
+from fitline.backends.sources import source_of
 from fitline.fit.capabilities import Deviances, Likelihood, Linearisation, LinearPredictor, RobustWeights, SerialErrors
 from fitline.fit.mixed.fit import Mixed
 from fitline.fit.registry import BUILT_IN
@@ -29,6 +30,11 @@ KINDS = {
     "lmer": lambda data: fl.lmer("y ~ x + z + (1 | g) + (z | site)", data, "w"),
     "lmer by ML": lambda data: fl.lmer("log(y) ~ log(x) + z + (1 | site)", data, reml=False),
     "glmer": lambda data: fl.glmer("count ~ x + (1 | g) + (1 | site)", data, "poisson"),
+}
+# These have no coefficients, and need their rows in memory.
+TREES = {
+    "tree": lambda data: fl.tree("y ~ x + z + g", data),
+    "tree with cp": lambda data: fl.tree("log(y) ~ log(x) + z + g", data, cp=0.002, weights="w"),
 }
 # Sorted, with gaps, and with a first level that appears only in the last rows.
 _rng = np.random.default_rng(3)
@@ -72,6 +78,11 @@ def kind(request):
     return KINDS[request.param]
 
 
+@pytest.fixture(params=KINDS | TREES)
+def any_kind(request):
+    return (KINDS | TREES)[request.param]
+
+
 @pytest.fixture(params=SOURCES)
 def source(request, tmp_path, monkeypatch):
     if request.param == "streamed csv":
@@ -85,7 +96,7 @@ def same(found, expected, rtol=1e-10):
     assert_columns(found, numbers, rtol)
 
 
-FITS = {name: make(DATA)._fit for name, make in KINDS.items()}
+FITS = {name: make(DATA)._fit for name, make in (KINDS | TREES).items()}
 
 
 def each_with(capability, such_that=lambda fit: True):
@@ -201,6 +212,23 @@ def test_glmer_refuses_an_iterator_before_it_uses_it_up():
     assert len(list(frames)) == 11
 
 
+@pytest.mark.parametrize("make", TREES.values(), ids=list(TREES))
+def test_a_tree_is_the_same_on_every_source_in_memory_and_refuses_the_others(make, source):
+    if source_of(source, ()).streamed:
+        with refused("in memory", "stream"):
+            make(source)
+    else:
+        same(make(source).tidy(), make(DATA).tidy())
+        same(make(source).glance(), make(DATA).glance())
+
+
+@pytest.mark.parametrize("make", TREES.values(), ids=list(TREES))
+def test_a_tree_and_its_cross_validation_ignore_the_order_of_rows(make):
+    shuffled = make(DATA.sample(fraction=1, shuffle=True, seed=1))
+    same(shuffled.tidy(), make(DATA).tidy())
+    same(shuffled.pruning().tidy(), make(DATA).pruning().tidy())
+
+
 def test_further_passes_on_every_source(source):
     expected, found = (fl.lm("y ~ x + g", data) for data in (DATA, source))
     for ask in (
@@ -226,8 +254,8 @@ def test_rows_in_any_order(kind):
     assert_same_fit(kind(DATA.sample(fraction=1, shuffle=True, seed=1)), kind(DATA), 1e-6)
 
 
-def test_results_for_each_row_agree(kind):
-    fit = kind(DATA)
+def test_results_for_each_row_agree(any_kind):
+    fit = any_kind(DATA)
     rows = fit.augment()
     used = rows[".fitted"].is_not_null()
     assert rows.select(DATA.columns).equals(DATA)
@@ -249,10 +277,10 @@ def test_intervals_hold_the_estimate_or_are_refused(kind):
     assert ((band["lower"] < band["fit"]) & (band["fit"] < band["upper"])).all()
 
 
-def test_a_saved_or_pickled_fit_predicts_the_same_bits(kind, tmp_path):
-    fit = kind(DATA)
+def test_a_saved_or_pickled_fit_predicts_the_same_bits(any_kind, tmp_path):
+    fit = any_kind(DATA)
     fit.save(tmp_path / "model.json")
-    interval = None if isinstance(fit, fl.ShrunkFit) else "confidence"
+    interval = None if isinstance(fit, fl.ShrunkFit | fl.TreeFit) else "confidence"
     for copy in fl.load(tmp_path / "model.json"), pickle.loads(pickle.dumps(fit)):
         assert type(copy) is type(fit)
         assert copy.predict(DATA, interval).equals(fit.predict(DATA, interval))
@@ -270,9 +298,9 @@ def test_plots_checks_and_report(kind, tmp_path):
     assert "How far to trust it" in (tmp_path / "report.html").read_text()
 
 
-def test_changed_data_are_refused(kind):
+def test_changed_data_are_refused(any_kind):
     data = {name: column.to_numpy(writable=True) for name, column in DATA.to_dict().items()}
-    fit = kind(data)
+    fit = any_kind(data)
     data["x"][5] += 1
     with refused("have changed"):
         fit.augment()

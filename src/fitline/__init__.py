@@ -20,11 +20,12 @@ from fitline.api.classes import (
 )
 from fitline.api.correlation import cor, cor_test, plot_pairs
 from fitline.api.files import describe, read
-from fitline.api.fitting import deming, glm, glmer, gls, lm, lmer, load, nls, pcr, ridge, rlm, sma
+from fitline.api.fitting import deming, glm, glmer, gls, lm, lmer, load, nls, pcr, ridge, rlm, sma, tree
 from fitline.api.groups import Fits, lm_by
 from fitline.api.model import Model
 from fitline.api.results import LabelledMatrix, Result
 from fitline.api.several import anova, compare, table
+from fitline.api.trees import TreeFit
 from fitline.data.examples import dataset
 from fitline.errors import DataError, FitlineError, FitlineWarning, FormulaError, ModelError, OptionError
 
@@ -55,6 +56,7 @@ __all__ = [
     "RobustFit",
     "SerialFit",
     "ShrunkFit",
+    "TreeFit",
     "anova",
     "compare",
     "cor",
@@ -77,4 +79,5 @@ __all__ = [
     "rlm",
     "sma",
     "table",
+    "tree",
 ]

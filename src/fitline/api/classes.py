@@ -20,6 +20,7 @@ from fitline.api.mixins import (
 from fitline.api.model import Model
 from fitline.api.other_errors import WithOtherErrors
 from fitline.api.results import Result
+from fitline.api.trees import TreeFit
 from fitline.api.types import Frame
 from fitline.fit import model
 from fitline.fit.capabilities import Coefficients, Deviances, Linearisation, LinearPredictor
@@ -110,7 +111,9 @@ class DemingFit(_Linear["deming.DemingFit", Frame]):
     """A Deming regression."""
 
 
-AnyFit: TypeAlias = "Fit | GlmFit | MixedFit | CurveFit | RobustFit | ShrunkFit | SerialFit | MajorAxisFit | DemingFit"
+AnyFit: TypeAlias = (
+    "Fit | GlmFit | MixedFit | CurveFit | RobustFit | ShrunkFit | SerialFit | MajorAxisFit | DemingFit | TreeFit"
+)
 
 _CLASSES: dict[str, type[Model[Any]]] = {
     "lm": Fit,
@@ -124,6 +127,7 @@ _CLASSES: dict[str, type[Model[Any]]] = {
     "deming": DemingFit,
     "lmer": MixedFit,
     "glmer": MixedFit,
+    "tree": TreeFit,
 }
 
 

@@ -20,6 +20,7 @@ from fitline.api.classes import (
     ShrunkFit,
     public,
 )
+from fitline.api.trees import TreeFit
 from fitline.api.types import Data, Family, Given, Link, MixedFamily
 from fitline.backends.sources import source_of
 from fitline.design.formula.terms import mentioned_names
@@ -115,6 +116,22 @@ def sma(formula: str, data: Data[Given], slope: float | None = None) -> MajorAxi
 def deming(formula: str, data: Data[Given], variance_ratio: float = 1.0) -> DemingFit[Given]:
     """Fit a line to two measurements with error. `variance_ratio` is y's error variance over x's."""
     return DemingFit(_fitted("deming", formula, data, variance_ratio=variance_ratio))
+
+
+def tree(
+    formula: str,
+    data: Data[Given],
+    cp: float | None = None,
+    min_split: int = 20,
+    min_leaf: int = 7,
+    weights: Any = None,
+) -> TreeFit[Given]:
+    """Grow a regression tree (CART), and prune it by seeded tenfold cross-validation and the one-standard-error rule.
+
+    With `cp`, it is rpart's tree: each split must explain that share of the variation. A group of fewer than
+    `min_split` rows is not split, and no leaf has fewer than `min_leaf`.
+    """
+    return TreeFit(_fitted("tree", formula, data, cp=cp, min_split=min_split, min_leaf=min_leaf, weights=weights))
 
 
 def load(path: str | os.PathLike[str]) -> AnyFit:

@@ -16,6 +16,7 @@ from fitline.errors import FitlineWarning, OptionError
 from fitline.fit.audit import audit_notes
 from fitline.fit.least_squares import LeastSquares
 from fitline.fit.mixed.fit import Mixed
+from fitline.fit.partition.fit import Partition
 from fitline.render import results
 from fitline.render.table import Document
 
@@ -54,8 +55,13 @@ class _Printout(Result):
         for note in notes:
             warnings.warn(note, FitlineWarning, stacklevel=1)
         whole = model.glance().to_dicts()
-        found = {"coefficients": model.tidy(self._level).to_dicts(), "model": whole if grouped else whole[0]}
-        return found | {name: self._further[name]._json() for name in self._further.keys() & {"audit", "profile"}}
+        if not grouped and isinstance(model._fit, Partition):
+            found = {"leaves": model.tidy().to_dicts(), "importance": model.importance()._json(), "model": whole[0]}
+        else:
+            found = {"coefficients": model.tidy(self._level).to_dicts(), "model": whole if grouped else whole[0]}
+        return found | {
+            name: self._further[name]._json() for name in self._further.keys() & {"audit", "profile", "pruning"}
+        }
 
 
 @tabulating
@@ -65,6 +71,7 @@ class _Printout(Result):
 @click.option("--profile", is_flag=True, help="Also give intervals from the profile likelihood.")
 @click.option("--audit", is_flag=True, help="Also list what was read and what was left out.")
 @click.option("--explain", is_flag=True, help="Also work through the calculation.")
+@click.option("--pruning", is_flag=True, help="For tree: also give the error of each size of tree.")
 @click.option("--save", metavar="FILE", help="Save the model as JSON, for predict --model.")
 def fit(
     data: Any,
@@ -75,11 +82,12 @@ def fit(
     profile: bool,
     audit: bool,
     explain: bool,
+    pruning: bool,
     save: str | None,
 ) -> Result:
     """Fit FORMULA and print R's summary."""
     if by:
-        if profile or audit or explain or save or fitter.given.keys() - {"weights", "scheduler"}:
+        if profile or audit or explain or pruning or save or fitter.given.keys() - {"weights", "scheduler"}:
             raise OptionError(
                 "--by fits by least squares, and of the other options takes only --weights and --scheduler."
             )
@@ -95,9 +103,8 @@ def fit(
         further["limits"] = Result(limits, {}, model._fit.source)
     if model._fit.family.ratio_name:
         further["ratios"] = model.ratios(level)
-    further |= {
-        name: method_of(model, name)() for name, wanted in {"explain": explain, "audit": audit}.items() if wanted
-    }
+    asked = {"explain": explain, "pruning": pruning, "audit": audit}
+    further |= {name: method_of(model, name)() for name, wanted in asked.items() if wanted}
     if save:
         model.save(save)
     return _Printout(model, level, further)

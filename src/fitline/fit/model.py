@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from fitline.arrays import Indices, Matrix, Vector
+from fitline.arrays import Indices, Mask, Matrix, Vector
 from fitline.data.columns import Chunk, Request, in_role
 from fitline.data.sources.source import Source
 from fitline.data.sources.views import Subset, seeded_positions
@@ -194,6 +194,10 @@ class Model(ABC):
         raise ModelError(
             f"A prediction interval needs normal errors, which {self.title} does not assume. Use interval='confidence'."
         )
+
+    def unsupported(self, rows: Rows) -> Mask | bool:
+        """Which new rows are extrapolated although their values are within the fitted range."""
+        return False
 
     def residuals(self, rows: Rows) -> Vector:
         """Observed minus fitted. This uses up the rows' scope."""

@@ -238,6 +238,7 @@ def _evaluate(fit: Model, source: Source, weight: Node | None) -> Matrix:
 
     def values(rows: Rows) -> list[Any]:
         beyond = beyond_range(fit.spec, rows.scope, lowest=fit.tally.lowest, highest=fit.tally.highest)
+        beyond |= fit.unsupported(rows)
         return [*fit.evaluate(rows), beyond]
 
     evaluator = Evaluator(values, learnt=fit.spec.learnt)

@@ -17,6 +17,7 @@ from fitline.fit.capabilities import (
 )
 from fitline.fit.mixed.fit import Mixed
 from fitline.fit.model import Model
+from fitline.fit.partition.fit import Partition
 from fitline.fit.recipe import GIVEN, literal
 
 
@@ -60,9 +61,8 @@ def python_lines(fit: Model) -> str:
     data = f"fl.dataset({literal(example)})" if example in EXAMPLES else "...  # your table"
     if name:
         data = f"fl.read({literal(name)}, {given})" if given else literal(name)
-    return (
-        f"import fitline as fl\n\ndata = {data}\nfit = {fit.recipe.python()}\nprint(fit.summary())\nprint(fit.check())"
-    )
+    judged = "fit.pruning()" if isinstance(fit, Partition) else "fit.check()"
+    return f"import fitline as fl\n\ndata = {data}\nfit = {fit.recipe.python()}\nprint(fit.summary())\nprint({judged})"
 
 
 def r_lines(fit: Model) -> str:

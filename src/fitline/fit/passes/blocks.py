@@ -73,8 +73,11 @@ def least_squares(spec: DesignSpec, source: Source) -> Fitted:
 
 def require_unchanged(spec: DesignSpec, source: Source, fingerprints: Fingerprints) -> None:
     """Refuse to go on if values that the caller still owns were overwritten after the fit."""
-    step = partial(_fingerprints, spec)
-    require_alike(lambda: source.fold(spec.reader.request, step, add), fingerprints)
+    require_alike(lambda: fingerprints_of(spec, source), fingerprints)
+
+
+def fingerprints_of(spec: DesignSpec, source: Source) -> Fingerprints:
+    return source.fold(spec.reader.request, partial(_fingerprints, spec), add)
 
 
 def _fingerprints(spec: DesignSpec, chunk: Chunk) -> Fingerprints:

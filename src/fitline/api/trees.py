@@ -1,0 +1,112 @@
+"""The public class of a regression tree."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+from fitline.api.answers import Plottable
+from fitline.api.model import Model
+from fitline.api.results import Result
+from fitline.api.types import Frame
+from fitline.errors import ModelError, OptionError
+from fitline.render.table import Document
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from fitline.api.types import AxesLike
+    from fitline.fit.partition.fit import Partition  # noqa: F401
+
+_NO_TESTS = "it chose its splits from these same rows, so intervals and p-values would be far too sure. See pruning()"
+_NO_COEFFICIENTS = "it has rules in place of coefficients. See tidy() and importance()"
+_ABSENT = {
+    **dict.fromkeys(["confint", "vcov", "test", "anova", "with_errors", "means", "calibrate"], _NO_TESTS),
+    **dict.fromkeys(["coef", "equation", "plot_coefficients", "slopes"], _NO_COEFFICIENTS),
+    "check": "it assumes no shape or distribution. See pruning() for how well it predicts, and plot_diagnostics()",
+}
+
+
+class _Absent(ModelError, AttributeError):
+    """Explains why a member is absent, and leaves it absent for `hasattr`."""
+
+
+class TreeFit(Model["Partition", Frame]):
+    """A regression tree. It has no standard errors, intervals or p-values."""
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> object:
+            if name in _ABSENT:
+                raise _Absent(f"{name} does not apply to a regression tree: {_ABSENT[name]}.")
+            return object.__getattribute__(self, name)
+
+    def _document(self) -> Document:
+        from fitline.render import trees
+
+        return trees.printed(self._fit)
+
+    def summary(self) -> Result[Frame]:
+        """The rules, each predictor's importance, and how well the tree predicts."""
+        from fitline.fit.partition.rules import leaf_columns
+        from fitline.render import trees
+
+        return Result(trees.summary(self._fit), leaf_columns(self._fit), self._fit.source)
+
+    def tidy(self) -> Frame:
+        """A row for each leaf: `leaf rule nobs estimate`. The estimate is the mean of its rows."""
+        from fitline.fit.partition.rules import leaf_columns
+
+        return self._table(leaf_columns(self._fit))
+
+    def importance(self) -> Plottable[Frame]:
+        """How much the splits on each predictor lower the sum of squares: `term importance share splits`."""
+        from fitline.analysis.plots.trees import importance
+        from fitline.render import trees
+
+        fit = self._fit
+        return Plottable(trees.importance(fit), fit.importance(), partial(importance, fit), fit.source)
+
+    def pruning(self) -> Plottable[Frame]:
+        """A row for each nested tree: `cp leaves error cv_error cv_std_error chosen`, as in rpart's `printcp`.
+
+        Errors are shares of the response's sum of squares. `plot` draws them against the number of leaves.
+        """
+        from fitline.analysis.plots.trees import pruning
+        from fitline.render import trees
+
+        fit = self._fit
+        return Plottable(trees.pruning(fit), trees.pruning_columns(fit), partial(pruning, fit), fit.source)
+
+    def plot(
+        self,
+        x: str | Sequence[str] | None = None,
+        *,
+        prediction: bool = False,
+        residuals: bool = False,
+        equation: bool = False,
+        level: float = 0.95,
+        ax: AxesLike | None = None,
+    ) -> Figure:
+        """The tree, with each leaf's mean and rows. With `x`, the points and the tree's steps along that predictor."""
+        from fitline.render.tree_drawing import tree_figure
+
+        if prediction:
+            self._fit.interval_df()
+        if equation:
+            self._equation_title()
+        if x is not None:
+            return super().plot(x, residuals=residuals, level=level, ax=ax)
+        if residuals:
+            raise OptionError("The drawing of a tree has no points. For residuals, name a predictor with x=.")
+        return tree_figure(self._fit, ax)
+
+    def report(self, path: str | os.PathLike[str]) -> None:
+        """Write one offline page with the finding in words, the tree, its rules, its pruning and the methods."""
+        from fitline.data.writing import replacing
+        from fitline.render.pages.tree_report import tree_report
+
+        with replacing(path, self._fit.source.inputs) as scratch:
+            scratch.write_bytes(tree_report(self._fit))

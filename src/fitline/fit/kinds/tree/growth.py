@@ -1,0 +1,91 @@
+"""Growing a tree, and finding the price of a leaf at which each fork stops paying."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from fitline.arrays import Indices, Vector
+from fitline.fit.kinds.tree.sample import Sample, among
+from fitline.fit.kinds.tree.splits import best_split
+from fitline.fit.partition.nodes import Fork, Node
+
+DEEPEST = 30  # as in rpart
+NO_GAIN = 1e-12  # of a node's sum of squares: rounding
+
+
+@dataclass(frozen=True, slots=True)
+class Limits:
+    min_split: int
+    min_leaf: int
+    price: float  # what a split must gain, on average with those that it leads to
+    patience: int = DEEPEST  # how many splits in a row may gain less, in the hope of a better one below
+
+
+class Link(NamedTuple):
+    """Splits that are pruned together."""
+
+    gain: float
+    splits: int
+
+    @property
+    def complexity(self) -> float:
+        return self.gain / self.splits
+
+
+def centred(sample: Sample, rows: Indices) -> tuple[Node, Vector]:
+    """The rows as a leaf, and their weighted residuals."""
+    residuals = sample.response.take(rows)
+    origin = float(residuals[0])
+    residuals -= origin  # so that equal values leave no residual
+    weights = None if sample.weights is None else sample.weights.take(rows)
+    shift = float(residuals.sum() / len(rows) if weights is None else (weights * residuals).sum() / weights.sum())
+    residuals -= shift
+    weighted = residuals if weights is None else weights * residuals
+    return Node(rows=len(rows), mean=origin + shift, squares=float((weighted * residuals).sum())), weighted
+
+
+def grown(sample: Sample, orders: Indices, limits: Limits) -> Node:
+    """The tree of the rows in `orders`, pruned at the limits' price."""
+    residuals, goes_left = np.empty(len(sample.response)), np.empty(len(sample.response), bool)
+    fewest = max(limits.min_split, 2 * limits.min_leaf)
+
+    def grow(orders: Indices, depth: int, budget: float, weak: int) -> tuple[Node, Link | None]:
+        """`budget` is the most that splits here could gain and still have to pay for themselves."""
+        rows = orders[0]
+        leaf, weighted = centred(sample, rows)
+        budget = min(budget, leaf.squares)
+        if leaf.rows < fewest or depth == DEEPEST or budget <= limits.price:
+            return leaf, None
+        residuals[rows] = weighted
+        best = best_split(sample, orders, residuals, limits.min_leaf)
+        if best is None or best.gain <= NO_GAIN * leaf.squares:
+            return leaf, None
+        weak = weak + 1 if best.gain <= limits.price else 0
+        if weak > limits.patience:
+            return leaf, None
+        goes_left[rows] = False
+        goes_left[best.left_rows] = True
+        sides = goes_left.take(orders)
+        (left, left_link), (right, right_link) = (
+            grow(among(orders, side), depth=depth + 1, budget=budget - limits.price, weak=weak)
+            for side in (sides, ~sides)
+        )
+        link = _linked(best.gain, [one for one in (left_link, right_link) if one])
+        if link.complexity <= limits.price:
+            return leaf, None
+        fork = Fork(split=best.split, gain=best.gain, complexity=link.complexity, left=left, right=right)
+        return Node(rows=leaf.rows, mean=leaf.mean, squares=leaf.squares, fork=fork), link
+
+    return grow(orders, depth=0, budget=np.inf, weak=0)[0]
+
+
+def _linked(gain: float, branches: list[Link]) -> Link:
+    """A branch that gains more for each split than its parent lasts as long as the parent, and helps to pay for it."""
+    link = Link(gain, splits=1)
+    for branch in sorted(branches, key=lambda one: -one.complexity):
+        if branch.complexity >= link.complexity:
+            link = Link(link.gain + branch.gain, splits=link.splits + branch.splits)
+    return link

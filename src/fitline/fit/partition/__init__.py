@@ -1,0 +1,1 @@
+"""Models that split the rows into groups by rules."""
