@@ -176,11 +176,14 @@ class WithHypotheses(Model[Linear, Frame]):
         return Marginals(means(Grid(self._fit), factor, by, at, level))
 
     def slopes(self, variable: str, by: Any = None, *, at: Any = None, level: float = 0.95) -> Marginals[Frame]:
-        """The slope of a predictor at each level of `by`. `pairs` then says whether the lines differ."""
-        from fitline.analysis.marginal.grid import Grid
-        from fitline.analysis.marginal.means import slopes
+        """The slope of a predictor at each level of `by`. `pairs` then says whether the lines differ.
 
-        return Marginals(slopes(Grid(self._fit), variable, by, at, level))
+        Of a spline or a smooth it is the derivative, over the predictor's range or at the values in `at`.
+        """
+        from fitline.analysis.marginal.derivative import slopes_or_derivative
+        from fitline.analysis.marginal.grid import Grid
+
+        return Marginals(slopes_or_derivative(Grid(self._fit), variable, by, at, level))
 
 
 class WithInflation(Model[Linear, Frame]):
@@ -204,12 +207,12 @@ class WithRatios(Model[Estimated, Frame]):
     def ratios(self, level: float = 0.95) -> Result[Frame]:
         """The exponential of each coefficient: an odds ratio for the logit link, and a rate ratio for the log link."""
         from fitline.analysis.marginal.ratios import ratios
+        from fitline.analysis.marginal.spline_terms import curve_notes
 
         columns = ratios(self._fit, level)
         title = f"Each term's {self._fit.family.ratio_name}, with {100 * level:g}% intervals"
         remarks = (
             ["The intercept's row is the baseline itself, not a ratio."] if self._fit.spec.formula.intercept else []
         )
-        return Result(
-            [title, "", *results.frame(columns, 4), *notes(remarks + self._fit.notes())], columns, self._fit.source
-        )
+        remarks += curve_notes(self._fit) + self._fit.notes()
+        return Result([title, "", *results.frame(columns, 4), *notes(remarks)], columns, self._fit.source)

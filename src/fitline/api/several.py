@@ -73,6 +73,7 @@ def table(
     *fits: Model[Any, Frame], names: Sequence[str] | None = None, digits: int = 3, level: float | None = None
 ) -> Result[Frame]:
     """The models side by side, for a paper. With a `level`, intervals take the place of standard errors."""
+    from fitline.analysis.marginal.spline_terms import term_columns
     from fitline.render.models import side_by_side
 
     inner = _inner("table", fits)
@@ -81,7 +82,7 @@ def table(
     names = [f"({number})" for number in range(1, len(fits) + 1)] if names is None else list(map(str, names))
     if len(names) != len(fits):
         raise OptionError(f"names must have one name for each of the {len(fits)} fits.")
-    each = [fit.estimates().columns(0.95 if level is None else level) for fit in inner]
+    each = [term_columns(fit, 0.95 if level is None else level) for fit in inner]
     models = [name for name, one in zip(names, each, strict=True) for _ in one["term"]]
     columns: dict[str, Any] = {
         "model": models,

@@ -12,6 +12,7 @@ from fitline.api.results import Result
 from fitline.cli.common import data_argument, level_option, order_options, prints
 from fitline.cli.options import Fitter, assignments, method_of, model_options, number
 from fitline.cli.output import table_output
+from fitline.data.columns import DATED
 from fitline.errors import FitlineWarning, OptionError
 from fitline.fit.audit import audit_notes
 from fitline.fit.least_squares import LeastSquares
@@ -172,10 +173,12 @@ def _settings(model: Any, at: Sequence[str]) -> dict[str, list[Any]]:
     from fitline.analysis.marginal.grid import Grid
 
     grid, given = Grid(model._fit), assignments(at, "--at")
-    return {
-        name: [one if grid.column(name) in grid.levels else number(one, "--at") for one in values]
-        for name, values in given.items()
-    }
+
+    def value(name: str, text: str) -> Any:
+        is_date = grid.fit.spec.kinds[name] in DATED and "-" in text[1:]
+        return text if name in grid.levels or is_date else number(text, "--at")
+
+    return {name: [value(grid.column(name), one) for one in values] for name, values in given.items()}
 
 
 def _marginals(

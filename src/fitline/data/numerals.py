@@ -70,6 +70,11 @@ def p_clause(p_value: float) -> str:
     return f"p-value {text}" if text.startswith("<") else f"p-value = {text}"
 
 
+def p_in_words(p_value: float) -> str:
+    """For a sentence."""
+    return "p < 0.001" if p_value < 0.001 else f"p = {p_value:.{3 if p_value < 0.1 else 2}f}"
+
+
 def degrees(df: float, missing: str = "NA") -> str:
     """Degrees of freedom, which are whole unless they were estimated."""
     return missing if df != df else f"{df:.2f}".removesuffix(".00")

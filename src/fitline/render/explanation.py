@@ -1,7 +1,11 @@
 """A least-squares fit worked through with its own numbers, and what each line of its summary means."""
 
+import numpy as np
+
+from fitline.analysis.marginal.spline_terms import CurveTest, curve_tests, single_columns, stands_alone
 from fitline.analysis.report.worked import LineSums, line_sums
 from fitline.data.numerals import p_clause, rough
+from fitline.errors import counted
 from fitline.fit.least_squares import LeastSquares
 from fitline.render.table import Document, Prose
 
@@ -97,8 +101,10 @@ def _coefficients(fit: LeastSquares) -> list[tuple[str, list[str]]]:
         words += " W is the matrix with the weights on its diagonal."
     if fit.aliased.any():
         words += " The aliased columns are left out of X."
-    pairs = list(zip(fit.spec.names, fit.solution.coefficients, strict=True))[:MOST_TERMS]
-    return [(words, [f"{name} = {_number(value)}" for name, value in pairs])]
+    single = single_columns(fit, 0.95)
+    lines = [f"{name} = {_number(value)}" for name, value in zip(single["term"], single["estimate"], strict=True)]
+    curves = [f"{test.term}: {counted(int(test.df), 'coefficient')} of one curve" for test in curve_tests(fit)]
+    return [(words, lines[:MOST_TERMS] + curves)]
 
 
 def _squares(fit: LeastSquares) -> list[tuple[str, list[str]]]:
@@ -122,15 +128,18 @@ def _squares(fit: LeastSquares) -> list[tuple[str, list[str]]]:
     return [(words, lines)]
 
 
+def _curve_test(test: CurveTest) -> str:
+    return f"{test.term}: {test.symbol} = {_number(test.statistic)} on {test.df:g} df, {p_clause(test.p_value)}"
+
+
 def _tests(fit: LeastSquares, sums: LineSums | None) -> list[tuple[str, list[str]]]:
     s, df, found, overall = _number(fit.sigma), fit.df_residual, fit.estimates(), fit.goodness.overall
     scatter = [
         f"df = n - {fit.rank} = {df:,}",
         f"s = sqrt(residual / df) = sqrt({_number(fit.solution.rss)} / {df:,}) = {s}",
     ]
-    errors = [f"SE({name}) = {_number(error)}" for name, error in zip(found.terms, found.std_error, strict=True)][
-        :MOST_TERMS
-    ]
+    shown = np.flatnonzero(stands_alone(fit))[:MOST_TERMS]
+    errors = [f"SE({found.terms[at]}) = {_number(found.std_error[at])}" for at in shown]
     words = f"Each standard error is s times the root of its entry on the diagonal of the inverse of {_products(fit)}X."
     judged = "its own" if fit.df_varies else f"{fit.df:,}"
     if fit.errors:
@@ -143,15 +152,18 @@ def _tests(fit: LeastSquares, sums: LineSums | None) -> list[tuple[str, list[str
         if fit.spec.formula.intercept:
             count = "(sum of w)" if fit.spec.reader.weights else "n"
             errors.append(f"SE(intercept) = s * sqrt(1/{count} + (mean x)^2 / Sxx) = {_number(found.std_error[0])}")
-    each = zip(found.terms, found.estimate, found.std_error, found.statistic, found.p_value, strict=True)
-    ts = [f"{name}: t = {_number(b)} / {_number(se)} = {_number(t)}, {p_clause(p)}" for name, b, se, t, p in each][
-        :MOST_TERMS
+    ts = [
+        f"{found.terms[at]}: t = {_number(found.estimate[at])} / {_number(found.std_error[at])} = "
+        f"{_number(found.statistic[at])}, {p_clause(found.p_value[at])}"
+        for at in shown
     ]
     steps = [
         ("Each coefficient uses up a degree of freedom. The rest estimate the scatter.", scatter),
         (words, errors),
         (f"Each t is an estimate over its standard error, judged on {judged} degrees of freedom.", ts),
     ]
+    if curves := [_curve_test(test) for test in curve_tests(fit)]:
+        steps.append(("A spline's coefficients mean nothing singly, so one F tests them together.", curves))
     if overall.df and not fit.errors:
         f = f"F = ({_number(fit.goodness.explained)} / {overall.df}) / ({_number(fit.solution.rss)} / {df:,})"
         f += f" = {_number(overall.statistic)}"

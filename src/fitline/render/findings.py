@@ -39,8 +39,9 @@ def check(value: Check) -> Document:
 
 def sensitivity(value: Sensitivity) -> Document:
     document, count = Document(), len(value.columns["term"]) // len(value.conclusions)
-    for at, sentence in enumerate(value.conclusions.values()):
-        names = ("method", "estimate", "conf_low", "conf_high", "p_value")
+    for at, (term, sentence) in enumerate(value.conclusions.items()):
+        estimates = () if term in value.curves else ("estimate", "conf_low", "conf_high")
+        names = ("method", *estimates, "p_value")
         document += [
             "",
             *frame({name: value.columns[name][at * count :][:count] for name in names}, 4),

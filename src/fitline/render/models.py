@@ -5,7 +5,8 @@ from numbers import Integral
 
 import numpy as np
 
-from fitline.data.numerals import rough
+from fitline.analysis.marginal.spline_terms import curve_notes, curve_tests, single_columns, stands_alone
+from fitline.data.numerals import degrees, p_values, rough
 from fitline.design.coding import INTERCEPT
 from fitline.errors import OptionError, check_choice, listing
 from fitline.fit.capabilities import (
@@ -18,7 +19,7 @@ from fitline.fit.mixed.fit import Mixed
 from fitline.fit.mixed.variances import components
 from fitline.render import numbers
 from fitline.render.formats import latex_text
-from fitline.render.table import Document, Prose, Table
+from fitline.render.table import Document, Prose, Table, notes
 
 _MEASURES = {
     "nobs": "Observations",
@@ -41,21 +42,16 @@ def _check_digits(digits: int) -> None:
 def side_by_side(fits: Sequence[Coefficients], names: Sequence[str], digits: int, level: float | None) -> Document:
     """Under each estimate stands its standard error or, with a `level`, its interval."""
     _check_digits(digits)
-    each, glances = [fit.estimates() for fit in fits], [_glance(fit) for fit in fits]
-    terms = list(dict.fromkeys(term for one in each for term in one.terms))
+    each, glances = [_estimate_cells(fit, digits, level) for fit in fits], [_glance(fit) for fit in fits]
+    curves = [_curve_cells(fit, digits) for fit in fits]
+    terms = list(dict.fromkeys(term for one in (*each, *curves) for term in one))
+    each = [single | curved for single, curved in zip(each, curves, strict=True)]
     measures = [name for name in _MEASURES if any(np.isfinite(glance.get(name, np.nan)) for glance in glances)]
     randoms = [_random_cells(fit, digits) for fit in fits]
     of_groups = sorted(dict.fromkeys(key for own in randoms for key in own), key=lambda key: key[0])
     columns = [["Response", *(cell for term in terms for cell in (term, ""))]]
     columns[0] += [*(label for _, label in of_groups), *(_MEASURES[name] for name in measures)]
-    for fit, found, glance, random in zip(fits, each, glances, randoms, strict=True):
-        cells = {}
-        stars, (low, high) = numbers.stars(found.p_value), found.interval(level or 0.95)
-        for at, term in enumerate(found.terms):
-            limits = f"[{rough(low[at], digits)}, {rough(high[at], digits)}]"
-            spread = limits if level else f"({rough(found.std_error[at], digits)})"
-            below = "" if np.isnan(low[at]) else spread
-            cells[term] = rough(found.estimate[at], digits) + stars[at].strip("."), below
+    for fit, cells, glance, random in zip(fits, each, glances, randoms, strict=True):
         body = [cell for term in terms for cell in cells.get(term, ("", ""))]
         columns.append(
             [
@@ -69,6 +65,7 @@ def side_by_side(fits: Sequence[Coefficients], names: Sequence[str], digits: int
         f"{100 * level:g}% confidence intervals are in brackets." if level else "Standard errors are in parentheses."
     )
     remarks = [legend + " * p < 0.05, ** p < 0.01, *** p < 0.001."]
+    remarks += sorted((note for fit in fits for note in curve_notes(fit)), key=len)[-1:]  # the longest has the rest
     for name, fit in zip(names, fits, strict=True):
         if fit.method() != least_squares_kind().title:
             remarks.append(f"{name}: {fit.method()}.")
@@ -77,11 +74,45 @@ def side_by_side(fits: Sequence[Coefficients], names: Sequence[str], digits: int
     responses = {(fit.spec.formula.response.text, fit.tally.used) for fit in fits}
     if len(responses) > 1 or len({isinstance(fit, Likelihood) and fit.restricted for fit in fits}) > 1:
         remarks.append("R² and AIC do not compare across different responses, rows or kinds of likelihood.")
-    elif len({tuple(one.terms) for one in each}) > 1 and isinstance(fits[0], Likelihood) and fits[0].restricted:
+    elif len({tuple(one) for one in each}) > 1 and isinstance(fits[0], Likelihood) and fits[0].restricted:
         remarks.append("AIC from a restricted likelihood does not compare across different fixed effects.")
     end = 1 + 2 * len(terms)
     rules = (1, end, end + len(of_groups)) if of_groups else (1, end)
     return [Table(["", *names], columns, "<" + ">" * len(fits), rules), "", Prose(" ".join(remarks))]
+
+
+def _estimate_cells(fit: Coefficients, digits: int, level: float | None) -> dict[str, tuple[str, str]]:
+    found, cells = single_columns(fit, level or 0.95), {}
+    stars, low, high = numbers.stars(found["p_value"]), found["conf_low"], found["conf_high"]
+    for at, term in enumerate(found["term"]):
+        limits = f"[{rough(low[at], digits)}, {rough(high[at], digits)}]"
+        spread = limits if level else f"({rough(found['std_error'][at], digits)})"
+        cells[term] = rough(found["estimate"][at], digits) + stars[at].strip("."), "" if np.isnan(low[at]) else spread
+    return cells
+
+
+def _curve_cells(fit: Coefficients, digits: int) -> dict[str, tuple[str, str]]:
+    cells = {}
+    for test in curve_tests(fit):
+        [stars] = numbers.stars([test.p_value])
+        tested = f"{test.symbol} = {rough(test.statistic, digits)}{stars.strip('.')}"
+        cells[test.term] = "not tested" if np.isnan(test.p_value) else tested, f"({degrees(test.df)} df)"
+    return cells
+
+
+def curves_table(fit: Coefficients) -> Document:
+    """A row for each curve, if there are any."""
+    if not (tests := curve_tests(fit)):
+        return []
+    columns = [
+        [test.term for test in tests],
+        [degrees(test.df) for test in tests],
+        ["NA" if np.isnan(test.statistic) else f"{test.symbol} = {rough(test.statistic, 4)}" for test in tests],
+        [p_values([test.p_value], 3)[0] for test in tests],
+    ]
+    shown = 4 if fit.has_errors else 2
+    table = Table(["Curve", "df", "Test", "p"][:shown], columns[:shown], "<>>>"[:shown])
+    return ["", table, *notes(curve_notes(fit))]
 
 
 def _glance(fit: Coefficients) -> dict[str, float]:
@@ -109,7 +140,7 @@ def _correlation(value: float) -> str:
 def _untested(fit: Coefficients) -> list[str]:
     """An estimate without stars would otherwise read as not significant."""
     found = fit.estimates()
-    bare = ~np.isnan(found.estimate) & np.isnan(found.std_error)
+    bare = stands_alone(fit) & ~np.isnan(found.estimate) & np.isnan(found.std_error)
     if not (fit.has_errors and bare.any()):
         return []
     return [f"there is no standard error or test for {listing(np.array(found.terms)[bare][:10], int(bare.sum()))}."]
@@ -145,10 +176,14 @@ def equation(fit: Coefficients, format: str, digits: int) -> str:
     coefficients, exceptions = fit.finite_equation()
     parts = [
         f"{'-' if value < 0 else '+'} {number(abs(value))}" + ("" if term == INTERCEPT else times + name(term))
-        for term, value in zip(found.terms, coefficients, strict=True)
-        if not np.isnan(value)
+        for term, value, alone in zip(found.terms, coefficients, stands_alone(fit), strict=True)
+        if alone and not np.isnan(value)
     ]
+    curves = [test.term for test in curve_tests(fit) if test.df]
+    parts += [f"+ {name(term)}" for term in curves]
     right = " ".join(parts + [f"+ {name(offset.children()[0].text)}" for offset in formula.offsets])
     sign = "-" if right.startswith("-") else ""
-    ending = name(f", except that {listing(exceptions)}") if exceptions else ""
-    return f"{name(left)} = {sign}{right[2:] or 0}{ending}"
+    ending = f", except that {listing(exceptions)}" if exceptions else ""
+    if curves:
+        ending += f", where {listing(curves)} {'is a fitted curve' if len(curves) == 1 else 'are fitted curves'}"
+    return f"{name(left)} = {sign}{right[2:] or 0}{name(ending) if ending else ''}"

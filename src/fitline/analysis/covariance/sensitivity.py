@@ -11,6 +11,7 @@ import numpy as np
 from fitline.analysis.check.finding import named_rows
 from fitline.analysis.covariance.sandwich import with_errors
 from fitline.analysis.diagnostics.cases import LinearisedCases, cases_of
+from fitline.analysis.marginal.spline_terms import spline_terms, term_columns
 from fitline.arrays import Indices
 from fitline.data.sources.views import Without
 from fitline.design.coding import INTERCEPT
@@ -35,6 +36,7 @@ class Sensitivity:
     conclusions: dict[str, str]  # a sentence for each term
     holds: bool
     notes: list[str]
+    curves: frozenset[str] = frozenset()  # the terms that have a test but no estimate
 
 
 def sensitivity(fit: LeastSquares, term: str | None, level: float, cases: LinearisedCases | None = None) -> Sensitivity:
@@ -42,6 +44,7 @@ def sensitivity(fit: LeastSquares, term: str | None, level: float, cases: Linear
     if not fit.solution.rss:
         raise ModelError(fit.notes()[-1])
     fit, chosen = fit.verified(), _chosen(fit, term)
+    curves = frozenset(one.label for one in spline_terms(fit)) & set(chosen)
     left_out = _most_influential(cases or cases_of(fit))
     # Errors that allow for dependence stay in place where rows are left out.
     ways: dict[str, Callable[[], Coefficients]] = {
@@ -54,17 +57,30 @@ def sensitivity(fit: LeastSquares, term: str | None, level: float, cases: Linear
     tables, notes = {}, []
     for name, way in ways.items():
         try:
-            tables[name] = way().estimates().columns(level)
+            tables[name] = _rows(way(), chosen, level)
         except (ModelError, DataError) as error:
             notes.append(f"No result for {name}. {error}")
     if fit.errors and fit.errors.options["kind"] in ("cluster", "CR1", "HAC"):
         notes.append("HC3, the bootstrap and Huber's fit take the rows as independent, which this fit's errors do not.")
     numbers = ("estimate", "std_error", "p_value", "conf_low", "conf_high")
-    columns = {"term": [fit.spec.names[at] for at in chosen for _ in tables], "method": [*tables] * len(chosen)}
-    values = {name: np.array([table[name][at] for at in chosen for table in tables.values()]) for name in numbers}
-    verdicts = {fit.spec.names[at]: _conclusion(fit.spec.names[at], at, tables, level) for at in chosen}
+    columns = {"term": [name for name in chosen for _ in tables], "method": [*tables] * len(chosen)}
+    values = {
+        name: np.array([table[name][at] for at in range(len(chosen)) for table in tables.values()]) for name in numbers
+    }
+    verdicts = {
+        name: (_curve_conclusion if name in curves else _conclusion)(name, at, tables, level)
+        for at, name in enumerate(chosen)
+    }
     conclusions = {name: sentence for name, (_, sentence) in verdicts.items()}
-    return Sensitivity(columns | values, level, conclusions, all(holds for holds, _ in verdicts.values()), notes)
+    holds = all(holds for holds, _ in verdicts.values())
+    return Sensitivity(columns | values, level, conclusions, holds=holds, notes=notes, curves=curves)
+
+
+def _rows(fit: Coefficients, names: list[str], level: float) -> dict[str, Any]:
+    """Those of some coefficients and some whole splines."""
+    single, whole = fit.estimates().columns(level), term_columns(fit, level)
+    places = {name: at for at, name in enumerate([*single.pop("term"), *whole["term"]])}
+    return {key: np.append(values, whole[key])[[places[name] for name in names]] for key, values in single.items()}
 
 
 def _huber(fit: LeastSquares) -> Coefficients:
@@ -73,16 +89,18 @@ def _huber(fit: LeastSquares) -> Coefficients:
     return robust
 
 
-def _chosen(fit: LeastSquares, term: str | None) -> list[int]:
+def _chosen(fit: LeastSquares, term: str | None) -> list[str]:
     names, kept = fit.spec.names, fit.solution.kept
+    labels = {at: one.label for one in spline_terms(fit) for at in one.columns}
     if term is None:
-        return [at for at, name in enumerate(names) if kept[at] and name != INTERCEPT] or [0]
+        each = [labels.get(at, name) for at, name in enumerate(names) if kept[at] and name != INTERCEPT]
+        return list(dict.fromkeys(each)) or names[:1]
     groups = {one.label: list(one.columns) for one in fit.spec.terms} | {name: [at] for at, name in enumerate(names)}
     if not isinstance(term, str) or term not in groups:
         raise OptionError(f"The model has no term {quoted(term)}. {nearest(str(term), groups, 'terms')}")
     if not kept[groups[term]].any():
         raise ModelError(f"{term} is aliased and has no estimate.")
-    return [at for at in groups[term] if kept[at]]
+    return [term] if term in labels.values() else [names[at] for at in groups[term] if kept[at]]
 
 
 def _most_influential(cases: LinearisedCases) -> Indices:
@@ -108,6 +126,18 @@ def _without(fit: LeastSquares, positions: Indices) -> Coefficients:
     if refit.rank < fit.rank and fit.spec.levels:
         raise ModelError("Some coefficient rests on these rows alone.")
     return with_errors(refit, **fit.errors.options) if fit.errors else refit
+
+
+def _curve_conclusion(term: str, at: int, tables: dict[str, dict[str, Any]], level: float) -> tuple[bool, str]:
+    """A curve has no sign."""
+    if untested := [name for name, table in tables.items() if np.isnan(table["p_value"][at])]:
+        return False, f"The conclusion cannot be confirmed: {term} has no test ({'; '.join(untested)})."
+    clear = {name: table["p_value"][at] < 1 - level for name, table in tables.items()}
+    fitted = f"{term} as a whole is {'' if clear[AS_FITTED] else 'not '}significant at the {100 * (1 - level):g}% level"
+    if changed := [name for name, value in clear.items() if value != clear[AS_FITTED]]:
+        change = f"significance is {'lost' if clear[AS_FITTED] else 'gained'} ({'; '.join(changed)})"
+        return False, f"The conclusion does not hold throughout: {fitted} as fitted, but {change}."
+    return True, f"The conclusion holds: {fitted} in {'each' if clear[AS_FITTED] else 'any'} of these."
 
 
 def _conclusion(term: str, at: int, tables: dict[str, dict[str, Any]], level: float) -> tuple[bool, str]:

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from fitline.analysis.marginal import nested
+from fitline.analysis.marginal.spline_terms import curved_names
 from fitline.arrays import Indices, Mask, Matrix
 from fitline.data.columns import DATED, Chunk, Column, Labels, Numbers
 from fitline.data.levels import level_name, level_number
@@ -28,7 +29,20 @@ from fitline.fit.nesting import Nest
 from fitline.fit.prediction import predict
 
 MOST_CELLS = 30_000_000
+FEW_DAYS = 10  # within so short a span, a date alone does not say when
 SLOPE_STEP = 1e-4  # of a predictor's size; a central difference is then right to about eight digits
+
+
+class Day(float):
+    """A date as the model counts it, with the text that a reader knows it by."""
+
+    text: str
+
+    @classmethod
+    def written(cls, count: float, text: str) -> Day:
+        day = cls(count)
+        day.text = text
+        return day
 
 
 @dataclass(frozen=True)
@@ -77,6 +91,30 @@ class Grid:
         texts = [text for nest in self.nests if nest.inner == self.factors.get(name) for text in nest.outers]
         return [other for other, text in self.factors.items() if text in texts]
 
+    @cached_property
+    def numeric_variables(self) -> list[str]:
+        """The formula's variables that are one number for each row."""
+        spec = self.fit.spec
+        return [node.text for node in spec.formula.variables if meaning.yields(node, spec.kinds) == "number"]
+
+    def partners(self, name: str) -> list[str]:
+        """The predictors that share a term with this one, and so change what goes with it."""
+        terms = [column_names(*term) for term in self.fit.spec.formula.terms]
+        sharing = dict.fromkeys(other for term in terms if name in term for other in term if other != name)
+        return [other for other in sharing if other in self.fit.spec.predictors and name not in self.outers(other)]
+
+    def shown(self, name: str, value: Any) -> str:
+        """A column's value for a sentence."""
+        if name in self.levels:
+            return str(value)
+        low, high = self.fit.span(name)
+        if self.fit.spec.kinds[name] in DATED:
+            timed = high - low < FEW_DAYS and bool(low % 1 or high % 1)
+            moment = np.datetime64(round(value * 1440), "m")
+            return str(moment if timed else moment.astype("datetime64[D]")).replace("T", " ")
+        digits = max(6, 4 + int(np.log10(max(abs(value) / (high - low or 1.0), 1))))
+        return f"{value:.{digits}g}"
+
     def mean(self, name: str) -> float:
         return float(self._survey[0][0, self.fit.spec.reader.slots[name] - 1] / self.fit.tally.used)
 
@@ -122,9 +160,11 @@ class Grid:
         found = {}
         for given, values in (at or {}).items():
             name, values = self.column(given), list(values) if np.ndim(values) else [values]
+            if name not in self.levels and self.fit.spec.kinds[name] in DATED:
+                values = [_day(name, one) for one in values]
             if name not in self.levels and not all(isinstance(one, Real) and np.isfinite(float(one)) for one in values):
                 raise OptionError(f"at needs numbers for {name}, not {values!r}.")
-            found[name] = list(map(level_name if name in self.levels else float, values))
+            found[name] = list(map(level_name if name in self.levels else _as_float, values))
             known = self.levels.get(name, found[name])
             if unknown := [str(one) for one in found[name] or [""] if one not in known]:
                 raise OptionError(
@@ -236,13 +276,16 @@ class Grid:
         (low, high), values = self.fit.span(name), np.array(kept.get(name) or fixed.get(name) or [self.mean(name)])
         if name not in kept and len(values) > 1:
             raise OptionError(f"For the slope at several values of {name}, name it in by as well.")
-        step = SLOPE_STEP * np.minimum(
-            high - low or 1.0, np.where(values, np.abs(values), np.inf) if low > 0 else np.inf
-        )
+        size = high - low or 1.0
+        step = SLOPE_STEP * np.minimum(size, np.where(values, np.abs(values), np.inf) if low > 0 else np.inf)
+        if isinstance(self.fit, LinearPredictor) and name in curved_names(self.fit):
+            # Knots may lie close together, above all at the low end of a skewed column.
+            finer = SLOPE_STEP * np.clip(np.abs(values - low), SLOPE_STEP * size, size / 100)
+            step = np.maximum(np.minimum(step, finer), np.spacing(np.abs(values)))
         ends = [list(values + sign * step) for sign in (-1, 1)]
         below, above = (self.averaged({**kept, name: end}, fixed) for end in ends)
-        node = next((node for node in spec.formula.variables if node.text == variable != name), None)
-        if node is not None and meaning.yields(node, spec.kinds) == "number":
+        if variable != name and variable in self.numeric_variables:
+            node = next(node for node in spec.formula.variables if node.text == variable)
             others = {other: self.values(other)[:1] for other in spec.predictors if other != name}
             ends = [list(self.rows(self.crossed({name: end, **others})).scope.finite(node)[0]) for end in ends]
         shape = [len(values) if other == name else 1 for other in {**kept, name: values}]
@@ -262,6 +305,20 @@ def _picks(axes: Mapping[str, Sequence[Any]], positions: Indices) -> dict[str, I
     """Which of its values each column has at some positions among all the combinations."""
     shape = [len(values) for values in axes.values()]
     return {name: positions // prod(shape[at + 1 :]) % shape[at] for at, name in enumerate(axes)}
+
+
+def _day(name: str, given: Any) -> Any:
+    """A number is already a count of days."""
+    if isinstance(given, Real):
+        return given
+    try:
+        return Day.written(_number(given, "date"), level_name(given))
+    except (TypeError, ValueError):
+        raise OptionError(f"at needs dates for {name}, such as '2024-05-31', not {given!r}.") from None
+
+
+def _as_float(given: Any) -> float:
+    return given if isinstance(given, Day) else float(given)
 
 
 def _number(level: str, kind: str) -> float:

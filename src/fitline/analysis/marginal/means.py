@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from fitline.analysis.marginal.grid import MOST_CELLS, Grid
+from fitline.analysis.marginal.curves import Curve
+from fitline.analysis.marginal.grid import MOST_CELLS, Day, Grid
 from fitline.arrays import Matrix
 from fitline.data.levels import level_name
 from fitline.data.numerals import rough
@@ -34,11 +35,12 @@ class Marginal:
     level: float
     remarks: list[str]
     is_slope: bool = False
+    curves: Sequence[Curve] = ()  # of which the rows are a few slopes
 
     @property
     def estimates(self) -> Estimates:
         return self.fit.predictor_at(
-            [", ".join(map(level_name, cell)) or "overall" for cell in self.cells], self.combinations
+            [", ".join(map(_label, cell)) or "overall" for cell in self.cells], self.combinations
         )
 
     @property
@@ -86,7 +88,7 @@ class Marginal:
             raise ModelError(f"{size:,} levels make too many pairs. Choose some levels with at=.")
         pairs = [pair for family in families for pair in combinations(family, 2)]
         sizes = np.array([len(family) for family in families for _ in combinations(family, 2)])
-        names = [" ".join(map(level_name, cell[-inner:])) for cell in cells]
+        names = [" ".join(map(_label, cell[-inner:])) for cell in cells]
         first, second = np.array(pairs).T
         found = self.fit.predictor_at(
             [f"{names[a]} - {names[b]}" for a, b in pairs],
@@ -122,9 +124,17 @@ class Pairs:
     notes: list[str]
 
 
+def _key(value: Any) -> Any:
+    return value.text if isinstance(value, Day) else value
+
+
+def _label(value: Any) -> str:
+    return level_name(_key(value))
+
+
 def _keyed(names: Sequence[str], cells: Sequence[tuple[Any, ...]], columns: dict[str, Any]) -> dict[str, Any]:
     titles = [f"{name}_key" if name in columns else name for name in names]
-    return {title: [cell[at] for cell in cells] for at, title in enumerate(titles)} | columns
+    return {title: [_key(cell[at]) for cell in cells] for at, title in enumerate(titles)} | columns
 
 
 def means(grid: Grid, factors: Any, by: Any, at: Any, level: float) -> Marginal:

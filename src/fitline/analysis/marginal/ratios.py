@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from fitline.analysis.marginal.spline_terms import term_columns
 from fitline.errors import ModelError
 from fitline.fit.capabilities import Coefficients
 
@@ -15,7 +16,7 @@ def ratios(fit: Coefficients, level: float) -> dict[str, Any]:
         raise ModelError(
             f"With the {fit.family.link.name} link, the exponential of a coefficient is no ratio. Use logit or log."
         )
-    found = fit.estimates().columns(level)
+    found = term_columns(fit, level)
     with np.errstate(over="ignore"):
         exponentials = {name: np.exp(found[name]) for name in ("estimate", "conf_low", "conf_high")}
     return {"term": found["term"], **exponentials, "p_value": found["p_value"]}

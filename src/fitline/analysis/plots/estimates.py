@@ -10,10 +10,14 @@ from fitline.analysis.covariance.sensitivity import Sensitivity
 from fitline.analysis.diagnostics.boxcox import BoxCox
 from fitline.analysis.diagnostics.cases import cases_of
 from fitline.analysis.marginal.calibration import Calibration
+from fitline.analysis.marginal.curves import Curve
 from fitline.analysis.marginal.grid import Grid
 from fitline.analysis.marginal.means import Marginal, Pairs
+from fitline.analysis.marginal.spline_terms import curve_tests, term_columns
 from fitline.analysis.plots.effects import MOST_PANELS, Effects, response_label
-from fitline.analysis.plots.marks import Intervals, Level, Line, Mark, Panel, Sheet
+from fitline.analysis.plots.marks import Band, Intervals, Level, Line, Mark, Panel, Sheet
+from fitline.data.columns import DATED
+from fitline.data.numerals import p_in_words
 from fitline.design.coding import INTERCEPT
 from fitline.fit.capabilities import (
     Coefficients,
@@ -41,23 +45,75 @@ def _with_interval(quantity: str, level: float) -> str:
 
 
 def coefficients(fit: Coefficients, level: float, intercept: bool) -> Sheet:
-    columns = fit.estimates().columns(level)
+    columns = term_columns(fit, level)
+    tests = {test.term: test.p_value for test in curve_tests(fit)}
+    columns["term"] = [_as_curve(name, tests[name]) if name in tests else name for name in columns["term"]]
     rows = [at for at, name in enumerate(columns["term"]) if intercept or name != INTERCEPT] or [0]
     label = _with_interval("estimate", level) if fit.has_errors else "Estimate"
     if not isinstance(fit, LinearPredictor):  # a curve's parameters have unlike units
         return Sheet(
             [_forest(names=columns["term"], columns=columns, rows=[at], label=label, zero=False) for at in rows]
         )
-    return Sheet([_forest(columns["term"], columns, rows, label)], " ".join(fit.cautions()))
+    remarks = ["A curve has no single estimate: plot() draws it."] if tests else []
+    return Sheet([_forest(columns["term"], columns, rows, label)], " ".join(remarks + fit.cautions()))
+
+
+def _as_curve(term: str, p_value: float) -> str:
+    return f"{term}: a curve" if np.isnan(p_value) else f"{term}: a curve, {p_in_words(p_value)}"
 
 
 def sensitivity(found: Sensitivity) -> Sheet:
     terms, label = np.array(found.columns["term"]), _with_interval("estimate", found.level)
     shown = list(found.conclusions)[:MOST_PANELS]
-    return Sheet([_forest(found.columns["method"], found.columns, terms == term, label, title=term) for term in shown])
+    return Sheet(
+        [
+            _evidence(found, term)
+            if term in found.curves
+            else _forest(found.columns["method"], found.columns, terms == term, label, title=term)
+            for term in shown
+        ]
+    )
+
+
+def _evidence(found: Sensitivity, term: str) -> Panel:
+    """A curve's p-value by each method."""
+    rows = np.array(found.columns["term"]) == term
+    p_values = np.maximum(found.columns["p_value"][rows], np.finfo(float).tiny)
+    places, missing = np.arange(len(p_values), dtype=float), np.full(len(p_values), np.nan)
+    marks: list[Mark] = [
+        Intervals(at=places, estimate=-np.log10(p_values), low=missing, high=missing, sideways=True),
+        Level(-np.log10(1 - found.level), upright=True),
+    ]
+    hint, methods = "It is significant to the right of the line.", np.array(found.columns["method"])[rows].tolist()
+    return Panel("−log10 p, for the whole term", "", marks, title=term, hint=hint, y_ticks=methods)
+
+
+def _derivatives(found: Marginal) -> Sheet:
+    """A panel for each curve, since overlaid bands would hide where each leaves zero."""
+    panels = [_derivative(curve, _on_own_scale(found)) for curve in found.curves[:MOST_PANELS]]
+    remarks = [f"The first {MOST_PANELS} curves are shown."] if len(found.curves) > MOST_PANELS else []
+    if found.fit.has_errors:
+        remarks.append(f"With {100 * found.level:g}% intervals. The line is orange where a rise or fall is clear.")
+    return Sheet(panels, " ".join(remarks + found.fit.cautions()))
+
+
+def _derivative(curve: Curve, quantity: str) -> Panel:
+    slopes = curve.slopes
+    marks: list[Mark] = [
+        Level(0),
+        Band(curve.x, *slopes.interval(curve.level)),
+        Line(curve.x, slopes.estimate),
+        Line(curve.x, np.where(curve.directions, slopes.estimate, np.nan), style="bold", group=1),
+    ]
+    title = ", ".join(f"{name} = {curve.grid.shown(name, value)}" for name, value in curve.context.items())
+    dates = curve.fit.spec.kinds[curve.name] in DATED
+    label = f"{quantity[0].upper()}{quantity[1:]}"
+    return Panel(curve.name, f"{label}, per day" if dates else label, marks, title=title, dates=dates)
 
 
 def marginal(found: Marginal) -> Sheet:
+    if found.curves:
+        return _derivatives(found)
     columns = found.columns()
     if found.has_own_scale and not found.is_slope:
         quantity = _back_transformed(found.fit)

@@ -16,6 +16,7 @@ from fitline.analysis.hypotheses.deviance import DevianceTable, deviance_table
 from fitline.analysis.marginal import means
 from fitline.analysis.marginal.grid import Grid
 from fitline.analysis.marginal.ratios import ratios
+from fitline.analysis.marginal.spline_terms import curved_names, stands_alone
 from fitline.analysis.mixed.anova import TermTests, term_tests
 from fitline.analysis.mixed.effects import caterpillar, random_effects
 from fitline.analysis.plots.choice import diagnostics_of, effects_for
@@ -93,7 +94,7 @@ def report_contents(fit: Coefficients, level: float, order: Any, groups: Any) ->
         level=level,
         sentences=words.finding(grid, level),
         effects=effects,
-        ratios=ratios(fit, level) if fit.family.ratio_name else None,
+        ratios=_single_ratios(fit, level),
         anova=anova,
         marginals=_marginals(grid, level),
         check=checked,
@@ -103,6 +104,14 @@ def report_contents(fit: Coefficients, level: float, order: Any, groups: Any) ->
         audit=audit(fit),
         random_effects=_caterpillars(fit),
     )
+
+
+def _single_ratios(fit: Coefficients, level: float) -> dict[str, Any] | None:
+    """The curves have a table of their own."""
+    count = int(stands_alone(fit).sum())
+    if not (fit.family.ratio_name and count):
+        return None
+    return {name: values[:count] for name, values in ratios(fit, level).items()}
 
 
 def _caterpillars(fit: Coefficients) -> list[Panel | None]:
@@ -123,7 +132,7 @@ def _marginals(grid: Grid, level: float) -> list[tuple[str, dict[str, Any], list
             each += [
                 means.slopes(grid, x, name, None, level)
                 for x in grid.numeric
-                if any({x, name} <= set(term) for term in crossed)
+                if x not in curved_names(fit) and any({x, name} <= set(term) for term in crossed)
             ]
             for found in each:
                 tables.append((f"The {found.quantity}, by {name}", found.columns(), found.notes()))

@@ -9,7 +9,12 @@ from typing import Any
 
 import numpy as np
 
+from fitline.analysis.marginal.curves import Curve
 from fitline.analysis.marginal.grid import Grid
+from fitline.analysis.marginal.spans import Spans
+from fitline.analysis.marginal.spline_terms import curved_names
+from fitline.analysis.report import curve_words
+from fitline.analysis.report.scales import change_in_response
 from fitline.arrays import Matrix
 from fitline.data.columns import DATED
 from fitline.data.numerals import rough
@@ -33,11 +38,7 @@ def finding(grid: Grid, level: float) -> list[str]:
     words, sentences, cut = _Words(grid, fit, level), list[str](), False
     for name in names:
         try:
-            own = list(
-                islice(
-                    words.of_factor(name) if name in grid.levels else words.of_number(name), SENTENCES_A_PREDICTOR + 1
-                )
-            )
+            own = list(islice(words.of(name), SENTENCES_A_PREDICTOR + 1))
         except FitlineError:  # a term may be undefined where the others are at their means
             own = [f"The table of coefficients describes {name}."]
         sentences, cut = sentences + own[:SENTENCES_A_PREDICTOR], cut or len(own) > SENTENCES_A_PREDICTOR
@@ -73,19 +74,6 @@ class _Words:
     fit: LinearPredictor
     level: float
 
-    def partners(self, name: str) -> list[str]:
-        """The predictors that share a term with this one, and so change what goes with it."""
-        terms = [column_names(*term) for term in self.fit.spec.formula.terms]
-        return list(
-            dict.fromkeys(
-                other
-                for term in terms
-                if name in term
-                for other in term
-                if other != name and other in self.fit.spec.predictors and name not in self.grid.outers(other)
-            )
-        )
-
     def low_and_high(self, name: str) -> list[float]:
         if len(values := self.grid.values(name)) > 1:
             return values
@@ -100,19 +88,29 @@ class _Words:
         return {name: values[:1] for name, values in grid.levels.items() if name not in {*varying, *nested}}
 
     def where(self, setting: dict[str, Any]) -> str:
-        parts = [f"{name} is {self.shown(name, value)}" for name, value in setting.items()]
+        parts = [f"{name} is {self.grid.shown(name, value)}" for name, value in setting.items()]
         return f"where {listing(parts)}, " if parts else ""
-
-    def shown(self, name: str, value: Any) -> str:
-        if name in self.grid.levels:
-            return str(value)
-        return str(np.datetime64(int(value), "D")) if self.fit.spec.kinds[name] in DATED else f"{value:.6g}"
 
     def contexts(self, axes: dict[str, list[Any]]) -> Iterator[dict[str, Any]]:
         return (dict(zip(axes, values, strict=True)) for values in self.grid.cells(axes))
 
+    def of(self, name: str) -> Iterator[str]:
+        if name in self.grid.levels:
+            return self.of_factor(name)
+        return self.of_curve(name) if name in curved_names(self.fit) else self.of_number(name)
+
+    def partners_values(self, name: str) -> dict[str, list[Any]]:
+        return {other: self.grid.levels.get(other) or self.low_and_high(other) for other in self.grid.partners(name)}
+
+    def of_curve(self, name: str) -> Iterator[str]:
+        spans = Spans(self.grid, name)
+        for context in self.contexts(self.partners_values(name)):
+            curve = Curve(spans=spans, context=context, fixed=self.fixed(*context), level=self.level)
+            if curve.span[0] < curve.span[1]:
+                yield _capitalised(self.where(context) + curve_words.of_curve(curve))
+
     def of_number(self, name: str) -> Iterator[str]:
-        axes = {other: self.grid.levels.get(other) or self.low_and_high(other) for other in self.partners(name)}
+        axes = self.partners_values(name)
         ends, spec = self.low_and_high(name), self.fit.spec
         jumps = any(node.text in spec.levels and name in column_names(node) for node in spec.formula.variables)
         unit = "day" if spec.kinds[name] in DATED else "unit"
@@ -120,7 +118,7 @@ class _Words:
             kept, fixed = {other: [value] for other, value in context.items()} | {name: ends}, self.fixed(*context)
             if jumps or len(self.grid.values(name)) > 1:
                 ends = list(self.fit.span(name))
-                step = f"a change in {name} from {self.shown(name, ends[0])} to {self.shown(name, ends[1])}"
+                step = f"a change in {name} from {self.grid.shown(name, ends[0])} to {self.grid.shown(name, ends[1])}"
                 yield self.sentence(context, step, np.diff(self.grid.averaged(kept | {name: ends}, fixed)))
                 continue
             slopes = self.grid.gradient(name, kept, fixed)
@@ -139,7 +137,7 @@ class _Words:
 
     def of_factor(self, name: str) -> Iterator[str]:
         grid = self.grid
-        others = [*grid.outers(name), *self.partners(name)]
+        others = [*grid.outers(name), *self.grid.partners(name)]
         axes = {other: grid.levels.get(other) or [float(f"{grid.mean(other):.4g}")] for other in others}
         for context in self.contexts(axes):
             kept = {other: [value] for other, value in context.items()}
@@ -153,30 +151,19 @@ class _Words:
     def sentence(self, context: dict[str, Any], step: str, combination: Matrix) -> str:
         found = self.fit.predictor_at([step], combination)
         change = np.ravel([found.estimate, *found.interval(self.level)])
-        text = f"{self.where(context)}{step} goes with {self.amount(change)}."
-        return text[0].upper() + text[1:]
+        return _capitalised(f"{self.where(context)}{step} goes with {self.amount(change)}.")
 
     def amount(self, change: Any) -> str:
         """An estimate and its limits, as a change in the response."""
-        fit, response = self.fit, self.fit.spec.formula.response.text.strip("`")
-        link, steps, sign, more, less = fit.family.link.name, fit.transform.steps, "", "more", "less"
+        response = self.fit.spec.formula.response.text.strip("`")
         if np.isnan(change[0]):
             return "a change that these data cannot estimate"
         if np.isinf(change[0]):
             side = "higher" if change[0] > 0 else "lower"
             return f"a {side} mean of {response} (with no finite estimate, since a level has only one outcome)"
-        with np.errstate(all="ignore"):
-            if link == "logit" or (link == "log" and not steps):
-                change, sign = 100 * np.expm1(change), "%"
-                if fit.family.of_trials:
-                    success, more, less = fit.family.success, "higher", "lower"
-                    response = f"{'odds' if link == 'logit' else 'chance'} of {response}"
-                    if success is not None:
-                        response += f" being {success}"
-            elif link != "identity":
-                response = f"{response} on the {link} scale"
-            elif fit.transform.names == ["log"] and len(steps) == 1:
-                change, sign, response = 100 * (fit.transform.back(change) - 1), "%", fit.transform.base.text.strip("`")
+        scaled = change_in_response(self.fit, change)
+        change, sign, response = scaled.values, scaled.sign, scaled.quantity
+        more, less = ("higher", "lower") if scaled.is_chance else ("more", "less")
         digits = next((count for count in range(3, 12) if len({rough(one, count) for one in change}) == 3), 3)
         estimate, low, high = (f"{rough(abs(value), digits)}{sign}" for value in change)
         text, interval = f"{estimate} {more if change[0] >= 0 else less} {response}", f"{100 * self.level:g}% CI"
@@ -185,6 +172,10 @@ class _Words:
         if change[1] < 0 < change[2]:
             return f"{text}, but the direction is not settled: {interval} {low} {less} to {high} {more}"
         return f"{text}, {interval} {low} to {high}" if change[0] > 0 else f"{text}, {interval} {high} to {low}"
+
+
+def _capitalised(text: str) -> str:
+    return text[0].upper() + text[1:]
 
 
 def _alike(columns: Matrix) -> bool:

@@ -2,23 +2,30 @@
 
 from typing import Any
 
+import numpy as np
+
 from fitline.analysis.hypotheses.anova import AnovaTable
 from fitline.analysis.hypotheses.deviance import DevianceTable
+from fitline.analysis.marginal.spline_terms import curve_tests, single_columns, stands_alone
 from fitline.analysis.mixed.anova import TermTests
 from fitline.analysis.report.contents import Contents
+from fitline.fit.capabilities import Coefficients
 from fitline.fit.mixed.fit import Mixed
 from fitline.render import data, findings, mixed, models, reproduce, results, summaries
 from fitline.render.pages import page
 from fitline.render.pages.parts import INCHES, WIDE_INCHES, html_of, pictures_of
 from fitline.render.table import Document, notes
 
+LONGEST_EQUATION = 8  # in terms
+
 
 def report(found: Contents) -> bytes:
     fit, check = found.fit, found.check
     checked = [findings.spoken(name) for name, one in check.findings.items() if one.verdict != "not_checked"]
-    coefficients = fit.estimates().columns(found.level)
+    coefficients = single_columns(fit, found.level)
     tables: dict[str, Any] = {
         "coefficients": results.frame(coefficients if fit.has_errors else dict(list(coefficients.items())[:2]), 4)
+        + models.curves_table(fit)
         + summaries.closing(fit),
         "ratios": found.ratios and results.frame(found.ratios, 4),
         "anova": found.anova and _anova(found.anova),
@@ -34,7 +41,7 @@ def report(found: Contents) -> bytes:
         check=check,
         words=findings,
         groups=reproduce.group_counts(fit),
-        equation=models.equation(fit, "text", 4) if fit.rank <= 8 else "",
+        equation=models.equation(fit, "text", 4) if _equation_length(fit) <= LONGEST_EQUATION else "",
         tables={name: document and html_of(document) for name, document in tables.items()},
         marginals=[
             (title, html_of(results.frame(columns, 4) + notes(remarks))) for title, columns, remarks in found.marginals
@@ -46,6 +53,10 @@ def report(found: Contents) -> bytes:
         python=reproduce.python_lines(fit),
         r=reproduce.r_lines(fit),
     )
+
+
+def _equation_length(fit: Coefficients) -> int:
+    return int(np.sum(stands_alone(fit) & ~np.isnan(fit.estimates().estimate))) + len(curve_tests(fit))
 
 
 def _anova(table: AnovaTable | DevianceTable | TermTests) -> Document:

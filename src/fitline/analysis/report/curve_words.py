@@ -1,0 +1,69 @@
+"""A curve in words: where it clearly rises or falls, in its predictor's own units."""
+
+import numpy as np
+
+from fitline.analysis.marginal.curves import Curve, Stretch
+from fitline.analysis.report.scales import change_in_response
+from fitline.data.numerals import p_in_words, rough
+from fitline.errors import counted
+from fitline.fit.model import Model
+
+MOST_STRETCHES = 6
+
+
+def subject(fit: Model) -> str:
+    change = change_in_response(fit, 0.0)
+    return f"the {change.quantity}" if change.is_chance else change.quantity
+
+
+def verb(fit: Model, plural: str) -> str:
+    """Odds take the plural."""
+    return plural if change_in_response(fit, 0.0).is_odds else f"{plural}s"
+
+
+def pronoun(fit: Model) -> str:
+    return "they" if change_in_response(fit, 0.0).is_odds else "it"
+
+
+def of_curve(curve: Curve) -> str:
+    """It starts in lower case, to follow the words that say which curve this is."""
+    fit, name, stretches = curve.fit, curve.name, curve.stretches
+    whole, test = _from_to(curve, *curve.span), p_in_words(curve.p_value)
+    if np.isnan(curve.p_value):
+        return f"the relation with {name} is a curve, for which this fit has no test. The plot shows it."
+    if not curve.varies:
+        return f"as {name} goes {whole}, {subject(fit)} {verb(fit, 'show')} no clear change ({test})."
+    if not stretches:
+        return (
+            f"as {name} goes {whole}, {subject(fit)} {verb(fit, 'change')} ({test}), but the data do not settle where."
+        )
+    first, *later = stretches[:MOST_STRETCHES]
+    sentences = [f"as {name} goes {_from_to(curve, first.start, first.end)}, {subject(fit)} {_moves(curve, first)}."]
+    for one in later:
+        sentences.append(f"F{_from_to(curve, one.start, one.end)[1:]} {pronoun(fit)} {_moves(curve, one)}.")
+    if len(stretches) > MOST_STRETCHES:
+        sentences.append(f"The plot shows {counted(len(stretches) - MOST_STRETCHES, 'further clear change')}.")
+    elif (first.start, first.end) != curve.span:
+        low, high = (curve.grid.shown(name, end) for end in curve.span)
+        sentences.append(f"Elsewhere between {low} and {high} there is no clear change.")
+    return " ".join(sentences)
+
+
+def _from_to(curve: Curve, start: float, end: float) -> str:
+    return f"from {curve.grid.shown(curve.name, start)} to {curve.grid.shown(curve.name, end)}"
+
+
+def _moves(curve: Curve, stretch: Stretch) -> str:
+    moves = verb(curve.fit, "rise" if stretch.rises else "fall")
+    return f"{moves} by {about(curve.fit, curve.change(stretch.start, stretch.end))}"
+
+
+def about(fit: Model, difference: float) -> str:
+    """The size of a change. It has no interval, since its ends were chosen by the same data."""
+    change = change_in_response(fit, difference)
+    size = abs(float(change.values))
+    if change.sign and not -90 < change.values < 900:  # such percentages are hard to read
+        with np.errstate(all="ignore"):
+            ratio = 1 + float(change_in_response(fit, abs(difference)).values) / 100
+        return f"a factor of about {rough(float(f'{ratio:.2g}'), 2)}"
+    return f"about {rough(float(f'{size:.2g}'), 2)}{change.sign}"
