@@ -11,6 +11,7 @@ import numpy as np
 
 from fitline.arrays import Indices, Matrix
 from fitline.design import limits
+from fitline.design.bases.smooths import Smooth
 from fitline.design.bases.table import bases_in
 from fitline.design.formula.nodes import Node
 from fitline.design.formula.terms import Formula, Term, term_label
@@ -67,7 +68,7 @@ def code_terms(formula: Formula, levels: Mapping[str, Sequence[str]]) -> tuple[C
         parts = []
         for variable in term:
             if variable.text not in levels:
-                parts.append(Part(variable, _numeric_suffixes(variable), is_factor=False))
+                parts.append(Part(variable, _numeric_suffixes(variable, levels), is_factor=False))
                 continue
             rest = frozenset(term) - {variable}
             skipped = int(constant_spanned and (rest in earlier or any(rest <= other for other in earlier)))
@@ -81,8 +82,11 @@ def code_terms(formula: Formula, levels: Mapping[str, Sequence[str]]) -> tuple[C
     return tuple(coded)
 
 
-def _numeric_suffixes(variable: Node) -> list[str]:
-    return next((basis.suffixes for basis in bases_in(variable) if basis.gives_matrix), [""])
+def _numeric_suffixes(variable: Node, levels: Mapping[str, Sequence[str]]) -> list[str]:
+    basis = next((basis for basis in bases_in(variable) if basis.gives_matrix), None)
+    if isinstance(basis, Smooth) and basis.by is not None and basis.by.text not in levels:
+        return [".0", *basis.suffixes]
+    return basis.suffixes if basis else [""]
 
 
 def _too_wide(term: Term, columns: int) -> ModelError:

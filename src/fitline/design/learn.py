@@ -1,18 +1,19 @@
 """The passes in which a formula learns its means, polynomial bases and levels from all the data."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import lru_cache
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
 from typing import TypeVar
 
 import numpy as np
 
-from fitline.arrays import Mask, Vector
+from fitline.arrays import Mask, Matrix, Vector
 from fitline.data.columns import Chunk, Kind, Request, Role
 from fitline.data.similar_labels import refuse_similar_labels
 from fitline.data.sources.source import Source
 from fitline.design.bases.basis import Learnt, LearntState
-from fitline.design.bases.table import basis_of
+from fitline.design.bases.smooths import Shape, Smooth
+from fitline.design.bases.table import basis_of, smooths_in
 from fitline.design.factors import LevelSet
 from fitline.design.formula import meaning
 from fitline.design.formula.nodes import Call, Name, Node
@@ -36,6 +37,7 @@ class Plan:
     reader: Reader
     factors: Sequence[Node]
     stages: Sequence[Sequence[Call]]  # the calls that learn; each stage needs those before it
+    smooths: Sequence[Smooth]
     spec: DesignSpec | None  # the whole design, where it has nothing to learn
 
 
@@ -73,7 +75,9 @@ def _request(formula: Formula, weights: Node | None, has_pi: bool) -> Request:
 def _plan(
     formula: Formula, weights: Node | None, roles: tuple[tuple[str, Role], ...], pairs: tuple[tuple[str, Kind], ...]
 ) -> Plan:
-    kinds = dict(pairs)
+    kinds, smooths = dict(pairs), smooths_in(*formula.variables)
+    if smooths and not formula.additive:
+        raise FormulaError(f"{smooths[0].call.text} is a smooth, which gam fits. Here, use a spline such as ns(x, 4).")
     numbers = {"The response": formula.response} | ({} if weights is None else {"weights": weights})
     for user, node in [*numbers.items(), *((offset.text, offset) for offset in formula.offsets)]:
         meaning.require_number(node, kinds, user)
@@ -94,7 +98,8 @@ def _plan(
                 [call for call in pending if {inner.text for inner in meaning.learners(*call.children())} <= done]
             )
             done |= {call.text for call in stages[-1]}
-    return Plan(formula, reader, factors, stages, None if factors or stages else DesignSpec(formula, reader, {}, {}))
+    spec = None if factors or stages or smooths else DesignSpec(formula, reader, {}, {})
+    return Plan(formula, reader, factors, stages, smooths, spec)
 
 
 def _over_windows(
@@ -111,6 +116,11 @@ def learning_values(call: Call, reader: Reader, scope: Scope) -> tuple[Vector, M
 
 
 def require_rereadable(plan: Plan, source: Source) -> None:
+    if plan.smooths and not source.rereadable:
+        raise DataError(
+            f"{plan.smooths[0].call.text} must place its knots before the fit, but these data can be read only once. "
+            "Pass a list of the frames or their files."
+        )
     if plan.stages and not source.rereadable:
         raise DataError(
             f"{plan.stages[0][0].text} must learn from all rows before the fit, but these data can be read only once. "
@@ -137,7 +147,36 @@ def learn_bases(plan: Plan, source: Source) -> Learnt:
             if reason := basis.shortfall(state):
                 raise DataError(f"{reason} Use a simpler term, or leave it out.")
             learnt[basis.call.text] = state
-    return learnt
+    return learnt | _learn_smooths(plan, source, learnt) if plan.smooths else learnt
+
+
+def _learn_smooths(plan: Plan, source: Source, learnt: Learnt) -> dict[str, LearntState]:
+    """One pass over the fitted rows places the knots, and another centres the columns."""
+    reader, smooths = plan.reader, plan.smooths
+
+    def over_rows(
+        step: Callable[[Smooth, Matrix], State], merge: Callable[[State, State], State]
+    ) -> tuple[Tally, list[State]]:
+        def of_window(chunk: Chunk, window: slice) -> tuple[Tally, list[State]]:
+            rows = reader.usable(chunk, window, learnt)
+            return rows.tally, [step(one, np.vstack(list(map(rows.scope.finite, one.operands)))) for one in smooths]
+
+        def both(first: tuple[Tally, list[State]], second: tuple[Tally, list[State]]) -> tuple[Tally, list[State]]:
+            return first[0].merge(second[0]), list(map(merge, first[1], second[1]))
+
+        return source.fold_anywhere(
+            reader.request, lambda chunk: _over_windows(reader, chunk, partial(of_window, chunk), both), both
+        )
+
+    tally, seen = over_rows(Smooth.learn, Shape.merge)
+    require_rows(tally)
+    shapes = {smooth.call.text: smooth.settled(shape) for smooth, shape in zip(smooths, seen, strict=True)}
+    sums = over_rows(lambda smooth, values: smooth.uncentred(values, shapes[smooth.call.text]).sum(axis=1), np.add)[1]
+    factors = {node.text for node in plan.factors}
+    for smooth, total in zip(smooths, sums, strict=True):
+        if smooth.by is None or smooth.by.text in factors:
+            shapes[smooth.call.text] = replace(shapes[smooth.call.text], means=total / tally.used)
+    return dict(shapes)
 
 
 def merge_states(first: list[LearntState], second: list[LearntState]) -> list[LearntState]:

@@ -8,3 +8,4 @@ POLY_DEGREE = 25
 COLUMNS = 5_000  # each of the solver's square matrices then takes 200 MB
 SPLINE_DEGREE = 10
 SPLINE_COLUMNS = 200
+SMOOTH_COLUMNS = 1_000

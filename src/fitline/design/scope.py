@@ -128,6 +128,10 @@ class Scope:
                     )
                 return value
         assert isinstance(node, Call)
+        if node.function in BASES:
+            basis = basis_of(node)
+            each = list(map(self.vector, basis.operands))
+            return basis.columns(each[0] if len(each) == 1 else np.array(each), self.learnt)
         return self._called(node, self._value(node.arguments["x"]))
 
     def _as_numbers(self, call: Call) -> Vector:
@@ -143,8 +147,6 @@ class Scope:
         return numbers
 
     def _called(self, call: Call, x: Any) -> Any:
-        if call.function in BASES:
-            return basis_of(call).columns(np.broadcast_to(x, len(self.positions)), self.learnt)
         if call.function in ELEMENTWISE:
             value = ELEMENTWISE[call.function](x)
             return value / np.log(self._value(call.arguments["base"])) if "base" in call.arguments else value

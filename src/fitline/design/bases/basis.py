@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, Protocol, Self, TypeAlias, TypeVar
 
 from fitline.arrays import Indices, Matrix, Vector
-from fitline.design.formula.nodes import Call, Constant
+from fitline.design.formula.nodes import Call, Constant, Node
 from fitline.errors import FormulaError
 
 
@@ -32,6 +32,7 @@ class Basis(ABC, Generic[State]):
 
     parameters: ClassVar[tuple[str, ...]] = ("x",)
     flags: ClassVar[tuple[str, ...]] = ()  # the parameters that are TRUE or FALSE
+    lists: ClassVar[tuple[str, ...]] = ()  # and those that may be several values in c()
     gives_matrix: ClassVar[bool] = False  # if so, it can be a term but no operand
 
     call: Call
@@ -40,6 +41,11 @@ class Basis(ABC, Generic[State]):
     def of(cls, call: Call) -> Self:
         """Refuses options that make no sense."""
         return cls(call)
+
+    @property
+    def operands(self) -> list[Node]:
+        """What it is a function of. The values of several come as the rows of a matrix."""
+        return [self.call.arguments["x"]]
 
     @property
     def learns(self) -> bool:
@@ -69,10 +75,6 @@ class Basis(ABC, Generic[State]):
     @abstractmethod
     def columns(self, values: Vector, learnt: Mapping[str, State]) -> Matrix:
         """A row for each column, or a vector if the basis gives no matrix."""
-
-    def penalty(self, state: State) -> Matrix | None:
-        """S, where b'Sb measures the roughness of the columns' coefficients b. None if they are not penalized."""
-        return None
 
     @abstractmethod
     def to_json(self, state: State) -> dict[str, Any]:

@@ -35,6 +35,7 @@ class Spline(Basis[Knots]):
     """Polynomial pieces, of which the outer ones go on beyond the data."""
 
     parameters: ClassVar[tuple[str, ...]] = ("x", "df", "knots", "degree")
+    lists = ("knots",)
     gives_matrix = True
 
     degree: int

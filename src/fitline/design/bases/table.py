@@ -5,6 +5,7 @@ from typing import Any
 from fitline.design.bases.basis import Basis
 from fitline.design.bases.centring import Center, Mean, Scale
 from fitline.design.bases.polynomial import Polynomial
+from fitline.design.bases.smooths import Smooth
 from fitline.design.bases.splines import NaturalSpline, Spline
 from fitline.design.formula.nodes import Call, Node
 
@@ -15,6 +16,8 @@ BASES: dict[str, type[Basis[Any]]] = {
     "poly": Polynomial,
     "bs": Spline,
     "ns": NaturalSpline,
+    "s": Smooth,
+    "te": Smooth,
 }
 
 
@@ -27,3 +30,7 @@ def bases_in(*nodes: Node) -> list[Basis[Any]]:
     parts = (part for node in nodes for part in node.walk())
     calls = {part.text: part for part in parts if isinstance(part, Call) and part.function in BASES}
     return [basis_of(call) for call in calls.values()]
+
+
+def smooths_in(*nodes: Node) -> list[Smooth]:
+    return [basis for basis in bases_in(*nodes) if isinstance(basis, Smooth)]

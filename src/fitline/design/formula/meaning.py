@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Literal, TypeAlias
 
 from fitline.data.columns import Kind, Role
+from fitline.design.bases.smooths import Smooth
 from fitline.design.bases.table import BASES, bases_in, basis_of
 from fitline.design.formula.functions import COMPARISONS, OPERATORS
 from fitline.design.formula.nodes import Call, Chain, Constant, Name, Node, Prefixed
@@ -76,6 +77,12 @@ def yields(node: Node, kinds: Mapping[str, Kind]) -> Yield:
             raise FormulaError(f"{node.text} can only be the response of glm(family='binomial').")
         case Call(function="I"):
             return yields(node.arguments["x"], kinds)
+        case Call() if node.function in BASES and isinstance(smooth := basis_of(node), Smooth):
+            for operand in smooth.operands:
+                require_number(operand, kinds, node.text)
+            if smooth.by is not None and yields(smooth.by, kinds) == "columns":
+                raise FormulaError(f"by in {node.text} needs one column.")
+            return "columns"
         case Call() if node.function in _CONVERSIONS:
             if yields(node.arguments["x"], kinds) in ("columns", "string"):
                 raise FormulaError(f"{node.text} needs one column.")
@@ -118,5 +125,5 @@ def reference(node: Node) -> float | str | bool | None:
 
 
 def learners(*nodes: Node) -> list[Call]:
-    """The calls that learn from the data, once each, the innermost first."""
-    return [basis.call for basis in bases_in(*nodes) if basis.learns]
+    """The calls that learn from the data, once each, the innermost first. Smooths learn after all these."""
+    return [basis.call for basis in bases_in(*nodes) if basis.learns and not isinstance(basis, Smooth)]

@@ -149,7 +149,9 @@ class _Parser:
             known = {"ln": "log", "C": "factor", "np.log": "log", "as.factor": "factor", "relevel": "factor"}
             hint = nearest(known.get(function, function), [*PARAMETERS, *BASES], "functions")
             raise fault(self.text, start, f"There is no function {quoted(function)}. {hint} {_NAME_HINT}")
-        parameters, flags = (basis.parameters, basis.flags) if basis else (PARAMETERS[function], ())
+        parameters, flags, lists = (
+            (basis.parameters, basis.flags, basis.lists) if basis else (PARAMETERS[function], (), ())
+        )
         named, unnamed, words = {}, [], []
         while self.token.text in ("(", ","):
             self.tokens.pop()
@@ -159,7 +161,7 @@ class _Parser:
                 if keyword.text not in parameters or keyword.text in named:
                     hint = " To compare, write ==." if keyword.text not in parameters else ""
                     raise fault(self.text, keyword.start, f"{function}() takes {listing(parameters)}, once each.{hint}")
-                named[keyword.text] = self.several() if keyword.text == "knots" else self.expression()
+                named[keyword.text] = self.several() if keyword.text in lists else self.expression()
                 words.append(f"{keyword.text} = {named[keyword.text].text}")
             else:
                 unnamed.append(self.expression())

@@ -30,6 +30,7 @@ class Formula:
     removed: tuple[Node, ...]  # those that the formula names, or a dot includes, but no term uses
     dotted: tuple[str, ...]  # the columns that a dot chose from, if there is one
     random: tuple[RandomTerm, ...] = ()  # `variables` holds theirs too, but not their groups
+    additive: bool = False  # whether it may hold smooths
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -49,8 +50,13 @@ def is_bar(node: Node) -> TypeGuard[Chain]:
     return isinstance(node, Chain) and node.operators[0] in ("|", "||")
 
 
+def as_written(term: Term) -> Term:
+    """The term without the variable that its smooth already names in `by`."""
+    return term[:1] if term and isinstance(term[0], Call) and "by" in term[0].arguments else term
+
+
 def term_label(term: Term) -> str:
-    return ":".join(variable.text for variable in term)
+    return ":".join(variable.text for variable in as_written(term))
 
 
 @lru_cache(maxsize=256)
@@ -114,7 +120,7 @@ def rewritten(
     formula: Formula, response: str = "", renamed: Mapping[str, str] | None = None, added: Sequence[str] = ()
 ) -> str:
     """The text of a formula with another response, with variables replaced, or with further terms, such as 1."""
-    terms = [":".join((renamed or {}).get(node.text, node.text) for node in term) for term in formula.terms]
+    terms = [":".join((renamed or {}).get(node.text, node.text) for node in as_written(term)) for term in formula.terms]
     terms = list(dict.fromkeys(terms))
     terms += [term for term in added if term != "1"] + [offset.text for offset in formula.offsets]
     terms += [term.text for term in formula.random]

@@ -1,0 +1,1 @@
+"""Sets of smooth functions, each with the roughness of its members."""
