@@ -11,6 +11,8 @@ from fitline.api.classes import (
     CurveFit,
     DemingFit,
     Fit,
+    GamFit,
+    GammFit,
     GlmFit,
     MajorAxisFit,
     MixedFit,
@@ -20,7 +22,7 @@ from fitline.api.classes import (
 )
 from fitline.api.correlation import cor, cor_test, plot_pairs
 from fitline.api.files import describe, read
-from fitline.api.fitting import deming, glm, glmer, gls, lm, lmer, load, nls, pcr, ridge, rlm, sma, tree
+from fitline.api.fitting import deming, gam, glm, glmer, gls, lm, lmer, load, nls, pcr, ridge, rlm, sma, tree
 from fitline.api.groups import Fits, lm_by
 from fitline.api.model import Model
 from fitline.api.results import LabelledMatrix, Result
@@ -42,6 +44,8 @@ __all__ = [
     "FitlineWarning",
     "Fits",
     "FormulaError",
+    "GamFit",
+    "GammFit",
     "GlmFit",
     "LabelledMatrix",
     "MajorAxisFit",
@@ -64,6 +68,7 @@ __all__ = [
     "dataset",
     "deming",
     "describe",
+    "gam",
     "glm",
     "glmer",
     "gls",

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from functools import cache
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, cast
 
+from fitline.api.additive import WithSmooths
 from fitline.api.group_predictions import WithGroupPredictions
 from fitline.api.least_squares import WithSumsOfSquares
 from fitline.api.mixed import WithVariances
@@ -28,6 +29,7 @@ from fitline.fit.least_squares import LeastSquares
 from fitline.render import results
 
 if TYPE_CHECKING:
+    from fitline.fit.additive.fit import Additive  # noqa: F401
     from fitline.fit.kinds import deming, glm, gls, nls, rlm, shrinkage, sma  # noqa: F401
     from fitline.fit.mixed.fit import Mixed  # noqa: F401
 
@@ -73,6 +75,16 @@ class MixedFit(
     """A model with random effects. Its coefficients, means and slopes are the population's."""
 
 
+class GamFit(
+    _Estimated["Additive", Frame], WithHypotheses["Additive", Frame], WithRatios["Additive", Frame], WithSmooths[Frame]
+):
+    """An additive model. Its coefficients are those of the parametric terms, and its bands are Bayesian."""
+
+
+class GammFit(WithGroupPredictions[Frame], GamFit[Frame], WithVariances[Frame]):
+    """An additive model with random effects. Its smooths, means and slopes are the population's."""
+
+
 class CurveFit(
     _Estimated["nls.CurveFit", Frame], WithCalibration["nls.CurveFit", Frame], WithOtherErrors["nls.CurveFit", Frame]
 ):
@@ -112,7 +124,8 @@ class DemingFit(_Linear["deming.DemingFit", Frame]):
 
 
 AnyFit: TypeAlias = (
-    "Fit | GlmFit | MixedFit | CurveFit | RobustFit | ShrunkFit | SerialFit | MajorAxisFit | DemingFit | TreeFit"
+    "Fit | GlmFit | MixedFit | GamFit | CurveFit | RobustFit | ShrunkFit | SerialFit | MajorAxisFit | DemingFit"
+    " | TreeFit"
 )
 
 _CLASSES: dict[str, type[Model[Any]]] = {
@@ -127,12 +140,15 @@ _CLASSES: dict[str, type[Model[Any]]] = {
     "deming": DemingFit,
     "lmer": MixedFit,
     "glmer": MixedFit,
+    "gam": GamFit,
     "tree": TreeFit,
 }
 
 
 def public(fit: model.Model) -> Any:
     """The fit in its public class. A kind that has none gets the methods of its capabilities."""
+    if fit.kind == "gam" and fit.spec.formula.random:
+        return GammFit(cast(Any, fit))
     return (_CLASSES.get(fit.kind) or _composed(type(fit)))(fit)
 
 

@@ -12,6 +12,7 @@ from fitline.api.classes import (
     CurveFit,
     DemingFit,
     Fit,
+    GamFit,
     GlmFit,
     MajorAxisFit,
     MixedFit,
@@ -21,7 +22,7 @@ from fitline.api.classes import (
     public,
 )
 from fitline.api.trees import TreeFit
-from fitline.api.types import Data, Family, Given, Link, MixedFamily
+from fitline.api.types import AdditiveFamily, Data, Family, Given, Link, MixedFamily
 from fitline.backends.sources import source_of
 from fitline.design.formula.terms import mentioned_names
 from fitline.fit.least_squares import fit_linear
@@ -76,6 +77,18 @@ def glmer(
     `family` is "binomial", "poisson", "negative_binomial" or "gamma". A binomial response takes the forms of `glm`.
     """
     return MixedFit(_fitted("glmer", formula, data, family=family, link=link, weights=weights))
+
+
+def gam(
+    formula: str, data: Data[Given], family: AdditiveFamily = "gaussian", link: Link | None = None, weights: Any = None
+) -> GamFit[Given]:
+    """Fit an additive model, such as `ozone ~ s(temp) + s(wind)`, whose smoothness REML chooses.
+
+    `s(x)` is a curve, and `s(x, y)` and `te(x, z)` are surfaces. With a term such as `(1 | plot)` the fit is a
+    `GammFit`. The other families are those of `glmer`.
+    """
+    fit: GamFit[Given] = public(_fitted("gam", formula, data, family=family, link=link, weights=weights))
+    return fit
 
 
 def nls(

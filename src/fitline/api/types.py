@@ -50,6 +50,7 @@ Data: TypeAlias = (
 )
 
 Family: TypeAlias = Literal["binomial", "quasibinomial", "poisson", "quasipoisson", "gamma"]
+AdditiveFamily: TypeAlias = Literal["gaussian", "binomial", "poisson", "negative_binomial", "gamma"]
 MixedFamily: TypeAlias = Literal["binomial", "poisson", "negative_binomial", "gamma"]
 Link: TypeAlias = Literal["logit", "probit", "cloglog", "log", "identity", "sqrt", "inverse"]
 ErrorKind: TypeAlias = Literal["classical", "HC0", "HC1", "HC2", "HC3", "HAC", "cluster", "CR1", "bootstrap"]

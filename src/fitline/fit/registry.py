@@ -9,7 +9,7 @@ from fitline.fit.model import Model
 Kind = TypeVar("Kind", bound=type[Model])
 
 # Each is a module of `fit.kinds`.
-BUILT_IN = ("lm", "glm", "nls", "rlm", "ridge", "pcr", "gls", "sma", "deming", "lmer", "glmer", "tree")
+BUILT_IN = ("lm", "glm", "nls", "rlm", "ridge", "pcr", "gls", "sma", "deming", "lmer", "glmer", "gam", "tree")
 _registered: dict[str, type[Model]] = {}
 
 

@@ -42,7 +42,5 @@ def _expand_additive(text: str, columns: tuple[str, ...]) -> Formula:
 
 
 def _not_alone(formula: Formula, smooth: Node) -> FormulaError:
-    message = (
-        "A smooth is a term by itself. For a curve at each level write f + s(x, by=f), and for a surface te(x, z)."
-    )
+    message = "A smooth is a term by itself. Write f + s(x, by=f) for a curve at each level, or te(x, z) for a surface."
     return fault(formula.text, max(formula.text.find(smooth.text), 0), message)

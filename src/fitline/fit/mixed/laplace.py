@@ -142,7 +142,7 @@ class Mode:
         return np.asarray(self.spherical + self.factored.solve(scores[None])[0])
 
 
-def mode_at(problem: Laplace, point: Vector, near: Mode | None = None, start: Vector | None = None) -> Mode | None:
+def mode_at(problem: Laplace, point: Vector, near: Mode | None = None) -> Mode | None:
     """By Newton's method. None where the link allows no mode, or none is found."""
     random, roots = problem.random, problem.roots(point)
     population = problem.base + point[problem.effects] @ problem.fixed
@@ -154,9 +154,7 @@ def mode_at(problem: Laplace, point: Vector, near: Mode | None = None, start: Ve
         penalized = float(spherical**2 @ random.prior) - 2 * log_lik
         return _Trial(spherical, predictor, penalized if np.isfinite(penalized) else np.inf, derivatives)
 
-    if start is None:
-        start = near.foreseen(point) if near else _making_up(problem, point)
-    here = tried(start)
+    here = tried(near.foreseen(point) if near else _making_up(problem, point))
     if near and here.penalized > near.deviance:  # too far for a first order
         others = near.spherical, np.zeros(len(random.prior)), _making_up(problem, point)
         here = min(here, *map(tried, others), key=lambda one: one.penalized)

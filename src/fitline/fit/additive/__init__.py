@@ -1,0 +1,1 @@
+"""What a model with smooths has, whatever fitted it."""
