@@ -47,14 +47,12 @@ def log_coefficient_slope(counts: Vector, clumping: float) -> Vector:
     return np.asarray((counts - 0.5) * counts * share + counts**2 * log_ratio_slope(counts * clumping) + remainder)
 
 
-def log_peak(shape: float) -> float:
+def log_peak(shape: Vector | float) -> Vector:
     """The log density at 1 of a gamma distribution whose mean is 1."""
-    if shape < LARGE_SHAPE:
-        return float(shape * np.log(shape) - shape - special.gammaln(shape))
-    return float(np.log(shape / (2 * np.pi)) / 2 - polyval(1 / shape, STIRLING))
+    large = np.log(shape / (2 * np.pi)) / 2 - polyval(1 / shape, STIRLING)
+    return np.where(shape < LARGE_SHAPE, shape * np.log(shape) - shape - special.gammaln(shape), large)
 
 
-def log_peak_slope(shape: float) -> float:
-    if shape < LARGE_SHAPE:
-        return float(np.log(shape) - special.digamma(shape))
-    return float(0.5 / shape + polyval(1 / shape, STIRLING_SLOPE) / shape**2)
+def log_peak_slope(shape: Vector | float) -> Vector:
+    large = 0.5 / shape + polyval(1 / shape, STIRLING_SLOPE) / shape**2
+    return np.where(shape < LARGE_SHAPE, np.log(shape) - special.digamma(shape), large)

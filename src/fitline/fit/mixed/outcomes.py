@@ -185,16 +185,37 @@ class SkewedAmounts(Amounts):
 
     def at(self, predictor: Vector, own: Vector) -> tuple[float, Derivatives]:
         shape, misfit, score = self._parts(predictor, own)
-        log_lik = self.total_weight * gamma_poisson.log_peak(shape) - self.total_log - misfit
+        log_lik = self.peaks(shape) - misfit
         return log_lik, self.by_predictor(predictor, Derivatives(score, score + shape, growth=-shape - score))
 
     def changes(self, predictor: Vector, own: Vector) -> list[Change]:
         shape, misfit, score = self._parts(predictor, own)
-        by_log_shape = self.total_weight * shape * gamma_poisson.log_peak_slope(shape) - misfit
+        by_log_shape = shape * self.peaks_slope(shape) - misfit
         return [self.change(predictor, -2 * by_log_shape, -2 * score, -2 * (score + shape))]
+
+    def peaks(self, shape: float) -> float:
+        """The log likelihood if each row had itself as its mean."""
+        return self.total_weight * float(gamma_poisson.log_peak(shape)) - self.total_log
+
+    def peaks_slope(self, shape: float) -> float:
+        return self.total_weight * float(gamma_poisson.log_peak_slope(shape))
 
     def _parts(self, predictor: Vector, own: Vector) -> tuple[float, float, Vector]:
         """The shape, half the scaled deviance, and the scores by the log of the mean."""
         shape, log_ratio = self.sigma(own) ** -2, self.log_observed - self.log_mean(predictor)
         relative = np.expm1(log_ratio)
         return shape, shape * self.total(relative - log_ratio), shape * relative
+
+
+class MeansOfAmounts(SkewedAmounts):
+    """Here a weight divides its row's variance, as for a mean of that many amounts, so only their ratios matter."""
+
+    def __init__(self, family: Family, observed: Vector, weights: Vector, guess: float) -> None:
+        super().__init__(family, observed, weights, guess)
+        self.distinct, self.frequencies = np.unique(weights, return_counts=True)
+
+    def peaks(self, shape: float) -> float:
+        return float(self.frequencies @ gamma_poisson.log_peak(shape * self.distinct) - self.log_observed.sum())
+
+    def peaks_slope(self, shape: float) -> float:
+        return float(self.frequencies @ (self.distinct * gamma_poisson.log_peak_slope(shape * self.distinct)))

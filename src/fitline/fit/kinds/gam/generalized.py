@@ -13,6 +13,7 @@ from fitline.fit.kinds.gam.search import lowest
 from fitline.fit.kinds.glm.scoring import Scorer
 from fitline.fit.mixed.columns import Columns, columns_of, outcomes_of
 from fitline.fit.mixed.laplace import Mode, Search
+from fitline.fit.mixed.outcomes import MeansOfAmounts
 from fitline.inference.families import Family
 from fitline.linalg import newton
 
@@ -46,8 +47,11 @@ def _laplace(problem: Problem, columns: Columns, family: Family) -> tuple[Additi
     base, variation = columns.offset + flat @ columns.fixed, 1.0
     if family.estimates_dispersion:
         variation = min(float(np.sqrt(np.average((observed / mean - 1) ** 2, weights=weights))), 1)
-    outcomes = outcomes_of(columns, family, variation)
-    curvature = weights * family.working_weights(*family.link.inverse(np.array([level]))) / variation**2
+    outcomes, spread = outcomes_of(columns, family, variation), variation
+    if family.estimates_dispersion and columns.weights is not None:
+        spread = variation * float(np.sqrt(weights.mean()))
+        outcomes = MeansOfAmounts(family, observed, weights, guess=spread)
+    curvature = weights * family.working_weights(*family.link.inverse(np.array([level]))) / spread**2
     grouped = columns.random if problem.groups else None
     parameters = Parameters.of(
         coordinates.penalties,
