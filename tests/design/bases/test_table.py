@@ -28,7 +28,7 @@ def columns(basis, state):
 
 
 def test_every_basis_is_tried():
-    assert {basis_for(text).call.function for text in CALLS} == BASES.keys()
+    assert {basis_for(text).call.function for text in CALLS} == BASES.keys() - {"s", "te"}  # see test_smooths
 
 
 @pytest.mark.parametrize("text", CALLS)

@@ -33,7 +33,7 @@ class Distinct:
 
     @property
     def sampled(self) -> bool:
-        return self.points.shape[1] > MOST_DISTINCT
+        return len(self.points[0]) > MOST_DISTINCT
 
     def merge(self, other: Distinct) -> Distinct:
         points = Distinct.of(np.hstack([self.points, other.points])).points

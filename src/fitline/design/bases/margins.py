@@ -86,10 +86,10 @@ def functions_json(functions: Functions) -> dict[str, Any]:
 
 
 def _apart(values: Vector) -> Vector:
-    return values[np.diff(values, prepend=-np.inf) > SAME_VALUE * (values[-1] - values[0])]
+    return np.compress(np.diff(values, prepend=-np.inf) > SAME_VALUE * (values[-1] - values[0]), values)
 
 
 def _require_area(points: Matrix, term: str) -> None:
     spreads = points.std(axis=1)
-    if not spreads.all() or abs(np.corrcoef(points)[0, 1]) > 1 - 1e-12:
+    if not spreads.all() or np.abs(np.corrcoef(points)).min() > 1 - 1e-12:
         raise DataError(f"The points of {term} lie on one straight line, which shows no surface. Smooth one variable.")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from operator import add
 from typing import TypeVar
 
 import numpy as np
@@ -42,7 +43,7 @@ class AllColumns:
             weighted = columns * np.sqrt(own)
             return np.asarray(np.dot(weighted, weighted.T))
 
-        dense = self._fold(step, np.add)
+        dense = self._fold(step, add)
         if self.groups is None:
             return Products(dense)
         across = np.array([self.groups.sums(column * weights) for column in self.dense])

@@ -46,7 +46,7 @@ class Coordinates:
 
     @property
     def size(self) -> int:
-        return self.recipes.shape[1]
+        return len(self.recipes.T)
 
     @property
     def free(self) -> int:
