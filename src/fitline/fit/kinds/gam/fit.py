@@ -20,7 +20,7 @@ from fitline.fit.options import WEIGHTS, Option
 from fitline.fit.registry import register
 from fitline.fit.summary import missing_lines
 from fitline.fit.weights import attach_weights, weights_option
-from fitline.inference.families import GAUSSIAN, Family, family_named
+from fitline.inference.families import GAUSSIAN, Family, NegativeBinomial, family_named
 from fitline.linalg.threads import quiet_blas
 
 FAMILIES = ("gaussian", "binomial", "poisson", "negative_binomial", "gamma")
@@ -81,6 +81,9 @@ class AdditiveFit(Additive):
         return {"family": None if self.family.normal else self.family.name, "link": link, "weights": self.given_weights}
 
     def r_call(self, arguments: str) -> str:
+        if not self.family.normal:
+            family = "mgcv::nb" if isinstance(self.family, NegativeBinomial) else self.family.r_name
+            arguments += f', family = {family}(link = "{self.family.link.name}")'
         return f'mgcv::gam({arguments}, method = "REML")'
 
 
