@@ -44,9 +44,10 @@ def linear_test(fit: LinearPredictor, texts: Sequence[Any], alternative: str, le
     flat = [text for given in texts for text in (given if isinstance(given, list | tuple) else [given])]
     if not flat or not all(isinstance(text, str) for text in flat):
         raise FormulaError("A hypothesis is text, such as 'x = 2'.")
-    hypotheses = [one for text in flat for one in parse_hypotheses(text, fit.spec.names)]
+    names = fit.estimates().terms  # a smooth's penalized coefficients have no test
+    hypotheses = [one for text in flat for one in parse_hypotheses(text, names)]
     multipliers, null = np.array([one.multipliers for one in hypotheses]), np.array([one.value for one in hypotheses])
-    if aliased := [fit.spec.names[at] for at in np.flatnonzero(multipliers.any(axis=0) & fit.aliased)]:
+    if aliased := [names[at] for at in np.flatnonzero(multipliers.any(axis=0) & fit.aliased[: len(names)])]:
         raise ModelError(f"The hypothesis cannot be tested: {listing(aliased)} is aliased and has no estimate.")
     each = fit.combined([one.text for one in hypotheses], multipliers, null, side)
     if len(hypotheses) == 1:
