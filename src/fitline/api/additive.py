@@ -4,13 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from fitline.api.model import Model
 from fitline.api.results import Result
 from fitline.api.types import Frame
-from fitline.data.output import Columns
-from fitline.render import results
+from fitline.render.table import notes
 
 if TYPE_CHECKING:
     from fitline.fit.additive.fit import Additive  # noqa: F401
@@ -18,10 +15,12 @@ if TYPE_CHECKING:
 
 class WithSmooths(Model["Additive", Frame]):
     def smooths(self) -> Result[Frame]:
-        """A row for each smooth: `term edf`."""
+        """A row for each smooth, with a test that it is zero everywhere: `term edf statistic p_value`.
+
+        The statistic is F where the dispersion is estimated, and otherwise chi-square. The p-value is approximate.
+        """
+        from fitline.render.additive import smooth_columns, smooths_table
+
         fit = self._fit
-        columns: Columns = {
-            "term": [smooth.label for smooth in fit.smooths],
-            "edf": np.array([fit.column_edfs[smooth.columns].sum() for smooth in fit.smooths]),
-        }
-        return Result(results.frame(columns, 4), columns, fit.source)
+        tests = fit.smooth_tests()
+        return Result([*smooths_table(fit, tests), *notes(fit.notes())], smooth_columns(tests), fit.source)

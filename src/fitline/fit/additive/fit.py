@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from fitline.arrays import Matrix, Vector
+from fitline.fit.additive.significance import SmoothTest, smooth_test
 from fitline.fit.additive.terms import SmoothTerm, smooth_terms
 from fitline.fit.capabilities import Likelihood
 from fitline.fit.design_fit import DerivedFit
@@ -25,6 +26,7 @@ class Additive(DerivedFit, Likelihood):
 
     precisions: Vector  # for each column, the penalty on its squared coefficient, over the dispersion
     information: Matrix  # the expected information of the design's columns, without penalties or random effects
+    marginal_information: Matrix  # what any random effects leave of that
     edf: float  # the effective degrees of freedom of the whole model
     deviance: float
     scale: float
@@ -45,6 +47,23 @@ class Additive(DerivedFit, Likelihood):
     @cached_property
     def column_edfs(self) -> Vector:
         return np.where(self.aliased, 0.0, 1 - self.precisions * np.sum(self.coefficient_root**2, axis=1))
+
+    @cached_property
+    def column_test_dfs(self) -> Vector:
+        """The diagonal of 2F - F², where that of F is `column_edfs`. It allows for the bias of smoothing."""
+        return np.where(self.aliased, 0.0, 1 - self.precisions * self.prior_variances())
+
+    def prior_variances(self) -> Vector:
+        """The part of each coefficient's variance that is the expected square of its bias."""
+        return np.asarray((self.coefficient_root @ self.coefficient_root.T) ** 2 @ self.precisions)
+
+    def test_df(self, roots: Matrix) -> float:
+        """The denominator's, in a joint test of the combinations that have these covariance roots."""
+        return self.df
+
+    def smooth_tests(self) -> list[SmoothTest]:
+        """One for each of `smooths`."""
+        return [smooth_test(self, smooth) for smooth in self.smooths]
 
     @property
     def sigma(self) -> float:

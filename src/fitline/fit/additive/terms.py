@@ -24,6 +24,10 @@ class SmoothTerm:
     penalties: Matrix  # a row for each smoothing parameter: the diagonal of its penalty on those columns
 
     @property
+    def wholly_penalized(self) -> bool:
+        return bool(self.penalties.any(axis=0).all())
+
+    @property
     def label(self) -> str:
         """mgcv's."""
         by = self.basis.by

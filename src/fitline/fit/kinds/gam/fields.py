@@ -46,6 +46,7 @@ def additive_fields(problem: Problem, best: Optimum) -> dict[str, Any]:
         "root": to_effects @ precision.root * np.sqrt(best.dispersion),
         "precisions": precisions / best.dispersion,
         "information": columns.T @ precision.products.dense @ columns / best.dispersion,
+        "marginal_information": columns.T @ precision.reduced @ columns / best.dispersion,
         "edf": best.edf,
         "deviance": best.deviance,
         "scale": best.scale,
