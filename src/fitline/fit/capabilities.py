@@ -13,9 +13,10 @@ import numpy as np
 from fitline.arrays import Mask, Matrix, Vector
 from fitline.design.reader import Rows
 from fitline.errors import ModelError, listing
-from fitline.fit.model import Model, Residuals
+from fitline.fit.model import Model
 from fitline.fit.nesting import Nest, find_nests
 from fitline.fit.recipe import Recipe
+from fitline.fit.residuals import Linearised, Residuals
 from fitline.inference.dispersion import Dispersion
 from fitline.inference.estimates import Alternative, Estimates
 from fitline.inference.other_errors import Errors
@@ -34,6 +35,11 @@ class Coefficients(Model):
     @abstractmethod
     def rank(self) -> int:
         """The number of coefficients that were estimated."""
+
+    @property
+    def effective_rank(self) -> float:
+        """The sum of the rows' leverages, which a penalty makes less than the rank."""
+        return self.rank
 
     @abstractmethod
     def estimates(self) -> Estimates: ...
@@ -165,13 +171,6 @@ class Deviances(LinearPredictor, Likelihood):
     @abstractmethod
     def deviance_within(self, rank: int) -> float:
         """That of the model with only the first `rank` of the coefficients that are not aliased."""
-
-
-@dataclass(frozen=True, slots=True)
-class Linearised(Residuals):
-    """Some rows of the weighted least-squares problem that the model is, or is near its solution."""
-
-    basis: Matrix  # a row for each coordinate; orthonormal over all the fitted rows
 
 
 class Linearisation(Coefficients):

@@ -14,9 +14,9 @@ from fitline.arrays import Mask, Matrix, Vector
 from fitline.design.reader import Rows, Tally
 from fitline.design.spec import DesignSpec
 from fitline.errors import listing
-from fitline.fit.capabilities import Linearisation, Linearised, LinearPredictor
-from fitline.fit.model import weighted
+from fitline.fit.capabilities import Linearisation, LinearPredictor
 from fitline.fit.passes import blocks
+from fitline.fit.residuals import Linearised, Residuals
 from fitline.fit.saving.state import State, require
 from fitline.fit.saving.triangle import restored_triangle, triangle_state
 from fitline.inference.estimates import Alternative, Estimates
@@ -102,8 +102,12 @@ class DesignFit(LinearPredictor):
     def residuals_of(self, block: Block) -> Vector:
         return block.combine(self.solution.residual_recipe)[0] if self.solution.rss else np.zeros(block.rows)
 
+    def own_predictor(self, rows: Rows) -> Vector:
+        block = self.shifted_block(rows, with_response=False)
+        return np.asarray(self.spec.offset(rows.scope) - block.combine(self.solution.residual_recipe)[0])
+
     def residuals(self, rows: Rows) -> Vector:
-        return self.residuals_of(self.shifted_block(rows))
+        return self.residuals_of(self.shifted_block(rows)) if self.family.normal else super().residuals(rows)
 
     def evaluate(self, rows: Rows) -> tuple[Vector, Vector]:
         solution, block = self.solution, self.shifted_block(rows, with_response=False)
@@ -147,16 +151,7 @@ class DesignFit(LinearPredictor):
         basis, residuals = combined[:-1], combined[-1]
         if rows.weights is not None:
             basis *= np.sqrt(rows.weights)
-        pearson = weighted(residuals, rows.weights)
-        return Linearised(
-            predictor=observed - residuals,
-            observed=observed,
-            residuals=residuals,
-            weights=rows.weights,
-            pearson=pearson,
-            deviance=pearson,
-            basis=basis,
-        )
+        return Residuals.normal(observed, residuals, rows.weights).beside(basis)
 
     def notes(self) -> list[str]:
         if not (aliased := [name for name, kept in zip(self.spec.names, self.solution.kept, strict=True) if not kept]):

@@ -17,12 +17,13 @@ from fitline.design.formula.terms import Formula, expand
 from fitline.design.learn import Plan, learn, plan
 from fitline.design.reader import Rows
 from fitline.design.spec import DesignSpec
-from fitline.fit.capabilities import Likelihood, Linearisation, Linearised
+from fitline.fit.capabilities import Likelihood, Linearisation
 from fitline.fit.design_fit import DesignFit
 from fitline.fit.goodness import Goodness, goodness
 from fitline.fit.passes import blocks, streaming
 from fitline.fit.passes.row_sample import Quartiles, RowSample, quartiles
 from fitline.fit.registry import kind_named
+from fitline.fit.residuals import Linearised
 from fitline.fit.weights import attach_weights
 from fitline.linalg.solution import Solution
 

@@ -26,6 +26,7 @@ from fitline.errors import ModelError
 from fitline.fit.options import WEIGHTS, Option
 from fitline.fit.passes import blocks
 from fitline.fit.recipe import GIVEN, Recipe
+from fitline.fit.residuals import Residuals, weighted
 from fitline.fit.saving.state import State
 from fitline.fit.weights import weights_option
 from fitline.inference.families import GAUSSIAN, Family
@@ -56,27 +57,11 @@ class Observations:
         return weighted(self.residuals, self.weights)
 
 
-@dataclass(frozen=True, slots=True)
-class Residuals:
-    """Of some of the fitted rows."""
-
-    predictor: Vector
-    observed: Vector
-    residuals: Vector  # observed minus fitted
-    weights: Vector | None
-    pearson: Vector  # the residuals, scaled to one common variance
-    deviance: Vector  # the same, in the form that is nearest to normal
-
-
 class SavedFormula(NamedTuple):
     text: str
     dot: Sequence[str]  # the columns that a dot chose from
     weights: Node | None
     columns: Collection[str]
-
-
-def weighted(values: Vector, weights: Vector | None) -> Vector:
-    return values if weights is None else values * np.sqrt(weights)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -199,24 +184,21 @@ class Model(ABC):
         """Which new rows are extrapolated although their values are within the fitted range."""
         return False
 
+    def own_predictor(self, rows: Rows) -> Vector:
+        """That of some fitted rows. This uses up their scope."""
+        return self.evaluate(rows)[0]
+
     def residuals(self, rows: Rows) -> Vector:
         """Observed minus fitted. This uses up the rows' scope."""
         observed = self.spec.response(rows.scope).copy()
-        return observed - self.family.mean(self.evaluate(rows)[0])[0]
+        return observed - self.family.mean(self.own_predictor(rows))[0]
 
     def scaled_residuals(self, rows: Rows) -> Residuals:
         """This uses up the rows' scope."""
         observed = self.spec.response(rows.scope).copy()
-        residuals = self.residuals(rows)
-        pearson = weighted(residuals, rows.weights)
-        return Residuals(
-            predictor=observed - residuals,
-            observed=observed,
-            residuals=residuals,
-            weights=rows.weights,
-            pearson=pearson,
-            deviance=pearson,
-        )
+        if self.family.normal:
+            return Residuals.normal(observed, self.residuals(rows), rows.weights)
+        return Residuals.in_family(self.family, observed, self.own_predictor(rows), rows.weights)
 
     @property
     def formula(self) -> str:

@@ -12,7 +12,7 @@ DISPERSION_LEVEL = 0.01
 @dataclass(frozen=True, slots=True)
 class Dispersion:
     pearson: float
-    df: int
+    df: float
     single_trials: bool  # then the variance follows from the mean, and the data cannot show another
 
     @property

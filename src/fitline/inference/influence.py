@@ -28,8 +28,8 @@ class Influence:
     deviance: Vector
     hat: Vector
     sigma: float
-    rank: int
-    df: int
+    rank: float
+    df: float
     known_sigma: bool = False
 
     @cached_property

@@ -17,7 +17,7 @@ from fitline.fit.capabilities import (
 )
 from fitline.fit.least_squares import LeastSquares
 from fitline.fit.mixed.conditional import Conditional
-from fitline.fit.model import weighted
+from fitline.fit.residuals import weighted
 from fitline.inference.influence import two_sided_p
 
 BEYOND_A_CAUSE, BEYOND_A_TAIL = 5.0, 8.0  # studentized residuals that a curve or funnel, and skew, do not excuse

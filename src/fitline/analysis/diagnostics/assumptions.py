@@ -15,7 +15,7 @@ from fitline.data.output import as_counts
 from fitline.design.reader import Rows
 from fitline.errors import ModelError
 from fitline.fit.least_squares import LeastSquares
-from fitline.fit.model import weighted
+from fitline.fit.residuals import weighted
 from fitline.inference import serial
 from fitline.inference.influence import two_sided_p
 from fitline.linalg.block import self_products

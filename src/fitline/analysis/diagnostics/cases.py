@@ -15,12 +15,9 @@ from fitline.data.sources.views import Subset
 from fitline.design.formula.nodes import Name, Node, column_names
 from fitline.design.reader import Rows
 from fitline.design.scope import Scope
-from fitline.fit.capabilities import (
-    Coefficients,
-    Linearisation,
-    Linearised,
-)
-from fitline.fit.model import Model, Residuals
+from fitline.fit.capabilities import Coefficients, Linearisation
+from fitline.fit.model import Model
+from fitline.fit.residuals import Linearised, Residuals
 from fitline.inference.influence import Influence
 
 SAMPLED_ROWS = 20_000  # a departure that is large enough to matter is plain in this many

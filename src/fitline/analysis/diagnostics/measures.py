@@ -4,24 +4,26 @@ import numpy as np
 
 from fitline.arrays import Matrix, Vector
 from fitline.design.reader import Rows
-from fitline.fit.capabilities import (
-    Linearisation,
-    Linearised,
-    RobustWeights,
-    with_leverage,
-)
+from fitline.fit.additive.fit import Additive
+from fitline.fit.additive.penalized import with_hat_values
+from fitline.fit.capabilities import Coefficients, Linearisation, RobustWeights, with_leverage
 from fitline.fit.least_squares import LeastSquares
-from fitline.fit.model import Model, weighted
+from fitline.fit.model import Model
+from fitline.fit.residuals import Linearised, Residuals, weighted
 from fitline.inference.influence import Influence, leverage
 
 
 def influence_of(fit: Linearisation, found: Linearised) -> Influence:
+    return _influence(fit, found, leverage(found.basis), fit.effective_rank)
+
+
+def _influence(fit: Coefficients, found: Residuals, hat: Vector, rank: float) -> Influence:
     return Influence(
         pearson=found.pearson,
         deviance=found.deviance,
-        hat=leverage(found.basis),
+        hat=hat,
         sigma=fit.sigma,
-        rank=fit.rank,
+        rank=rank,
         df=fit.df_residual,
         known_sigma=not fit.family.normal,
     )
@@ -29,8 +31,8 @@ def influence_of(fit: Linearisation, found: Linearised) -> Influence:
 
 def augmented(fit: Model) -> dict[str, Vector]:
     """Broom's columns, as far as the model has them."""
-    linearisation = with_leverage(fit)
-    return _with_influence(linearisation) if linearisation else _with_residuals(fit)
+    able = fit if isinstance(fit, Additive) else with_leverage(fit)
+    return _with_influence(able) if able else _with_residuals(fit)
 
 
 def _with_residuals(fit: Model) -> dict[str, Vector]:
@@ -46,15 +48,23 @@ def _with_residuals(fit: Model) -> dict[str, Vector]:
     return dict(zip(names, fit.per_input_row(len(names), fill), strict=True))
 
 
-def _with_influence(fit: Linearisation) -> dict[str, Vector]:
+def _measured(fit: Linearisation | Additive, rows: Rows) -> tuple[Residuals, Influence]:
+    if isinstance(fit, Additive):
+        found, hat = with_hat_values(fit, rows)
+        return found, _influence(fit, found, hat, fit.edf)
+    found = fit.linearised(rows)
+    return found, influence_of(fit, found)
+
+
+def _with_influence(fit: Linearisation | Additive) -> dict[str, Vector]:
     measures = {".hat": "hat", ".sigma": "sigma_without", ".cooksd": "cooks_distance", ".std_resid": "standardized"}
     if not isinstance(fit, LeastSquares):
         del measures[".sigma"]
 
     def fill(rows: Rows, out: Matrix) -> None:
-        found = fit.linearised(rows)
+        found, influence = _measured(fit, rows)
         np.subtract(found.observed, found.residuals, out=out[0])
-        out[1], influence = found.residuals, influence_of(fit, found)
+        out[1] = found.residuals
         for at, measure in enumerate(measures.values(), 2):
             out[at] = getattr(influence, measure)
 

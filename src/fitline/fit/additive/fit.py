@@ -11,8 +11,9 @@ import numpy as np
 from fitline.arrays import Matrix, Vector
 from fitline.fit.additive.significance import SmoothTest, smooth_test
 from fitline.fit.additive.terms import SmoothTerm, smooth_terms
-from fitline.fit.capabilities import Likelihood
+from fitline.fit.capabilities import Likelihood, Linearisation
 from fitline.fit.design_fit import DerivedFit
+from fitline.fit.mixed.fit import Mixed
 from fitline.inference.estimates import Alternative, Estimates
 from fitline.inference.wald import FTest
 
@@ -72,6 +73,15 @@ class Additive(DerivedFit, Likelihood):
     @cached_property
     def df_residual(self) -> float:  # type: ignore[override]
         return self.tally.used - self.edf
+
+    @property
+    def effective_rank(self) -> float:
+        return float(self.column_edfs.sum())
+
+    def examined(self) -> Linearisation:
+        from fitline.fit.additive.penalized import Penalized
+
+        return Mixed.examined(self) if isinstance(self, Mixed) else Penalized.onto(self)
 
     def estimates(self) -> Estimates:
         own, solution = slice(self.parametric_count), self.solution

@@ -18,12 +18,13 @@ from fitline.design.formula.nodes import spelled
 from fitline.design.reader import Rows, Tally
 from fitline.design.spec import DesignSpec
 from fitline.errors import DataError, ModelError, OptionError, quoted
-from fitline.fit.capabilities import Likelihood, Linearised, SerialErrors
+from fitline.fit.capabilities import Likelihood, SerialErrors
 from fitline.fit.design_fit import DerivedFit
 from fitline.fit.least_squares import LeastSquares, expanded, fit_design
 from fitline.fit.options import Option
 from fitline.fit.passes.keys import in_order
 from fitline.fit.registry import register
+from fitline.fit.residuals import Linearised
 from fitline.fit.saving.state import State
 from fitline.fit.summary import scatter_lines
 from fitline.inference.goodness import criteria

@@ -17,8 +17,8 @@ from fitline.errors import ModelError, counted, listing
 from fitline.fit.capabilities import RobustWeights
 from fitline.fit.design_fit import DerivedFit
 from fitline.fit.least_squares import LeastSquares, fit_linear
-from fitline.fit.model import weighted
 from fitline.fit.registry import register
+from fitline.fit.residuals import weighted
 from fitline.fit.saving.state import State
 from fitline.fit.summary import scatter_lines
 

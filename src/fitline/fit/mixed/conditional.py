@@ -3,22 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self
+from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
 
 from fitline.arrays import Indices, Matrix, Vector
 from fitline.data.levels import level_name
-from fitline.data.sources.source import Source
 from fitline.design.grouping import Grouping, key_order
 from fitline.design.reader import Rows
-from fitline.fit.capabilities import Linearisation, Linearised
-from fitline.fit.design_fit import DerivedFit
 from fitline.fit.mixed.fit import GroupEffects, Mixed
-from fitline.fit.model import Model, weighted
+from fitline.fit.model import Model
 from fitline.fit.passes.keyed_sums import KeyedSums, Pool
+from fitline.fit.residuals import Linearised, Residuals
+from fitline.fit.view import View
 from fitline.linalg.block import grouped_sums
 
 SMALL_LEVEL = 200  # rows; levels of up to this size are sampled whole
@@ -51,16 +50,15 @@ def working(fit: Mixed, rows: Rows) -> Working:
     random = np.sum([np.einsum("kn,kn->n", own, group.effects[:, at]) for group, at, own in each], axis=0)
     block = fit.shifted_block(rows, with_response=False)
     predictor = random + fit.spec.offset(rows.scope) - fit.residuals_of(block)
-    mean, slope = family.mean(predictor)
-    precision = weighted(1 / np.sqrt(family.variance(mean)), rows.weights)
-    scale, sizes = precision * slope, np.sqrt(np.abs(family.deviance(observed, mean)))
+    found = Residuals.in_family(family, observed, predictor, rows.weights)
+    scale = found.scale(family)
     return Working(
         predictor=predictor,
         observed=observed,
-        mean=mean,
+        mean=family.mean(predictor)[0],
         scale=scale,
-        pearson=precision * (observed - mean),
-        deviance=weighted(np.copysign(sizes, observed - mean), rows.weights),
+        pearson=found.pearson,
+        deviance=found.deviance,
         fixed=block.combine(fit.solution.shifted_directions @ root) * scale,
         codes=codes,
         columns=[own * scale for own in columns],
@@ -94,7 +92,7 @@ def chosen_levels(group: GroupEffects, count: int) -> Indices:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Conditional(DerivedFit, Linearisation):
+class Conditional(View):
     """Each row is divided by the root of what its groups' effects leave free of it.
 
     Standardized residuals then have variance 1, and leverage and Cook's distance are those for the fixed effects. With
@@ -103,7 +101,7 @@ class Conditional(DerivedFit, Linearisation):
 
     kind, title = "conditional", "a mixed model"
 
-    mixed: Mixed
+    viewed: Mixed
     uncertainties: Sequence[Matrix]  # of each factor's effects, were the others' known, and over sigma squared
 
     @classmethod
@@ -112,31 +110,11 @@ class Conditional(DerivedFit, Linearisation):
             alone = [fit.groups[0].uncertainty / fit.sigma**2]
         else:
             alone = [_uncertainty_alone(fit, at) for at in range(len(fit.groups))]
-        return cls.after(fit, predictor=fit.predictor, root=fit.root, family=fit.family, mixed=fit, uncertainties=alone)
-
-    @classmethod
-    def fit(cls, formula: str, source: Source, **options: Any) -> Self:
-        raise TypeError("This is a view of a fitted mixed model.")
-
-    def on(self, source: Source) -> Self:
-        return replace(super().on(source), mixed=self.mixed.on(source))
+        return cls.onto(fit, uncertainties=alone)
 
     @property
-    def sigma(self) -> float:
-        return self.mixed.sigma
-
-    def glance(self) -> dict[str, Any]:
-        return self.mixed.glance()
-
-    def summary_lines(self) -> list[str]:
-        return self.mixed.summary_lines()
-
-    def r_call(self, arguments: str) -> str:
-        return self.mixed.r_call(arguments)
-
-    @property
-    def coefficient_directions(self) -> Matrix:
-        return np.asarray(self.covariance_roots(self.solution.directions) / self.sigma)
+    def mixed(self) -> Mixed:
+        return self.viewed
 
     def free(self, found: Working) -> Vector:
         """The share of each row's variance that its groups' effects do not take up."""

@@ -121,8 +121,7 @@ class Mixed(DerivedFit, Likelihood):
 
     def own_predictor(self, rows: Rows) -> Vector:
         """That of some fitted rows, with their groups' effects."""
-        random, block = self.random_part(rows), self.shifted_block(rows, with_response=False)
-        return np.asarray(random + self.spec.offset(rows.scope) - self.residuals_of(block))
+        return self.random_part(rows) + super().own_predictor(rows)
 
     def residuals(self, rows: Rows) -> Vector:
         return np.asarray(self.spec.response(rows.scope) - self.family.mean(self.own_predictor(rows))[0])

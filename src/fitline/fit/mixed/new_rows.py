@@ -141,6 +141,13 @@ def _random_variances(fit: Mixed, factors: Sequence[_InFactor]) -> tuple[Varianc
     return known.plus_independent(Variance(from_rows, from_rows**2 / residual_df)), unseen, residual_df
 
 
+def error_of_random_part(fit: Mixed, codes: Sequence[Indices], columns: Sequence[Matrix]) -> Vector:
+    """Its variance in some fitted rows, were the fixed effects known."""
+    factors = [_InFactor(*each) for each in zip(fit.groups, codes, columns, strict=True)]
+    shared = zip(columns, _covariances_with_error(fit, factors), strict=True)
+    return np.asarray(np.sum([np.einsum("kn,kn->n", own, covariances) for own, covariances in shared], axis=0))
+
+
 def _covariances_with_error(fit: Mixed, factors: Sequence[_InFactor]) -> list[Matrix]:
     """For each factor and row: of the errors in its level's effects with that in the row's whole random part."""
     found = [

@@ -15,8 +15,8 @@ from fitline.data.sources.views import ChunkSource
 from fitline.design.reader import Rows
 from fitline.design.spec import DesignSpec
 from fitline.fit.capabilities import Coefficients
-from fitline.fit.model import weighted
 from fitline.fit.passes import blocks
+from fitline.fit.residuals import weighted
 
 SAMPLED_ROWS, SAMPLED_CELLS = 20_000, 1_000_000
 EXTREME_ROWS = 200

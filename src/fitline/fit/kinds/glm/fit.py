@@ -19,15 +19,16 @@ from fitline.design.formula.terms import Formula
 from fitline.design.reader import Rows, Tally
 from fitline.design.spec import DesignSpec
 from fitline.errors import DataError, ModelError, check_choice, quoted
-from fitline.fit.capabilities import Linearisation, Linearised
+from fitline.fit.capabilities import Linearisation
 from fitline.fit.kinds.glm.deviances import DevianceFit
 from fitline.fit.kinds.glm.maximum import maximum, penalized_maximum
 from fitline.fit.kinds.glm.notes import PENALIZED, limit_note, overdispersion_note
 from fitline.fit.kinds.glm.response import as_share, second_label
 from fitline.fit.least_squares import LeastSquares, expanded, fit_design
-from fitline.fit.model import SavedFormula, weighted
+from fitline.fit.model import SavedFormula
 from fitline.fit.options import WEIGHTS, Option
 from fitline.fit.registry import register
+from fitline.fit.residuals import Linearised, Residuals
 from fitline.fit.saving.family import family_state, restored_family
 from fitline.fit.saving.state import State
 from fitline.fit.summary import missing_lines
@@ -136,23 +137,11 @@ class GeneralizedFit(DevianceFit, Linearisation):
     def linearised(self, rows: Rows) -> Linearised:
         family, observed = self.family, self.spec.response(rows.scope).copy()
         block, predictor = self._predicted(rows)
-        mean, slope = self._means(block, predictor)
-        precision = (1.0 if rows.weights is None else rows.weights) / family.variance(mean)
-        if self.limit:  # its rows are fitted exactly, and have no weight
-            precision[self.limit.sides(self.solution, block) != 0] = 0
+        exact = self.limit.sides(self.solution, block) != 0 if self.limit else None
+        found = Residuals.in_family(family, observed, predictor, rows.weights, exact=exact)
         basis = block.combine(self.in_coordinates(self.solution.shifted_directions))
-        basis *= np.sqrt(precision) * slope
-        residuals = observed - mean
-        deviance = weighted(np.copysign(np.sqrt(np.abs(family.deviance(observed, mean))), residuals), rows.weights)
-        return Linearised(
-            predictor=predictor,
-            observed=observed,
-            residuals=residuals,
-            weights=precision * slope**2,
-            pearson=weighted(residuals, precision),
-            deviance=deviance,
-            basis=basis,
-        )
+        basis *= found.scale(family)
+        return found.beside(basis)
 
     @cached_property
     def totals(self) -> Totals:

@@ -18,14 +18,15 @@ from fitline.design.formula.terms import Formula, mentioned_names, sides
 from fitline.design.reader import Rows, Tally
 from fitline.design.spec import PRECISION, DesignSpec
 from fitline.errors import FormulaError, ModelError, OptionError, counted, nearest, quoted
-from fitline.fit.capabilities import Curved, Likelihood, Linearised
+from fitline.fit.capabilities import Curved, Likelihood
 from fitline.fit.kinds.nls import refits
 from fitline.fit.kinds.nls.best import best_fit
 from fitline.fit.kinds.nls.problem import Problem, with_derivatives
 from fitline.fit.least_squares import fit_design
-from fitline.fit.model import SavedFormula, weighted
+from fitline.fit.model import SavedFormula
 from fitline.fit.options import WEIGHTS, Option
 from fitline.fit.registry import register
+from fitline.fit.residuals import Linearised, Residuals, weighted
 from fitline.fit.saving.state import State, require
 from fitline.fit.summary import scatter_lines
 from fitline.fit.weights import attach_weights
@@ -148,17 +149,8 @@ class CurveFit(Curved, Likelihood):
             self.spec.response(rows.scope),
         )
         residuals = observed - found[-1] if self.rss else np.zeros(len(observed))
-        pearson = weighted(residuals, rows.weights)
         basis = weighted(self.directions.T @ found[:-1], rows.weights)
-        return Linearised(
-            predictor=found[-1],
-            observed=observed,
-            residuals=residuals,
-            weights=rows.weights,
-            pearson=pearson,
-            deviance=pearson,
-            basis=basis,
-        )
+        return Residuals.normal(observed, residuals, rows.weights).beside(basis)
 
     def notes(self) -> list[str]:
         if not self.rss:

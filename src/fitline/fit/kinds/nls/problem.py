@@ -14,7 +14,8 @@ from fitline.design.formula import curve
 from fitline.design.formula.terms import sides
 from fitline.design.reader import Rows
 from fitline.fit.kinds.nls.shape import Shape
-from fitline.fit.model import Model, weighted
+from fitline.fit.model import Model
+from fitline.fit.residuals import weighted
 from fitline.linalg.marquardt import MOST_STEPS, Minimum, minimise
 
 

@@ -13,7 +13,7 @@ from fitline.design.formula import curve
 from fitline.design.scope import Scope
 from fitline.fit.kinds.nls.problem import Problem
 from fitline.fit.kinds.nls.shape import Shape
-from fitline.fit.model import weighted
+from fitline.fit.residuals import weighted
 from fitline.linalg.marquardt import moved
 
 SEARCHED_ROWS = 200
