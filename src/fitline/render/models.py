@@ -29,7 +29,9 @@ _MEASURES = {
     "r_squared_conditional": "Conditional R²",
     "icc": "ICC",
     "sigma": "Residual SD",
+    "edf": "Effective df",
     "deviance": "Deviance",
+    "deviance_explained": "Deviance explained",
     "aic": "AIC",
 }
 
@@ -180,10 +182,12 @@ def equation(fit: Coefficients, format: str, digits: int) -> str:
         if alone and not np.isnan(value)
     ]
     curves = [test.term for test in curve_tests(fit) if test.df]
-    parts += [f"+ {name(term)}" for term in curves]
-    right = " ".join(parts + [f"+ {name(offset.children()[0].text)}" for offset in formula.offsets])
+    parts += [f"+ {name(offset.children()[0].text)}" for offset in formula.offsets]
+    right = " ".join(parts + [f"+ {name(term)}" for term in curves])
     sign = "-" if right.startswith("-") else ""
     ending = f", except that {listing(exceptions)}" if exceptions else ""
-    if curves:
-        ending += f", where {listing(curves)} {'is a fitted curve' if len(curves) == 1 else 'are fitted curves'}"
+    if len(curves) > 1:
+        ending += f", where the last {len(curves)} terms are fitted curves"
+    elif curves:
+        ending += ", where the last term is a fitted curve"
     return f"{name(left)} = {sign}{right[2:] or 0}{name(ending) if ending else ''}"

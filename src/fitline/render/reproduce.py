@@ -6,12 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
+from fitline.analysis.marginal.spline_terms import curved_names
 from fitline.data.examples import EXAMPLES
+from fitline.design.bases.smooths import Smooth
 from fitline.design.bases.splines import Spline
 from fitline.design.bases.table import bases_in
 from fitline.design.formula.nodes import Call, spelled
 from fitline.design.formula.terms import rewritten
 from fitline.errors import counted, listing
+from fitline.fit.additive.fit import Additive
 from fitline.fit.capabilities import (
     Coefficients,
 )
@@ -19,15 +22,24 @@ from fitline.fit.mixed.fit import Mixed
 from fitline.fit.model import Model
 from fitline.fit.partition.fit import Partition
 from fitline.fit.recipe import GIVEN, literal
+from fitline.render import mgcv
+
+SPLINES = {"tp": "thin-plate", "cr": "cubic", "cc": "cyclic cubic"}
 
 
 def methods(fit: Model, level: float, checked: list[str]) -> str:
     tally = fit.tally
     text = f"We fitted the model {fit.formula} to {counted(tally.used, 'observation')} by {fit.method()}."
     if isinstance(fit, Mixed):
-        text += f" The observations came from {group_counts(fit)}. {_mixed_methods(fit)}"
+        text += f" The observations came from {group_counts(fit)}."
+    if isinstance(fit, Additive):
+        text += f" {_additive_methods(fit)}"
+    elif isinstance(fit, Mixed):
+        text += f" {_mixed_methods(fit)}"
     if tally.incomplete:
         text += f" We left out {counted(tally.incomplete, 'observation')} with missing values."
+    if isinstance(fit, Coefficients) and fit.has_errors and curved_names(fit):
+        text += " We call a curve's rise or fall clear where a simultaneous band for its derivative leaves out zero."
     if fit.has_intervals:
         text += f" Intervals are {100 * level:g}% confidence intervals, and tests are two-sided."
     if checked:
@@ -38,6 +50,28 @@ def methods(fit: Model, level: float, checked: list[str]) -> str:
 def group_counts(fit: Model) -> str:
     groups = fit.groups if isinstance(fit, Mixed) else []
     return listing([f"{len(one.keys):,} levels of {one.factor.name}" for one in groups]) if groups else ""
+
+
+def _additive_methods(fit: Additive) -> str:
+    bases = {one.basis.label: _basis_words(one.basis) for one in fit.smooths}
+    chosen = "Smoothing parameters and variances" if isinstance(fit, Mixed) else "Smoothing parameters"
+    approximation = "" if fit.family.normal else " in Laplace's approximation"
+    text = (
+        f"For the smooths, {'; '.join(f'{label} was {words}' for label, words in bases.items())}. "
+        f"{chosen} were estimated by restricted maximum likelihood (REML){approximation} (Wood 2011). "
+        "Intervals use the Bayesian covariance, and the tests of smooths are approximate (Wood 2013)."
+    )
+    if sampled := list(dict.fromkeys(one.basis.label for one in fit.smooths if one.shape.sampled)):
+        text += f" The knots of {listing(sampled)} came from a sample of the distinct values."
+    return text
+
+
+def _basis_words(basis: Smooth) -> str:
+    each = []
+    for margin in basis.margins:
+        period = "" if margin.period is None else f", period {margin.period:g}"
+        each.append(f"a {SPLINES[margin.basis]} regression spline (k = {margin.k}{period})")
+    return each[0] if len(each) == 1 else f"a tensor product of {listing(each)}"
 
 
 def _mixed_methods(fit: Mixed) -> str:
@@ -76,6 +110,9 @@ def r_lines(fit: Model) -> str:
         dates = [spelled(name) for name, kind in fit.spec.kinds.items() if kind == "date"]
         lines += [f"data${name} <- as.Date(data${name})" for name in dates]
     common = f"{formula}, data = data"
+    if isinstance(fit, Additive):
+        lines += mgcv.preparation(fit)
+        common += mgcv.knots(fit)
     if weights := options.get("weights"):
         common += f", weights = {_r_weights(fit, weights)}"
     lines += [f"fit <- {fit.r_call(common)}", fit.r_summary]
@@ -111,12 +148,14 @@ def _r_formula(fit: Model) -> str:
     """R lacks `center`, and spells the reference level and a two-label response otherwise."""
     formula = fit.spec.formula
     text = rewritten(formula) if formula.dotted else formula.text
+    if isinstance(fit, Additive):
+        text = mgcv.formula(fit)
     calls = [part for node in (*formula.variables, formula.response) for part in node.walk() if isinstance(part, Call)]
     for call in reversed(calls):
-        inner = call.arguments["x"].text
         if call.function == "center":
-            text = text.replace(call.text, f"scale({inner}, scale = FALSE)")
+            text = text.replace(call.text, f"scale({call.arguments['x'].text}, scale = FALSE)")
         elif "ref" in call.arguments:
+            inner = call.arguments["x"].text
             text = text.replace(
                 call.text, f"relevel(factor({inner}), ref = as.character({call.arguments['ref'].text}))"
             )

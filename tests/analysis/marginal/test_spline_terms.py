@@ -3,6 +3,7 @@
 import pytest
 
 import fitline as fl
+from fitline.analysis.plots.added import added_variables
 
 FORMULA = "Ozone ~ Temp + ns(Wind, 3)"
 
@@ -22,3 +23,9 @@ def test_its_row_has_the_test_of_leaving_it_out(air):
     expected = list(fl.anova(fl.lm("Ozone ~ Temp", air), fit).tidy()["p_value"])[-1]
     assert list(fl.table(fit).tidy()["p_value"])[-1] == pytest.approx(expected)
     assert next(iter(fit.sensitivity("ns(Wind, 3)").tidy()["p_value"])) == pytest.approx(expected)
+
+
+def test_a_spline_is_added_to_the_other_terms_as_one_variable(air):
+    fit = fl.lm(FORMULA, air)
+    [_, (name, remainder, _)] = added_variables(fit._fit)
+    assert name == "ns(Wind, 3)" and remainder @ remainder == pytest.approx(list(fit.anova().tidy()["sumsq"])[1])

@@ -8,6 +8,7 @@ from fitline.analysis.check.finding import FEW_ROWS, LEVEL, Finding, caveat, nam
 from fitline.analysis.check.projection import Projection
 from fitline.analysis.diagnostics.assumptions import SHAPIRO_ROWS, shapiro_wilk
 from fitline.analysis.diagnostics.cases import LinearisedCases
+from fitline.analysis.marginal.spline_terms import spoken_coefficient
 from fitline.arrays import Indices, Mask, Vector
 from fitline.data.numerals import rough
 from fitline.fit.capabilities import (
@@ -140,7 +141,7 @@ def influence(cases: LinearisedCases, rows: Indices) -> Finding:
         directions = fit.coefficient_directions
         moved = np.abs(directions @ cases.found.basis[:, at]) / np.maximum(np.linalg.norm(directions, axis=1), 1e-300)
         first = int(fit.spec.formula.intercept)
-        term = f"the coefficient of {fit.spec.names[first + int(moved[first:].argmax())]}"
+        term = spoken_coefficient(fit.spec, first + int(moved[first:].argmax()))
     also = f" The same goes for {named_rows(numbers[1:])}." if len(rows) > 1 else ""
     if found.hat[at] >= SOLE_SUPPORT:
         seen = f"Row {number} alone decides {term}: no other row is near it (leverage {found.hat[at]:.2f})."

@@ -14,11 +14,17 @@ from scipy import special
 from fitline.analysis.marginal.grid import Grid
 from fitline.analysis.marginal.spans import Spans
 from fitline.arrays import Indices, Matrix, Vector
+from fitline.design.bases.table import smooths_in
+from fitline.design.formula.nodes import Name, column_names
+from fitline.fit.additive.fit import Additive
+from fitline.fit.additive.significance import smooth_test
+from fitline.fit.additive.terms import SmoothTerm
 from fitline.fit.capabilities import LinearPredictor
 from fitline.inference.estimates import Estimates
 
 POINTS = 200
 CROWDED = 0.1  # with the mean in so small a first share of the range, most of the curve's detail lies there
+ROUNDING = 1e-11  # a column that changes by less than this share of its size is constant
 DEPENDENT = 1e-8  # a singular value below this share of the largest is rounding
 
 
@@ -54,7 +60,21 @@ class Curve:
     @cached_property
     def span(self) -> tuple[float, float]:
         chosen = {name: values[0] for name, values in self.fixed.items() if len(values) == 1} | dict(self.context)
-        return self.spans.where({name: chosen[name] for name in self.grid.partners(self.name) if name in chosen})
+        low, high = self.spans.where({name: chosen[name] for name in self.grid.partners(self.name) if name in chosen})
+        return low, high if self.period is None else min(high, low + self.period)
+
+    @cached_property
+    def period(self) -> float | None:
+        """The length of the cycle, if the whole curve repeats itself."""
+        periods = {
+            margin.period if isinstance(margin.operands[0], Name) else None
+            for one in self._smooths
+            for margin in one.basis.margins
+            if self.name in column_names(*margin.operands)
+        }
+        formula = self.fit.spec.formula
+        others = [node for term in formula.terms for node in term if not smooths_in(node)]
+        return periods.pop() if len(periods) == 1 and self.name not in column_names(*others) else None
 
     @cached_property
     def edges(self) -> Vector:
@@ -94,14 +114,32 @@ class Curve:
         """Of the hypothesis that this curve is flat."""
         if not self.fit.has_errors or np.isnan(self.slopes.std_error).all():
             return np.nan
-        changes = np.diff(self.columns_at(self.x))[: self.fit.spec.size]
-        changes[self.fit.aliased] = 0
-        return self._joint_p_value(changes)
+        columns = self.columns_at(self.x)[: self.fit.spec.size]
+        changes = np.diff(columns)
+        changes[self.fit.aliased | (np.ptp(columns, axis=1) <= ROUNDING * np.abs(columns).max(axis=1))] = 0
+        each = []
+        if isinstance(self.fit, Additive):
+            each = [self._smooth_p_value(one) for one in self._smooths if changes[one.columns].any()]
+            changes[self.fit.parametric_count :] = 0
+        if changes.any():
+            each.append(self._joint_p_value(changes))
+        return float(np.minimum(len(each) * np.min(each), 1)) if each else np.nan  # by Bonferroni's bound
+
+    @property
+    def _smooths(self) -> list[SmoothTerm]:
+        smooths = self.fit.smooths if isinstance(self.fit, Additive) else []
+        return [one for one in smooths if self.name in column_names(one.basis.call)]
+
+    def _smooth_p_value(self, smooth: SmoothTerm) -> float:
+        assert isinstance(self.fit, Additive)
+        whole = smooth_test(self.fit, smooth).p_value
+        if column_names(*smooth.basis.operands) == [self.name] and smooth.shape.means is not None:
+            return whole
+        # Such a smooth may matter only through its other variables.
+        return max(whole, float(np.nanmin(self._exceedances)))
 
     def _joint_p_value(self, changes: Matrix) -> float:
         sizes = np.linalg.norm(changes, axis=1, keepdims=True)
-        if not sizes.any():
-            return np.nan
         vectors, values, _ = np.linalg.svd(changes / np.where(sizes, sizes, 1), full_matrices=False)
         multipliers = (sizes * vectors[:, values > DEPENDENT * values[0]]).T
         return self.fit.joint_test(multipliers, np.zeros(len(multipliers))).p_value
@@ -118,12 +156,21 @@ class Curve:
         """
         if not self.varies:
             return np.zeros(POINTS, np.intp)
+        return np.where(self._exceedances < 1 - self.level, np.sign(self.slopes.estimate), 0).astype(np.intp)
+
+    @cached_property
+    def _exceedances(self) -> Vector:
         found = self.slopes
         known = np.isfinite(found.std_error)
         steps = np.diff(self._gradient[:, known] / found.std_error[known])
         length = float(np.nansum(self.estimated(steps).std_error))
-        clear = _exceedance(np.abs(found.statistic), found.df, length) < 1 - self.level
-        return np.where(clear, np.sign(found.estimate), 0).astype(np.intp)
+        return _exceedance(np.abs(found.statistic), found.df, length)
+
+    def extremes(self) -> tuple[float, float]:
+        """Where the curve is highest, and where it is lowest."""
+        columns = self.columns_at(self.x)
+        heights = self.estimated(columns - columns[:, :1]).estimate
+        return self.rounded_edge(int(np.nanargmax(heights))), self.rounded_edge(int(np.nanargmin(heights)))
 
     @cached_property
     def stretches(self) -> list[Stretch]:

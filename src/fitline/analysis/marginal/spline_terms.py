@@ -1,4 +1,4 @@
-"""A spline's single coefficients mean nothing, so it is shown as one term with one test."""
+"""The single coefficients of a spline or a smooth mean nothing, so it is shown as one term with one test."""
 
 from __future__ import annotations
 
@@ -9,9 +9,11 @@ import numpy as np
 
 from fitline.arrays import Mask
 from fitline.design.bases.splines import Spline
-from fitline.design.bases.table import bases_in
+from fitline.design.bases.table import bases_in, smooths_in
 from fitline.design.coding import CodedTerm
 from fitline.design.formula.nodes import Node, column_names
+from fitline.design.spec import DesignSpec
+from fitline.fit.additive.fit import Additive
 from fitline.fit.capabilities import Coefficients, LinearPredictor
 
 
@@ -31,10 +33,11 @@ def is_spline(node: Node) -> bool:
 
 
 def curved_names(fit: Coefficients) -> list[str]:
-    """The columns that enter through a spline."""
-    return column_names(
-        *(part.variable for term in spline_terms(fit) for part in term.parts if is_spline(part.variable))
-    )
+    """The columns that enter through a spline or a smooth."""
+    nodes = [part.variable for term in spline_terms(fit) for part in term.parts if is_spline(part.variable)]
+    if isinstance(fit, Additive):
+        nodes += [node for smooth in fit.smooths for node in smooth.basis.operands]
+    return column_names(*nodes)
 
 
 def spline_terms(fit: Coefficients) -> list[CodedTerm]:
@@ -61,7 +64,24 @@ def spline_test(fit: Coefficients, term: CodedTerm) -> CurveTest:
 
 
 def curve_tests(fit: Coefficients) -> list[CurveTest]:
-    return [spline_test(fit, term) for term in spline_terms(fit)]
+    tests = [spline_test(fit, term) for term in spline_terms(fit)]
+    return tests + _smooth_tests(fit) if isinstance(fit, Additive) else tests
+
+
+def _smooth_tests(fit: Additive) -> list[CurveTest]:
+    symbol: Literal["F", "χ²"] = "F" if fit.family.estimates_dispersion else "χ²"
+    return [
+        CurveTest(test.term, df=test.edf, statistic=test.statistic, p_value=test.p_value, symbol=symbol)
+        for test in fit.smooth_tests()
+    ]
+
+
+def spoken_coefficient(spec: DesignSpec, at: int) -> str:
+    """One of the design's columns, for a sentence."""
+    term = next(term for term in spec.terms if at in term.columns)
+    if any(is_spline(part.variable) or smooths_in(part.variable) for part in term.parts):
+        return f"the curve {term.label}"
+    return f"the coefficient of {spec.names[at]}"
 
 
 def single_columns(fit: Coefficients, level: float) -> dict[str, Any]:
@@ -87,6 +107,8 @@ def curve_notes(fit: Coefficients) -> list[str]:
     notes = ["A curve has no single estimate."]
     if any(np.isfinite(test.p_value) for test in tests):
         notes = ["A curve has no single estimate, and its test is of the whole term."]
+    if isinstance(fit, Additive):
+        notes.append("A smooth's df are effective ones, of which a straight line has 1, and its test is approximate.")
     if spline_terms(fit):
         notes.append("The other estimates hold where each spline is zero, at the lowest value of its predictor.")
     if any(len(term.parts) > 1 for term in spline_terms(fit)):

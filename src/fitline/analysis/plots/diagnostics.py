@@ -11,6 +11,7 @@ import numpy as np
 from scipy import special
 
 from fitline.analysis.diagnostics.cases import EXTREME_ROWS, Cases, LinearisedCases
+from fitline.analysis.plots.added import added_variables
 from fitline.analysis.plots.effects import MOST_PANELS
 from fitline.analysis.plots.marks import Band, Bars, Level, Line, Mark, Panel, Points, Sheet, Stems
 from fitline.arrays import Indices, Vector
@@ -325,9 +326,8 @@ class Diagnostics:
     def added_variable(self) -> list[Panel]:
         fit, found, panels = self.cases.fit, self._linearised.found, []
         assert isinstance(fit, LeastSquares)
-        for at in np.flatnonzero(fit.solution.kept)[int(fit.spec.formula.intercept) :][:MOST_PANELS]:
-            direction, slope, name = fit.solution.directions[at], fit.solution.coefficients[at], fit.spec.names[at]
-            x = direction @ found.basis / (direction @ direction)
+        for name, direction, slope in added_variables(fit)[:MOST_PANELS]:
+            x = direction @ found.basis
             ends = np.array([x.min(), x.max()])
             marks: list[Mark] = [self._points(x, slope * x + found.pearson), Line(ends, slope * ends)]
             labels = (f"{one}, given the rest" for one in (name, fit.spec.formula.response.text))

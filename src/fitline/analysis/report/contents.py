@@ -25,6 +25,7 @@ from fitline.analysis.plots.marks import Panel
 from fitline.analysis.report import words
 from fitline.design.formula.nodes import column_names
 from fitline.errors import ModelError, check_level
+from fitline.fit.additive.fit import Additive
 from fitline.fit.audit import Audit, audit
 from fitline.fit.capabilities import (
     Coefficients,
@@ -87,7 +88,7 @@ def report_contents(fit: Coefficients, level: float, order: Any, groups: Any) ->
         survives = sensitivity(fit, None, level, checked.cases) if scatters and fit.rank <= MOST_SENSITIVE else None
     elif isinstance(fit, Deviances):
         anova = deviance_table(fit)
-    elif isinstance(fit, Mixed) and fit.spec.formula.terms:
+    elif isinstance(fit, Mixed) and fit.spec.formula.terms and not isinstance(fit, Additive):
         anova = term_tests(fit, type=2)
     return Contents(
         fit=fit,
@@ -109,7 +110,8 @@ def report_contents(fit: Coefficients, level: float, order: Any, groups: Any) ->
 def _single_ratios(fit: Coefficients, level: float) -> dict[str, Any] | None:
     """The curves have a table of their own."""
     count = int(stands_alone(fit).sum())
-    if not (fit.family.ratio_name and count):
+    only_baseline = count <= int(fit.spec.formula.intercept) and bool(curved_names(fit))
+    if only_baseline or not fit.family.ratio_name:
         return None
     return {name: values[:count] for name, values in ratios(fit, level).items()}
 

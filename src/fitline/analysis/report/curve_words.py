@@ -5,7 +5,7 @@ import numpy as np
 from fitline.analysis.marginal.curves import Curve, Stretch
 from fitline.analysis.report.scales import change_in_response
 from fitline.data.numerals import p_in_words, rough
-from fitline.errors import counted
+from fitline.errors import counted, listing
 from fitline.fit.model import Model
 
 MOST_STRETCHES = 6
@@ -33,9 +33,13 @@ def of_curve(curve: Curve) -> str:
         return f"the relation with {name} is a curve, for which this fit has no test. The plot shows it."
     if not curve.varies:
         return f"as {name} goes {whole}, {subject(fit)} {verb(fit, 'show')} no clear change ({test})."
+    if curve.period is not None:
+        return _of_cycle(curve, curve.period)
     if not stretches:
+        peak, low = (curve.grid.shown(name, value) for value in curve.extremes())
         return (
-            f"as {name} goes {whole}, {subject(fit)} {verb(fit, 'change')} ({test}), but the data do not settle where."
+            f"as {name} goes {whole}, {subject(fit)} {verb(fit, 'change')} ({test}). The fitted curve is highest near "
+            f"{peak} and lowest near {low}, but no part of it clearly rises or falls by itself."
         )
     first, *later = stretches[:MOST_STRETCHES]
     sentences = [f"as {name} goes {_from_to(curve, first.start, first.end)}, {subject(fit)} {_moves(curve, first)}."]
@@ -47,6 +51,19 @@ def of_curve(curve: Curve) -> str:
         low, high = (curve.grid.shown(name, end) for end in curve.span)
         sentences.append(f"Elsewhere between {low} and {high} there is no clear change.")
     return " ".join(sentences)
+
+
+def _of_cycle(curve: Curve, period: float) -> str:
+    fit, (highest, lowest) = curve.fit, curve.extremes()
+    peak, trough = (curve.grid.shown(curve.name, value) for value in (highest, lowest))
+    text = (
+        f"over the cycle of {curve.name}, whose length is {period:g}, {subject(fit)} {verb(fit, 'peak')} near {peak}, "
+        f"above the trough near {trough} by {about(fit, curve.change(lowest, highest))} ({p_in_words(curve.p_value)})."
+    )
+    moves = [
+        f"{verb(fit, 'rise' if one.rises else 'fall')} {_from_to(curve, one.start, one.end)}" for one in curve.stretches
+    ]
+    return f"{text} {pronoun(fit).capitalize()} clearly {listing(moves)}." if moves else text
 
 
 def _from_to(curve: Curve, start: float, end: float) -> str:

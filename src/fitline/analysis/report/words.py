@@ -15,6 +15,7 @@ from fitline.analysis.marginal.spans import Spans
 from fitline.analysis.marginal.spline_terms import curved_names
 from fitline.analysis.report import curve_words
 from fitline.analysis.report.scales import change_in_response
+from fitline.analysis.report.surface_words import of_surface, surfaces
 from fitline.arrays import Matrix
 from fitline.data.columns import DATED
 from fitline.data.numerals import rough
@@ -45,7 +46,8 @@ def finding(grid: Grid, level: float) -> list[str]:
         if len(sentences) > MOST_SENTENCES:
             sentences, cut = sentences[:MOST_SENTENCES], True
             break
-    closing = ["Each comparison holds the other predictors fixed."] if len(names) > 1 else []
+    one_surface = any(set(names) <= set(column_names(*one.basis.operands)) for one in surfaces(fit, names[0]))
+    closing = ["Each comparison holds the other predictors fixed."] if len(names) > 1 and not one_surface else []
     if isinstance(fit, Mixed) and fit.family.link.name != "identity":
         closing.append("These changes are those within a group, or between groups that are otherwise alike.")
     if cut:
@@ -97,6 +99,8 @@ class _Words:
     def of(self, name: str) -> Iterator[str]:
         if name in self.grid.levels:
             return self.of_factor(name)
+        if surfaces(self.fit, name):
+            return self.of_surfaces(name)
         return self.of_curve(name) if name in curved_names(self.fit) else self.of_number(name)
 
     def partners_values(self, name: str) -> dict[str, list[Any]]:
@@ -108,6 +112,17 @@ class _Words:
             curve = Curve(spans=spans, context=context, fixed=self.fixed(*context), level=self.level)
             if curve.span[0] < curve.span[1]:
                 yield _capitalised(self.where(context) + curve_words.of_curve(curve))
+
+    def of_surfaces(self, name: str) -> Iterator[str]:
+        """Each is described under its first variable. A map has no direction along which to follow it."""
+        own = [one for one in surfaces(self.fit, name) if column_names(*one.basis.operands)[0] == name]
+        for smooth in own:
+            context: dict[str, Any] = {}
+            for by in column_names(smooth.basis.by) if smooth.basis.by else []:
+                context[by] = smooth.level if by in self.grid.levels else self.low_and_high(by)[-1]
+            yield _capitalised(self.where(context) + of_surface(self.grid, smooth, context, self.level))
+        if any(len(one.basis.margins) == 2 for one in own) and len(self.grid.partners(name)) == 1:
+            yield from self.of_curve(name)
 
     def of_number(self, name: str) -> Iterator[str]:
         axes = self.partners_values(name)

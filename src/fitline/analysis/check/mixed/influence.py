@@ -11,6 +11,7 @@ from fitline.analysis.check.finding import LEVEL, Finding
 from fitline.analysis.check.mixed.effects import FEWEST_LEVELS, outlying_levels
 from fitline.analysis.check.unusual import LARGE_SHIFT, SOLE_SUPPORT
 from fitline.analysis.diagnostics.groups import GroupPulls, group_pulls, group_scores
+from fitline.analysis.marginal.spline_terms import spoken_coefficient
 from fitline.arrays import Mask, Vector
 from fitline.data.numerals import rough
 from fitline.fit.mixed.conditional import level_label
@@ -55,8 +56,8 @@ def _verdict(fit: Mixed, pulls: GroupPulls, at: int, pulling: bool) -> Finding:
     found = Finding(NAME, "ok", "", "Cook's distance of groups", size**2 / fit.rank, size=size, term=name)
     if pulling:
         return found.doubting(
-            f"The group {which} pulls the fit towards itself by {rough(size, 2)} standard errors, and the coefficient "
-            f"of {_most_moved(fit, pulls.shifts[at])} most",
+            f"The group {which} pulls the fit towards itself by {rough(size, 2)} standard errors, and "
+            f"{_most_moved(fit, pulls.shifts[at])} most",
             "The estimates are in doubt: check that group's records, and report the fit with and without it.",
         )
     if pulls.leverage[at] >= SOLE_SUPPORT:
@@ -72,4 +73,4 @@ def _verdict(fit: Mixed, pulls: GroupPulls, at: int, pulling: bool) -> Finding:
 def _most_moved(fit: Mixed, shift: Vector) -> str:
     roots = fit.covariance_roots(fit.solution.directions)
     moved = np.abs(roots @ shift) / np.maximum(np.linalg.norm(roots, axis=1), 1e-300)
-    return fit.spec.names[int(moved.argmax())]
+    return spoken_coefficient(fit.spec, int(moved.argmax()))

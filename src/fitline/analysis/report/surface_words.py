@@ -1,0 +1,66 @@
+"""A surface in words: where, among the rows, it is highest and lowest."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from fitline.analysis.marginal.grid import Grid
+from fitline.analysis.report.curve_words import about, pronoun, subject, verb
+from fitline.arrays import Vector
+from fitline.data.numerals import p_in_words
+from fitline.design.formula.nodes import column, column_names
+from fitline.design.reader import Rows
+from fitline.errors import listing
+from fitline.fit.additive.fit import Additive
+from fitline.fit.additive.significance import smooth_test
+from fitline.fit.additive.terms import SmoothTerm
+from fitline.fit.model import Model
+
+MOST_PLACES = 2000
+
+
+def surfaces(fit: Model, name: str) -> list[SmoothTerm]:
+    """The smooths of several variables that take in this column."""
+    smooths = fit.smooths if isinstance(fit, Additive) else []
+    return [one for one in smooths if len(one.basis.operands) > 1 and name in column_names(*one.basis.operands)]
+
+
+def of_surface(grid: Grid, smooth: SmoothTerm, context: Mapping[str, Any], level: float) -> str:
+    """It starts in lower case, to follow the words that say which surface this is."""
+    fit, names = grid.fit, column_names(*smooth.basis.operands)
+    assert isinstance(fit, Additive)
+    p_value = smooth_test(fit, smooth).p_value
+    over, test = f"over {listing(names)} together, {subject(fit)}", p_in_words(p_value)
+    if not p_value < 1 - level:
+        return f"{over} {verb(fit, 'show')} no clear change ({test})."
+    places = _places(grid, smooth, names)
+    count = len(places[names[0]])
+    held = {name: ([context.get(name, grid.values(name)[0])], 0) for name in fit.spec.predictors if name not in names}
+    chunk = grid.chunk(held | {name: (values, np.arange(count)) for name, values in places.items()}, count)
+    columns = fit.predictor_columns(grid.rows(chunk))
+    heights = fit.predictor_at([smooth.label] * count, columns - columns[:, :1]).estimate
+    highest, lowest = (
+        listing([f"{name} = {grid.shown(name, places[name][at])}" for name in names])
+        for at in (np.nanargmax(heights), np.nanargmin(heights))
+    )
+    return (
+        f"{over} {verb(fit, 'change')} ({test}). Among the rows, {pronoun(fit)} {verb(fit, 'peak')} near {highest}, "
+        f"above the low near {lowest} by {about(fit, np.nanmax(heights) - np.nanmin(heights))}."
+    )
+
+
+def _places(grid: Grid, smooth: SmoothTerm, names: list[str]) -> dict[str, Vector]:
+    """Only where there are rows, since the corners of a surface are often empty."""
+    fit, by = grid.fit.verified(), smooth.basis.by
+
+    def step(rows: Rows) -> list[Any]:
+        own = np.ones(rows.tally.used, bool)
+        if by is not None and smooth.level is not None:
+            own = fit.spec.level_codes(by, rows.scope) == list(fit.spec.levels[by.text]).index(smooth.level)
+        return [own, *(rows.scope.vector(column(name)).copy() for name in names)]
+
+    own, *values = (fit if fit.tally.used <= MOST_PLACES else fit.thinned(MOST_PLACES)).per_row(step)
+    if not own.any():
+        own, *values = fit.per_row(step)
+    return {name: one[own] for name, one in zip(names, values, strict=True)}
