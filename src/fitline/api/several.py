@@ -20,6 +20,7 @@ from fitline.fit.capabilities import (
     Coefficients,
 )
 from fitline.fit.least_squares import LeastSquares
+from fitline.fit.partition.fit import Partition
 from fitline.render import results
 from fitline.render.table import notes
 
@@ -32,6 +33,14 @@ def _inner(function: str, fits: Sequence[Any]) -> list[Any]:
     return [fit._fit for fit in fits]
 
 
+def _refuse_trees(function: str, fits: Sequence[Any]) -> None:
+    if any(isinstance(fit, Partition) for fit in fits):
+        raise ModelError(
+            f"{function} does not apply to a regression tree, which has no likelihood or tests. "
+            "Judge it by its cross-validated R-squared."
+        )
+
+
 def anova(*fits: Model[Any, Frame]) -> Result[Frame]:
     """Tests of nested fits, each against the one before it. Of one fit, its own table.
 
@@ -42,6 +51,7 @@ def anova(*fits: Model[Any, Frame]) -> Result[Frame]:
     from fitline.analysis.hypotheses.ratio import ratio_tests
 
     inner = _inner("anova", fits)
+    _refuse_trees("anova", inner)
     if len(fits) == 1 and isinstance(fits[0], WithSumsOfSquares | WithDeviances | WithVariances):
         return fits[0].anova()
     if not all(isinstance(fit, LeastSquares) for fit in inner):
@@ -55,7 +65,9 @@ def compare(*fits: Model[Any, Frame]) -> Plottable[Frame]:
     """R², AIC and leave-one-out error of fits of the same rows. Fits of y and log(y) are compared on the scale of y."""
     from fitline.analysis.selection import comparison
 
-    found = comparison.compare(_inner("compare", fits))
+    inner = _inner("compare", fits)
+    _refuse_trees("compare", inner)
+    found = comparison.compare(inner)
     shown = {name: found.columns[name] for name in ("model", "df", "r_squared", "aic", "loo_rmse")}
     document = [*results.frame(shown, 4), *notes(found.notes)]
     return Plottable(document, found.columns, partial(_overlaid, found), *(fit.source for fit in found.fits))
