@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fitline.arrays import Indices, Vector
-from fitline.fit.kinds.tree.sample import Sample, among
-from fitline.fit.kinds.tree.splits import best_split
+from fitline.fit.kinds.tree.sample import Sample, divided
+from fitline.fit.kinds.tree.splits import Search
 from fitline.fit.partition.nodes import Fork, Node
 
 DEEPEST = 30  # as in rpart
@@ -49,18 +49,17 @@ def centred(sample: Sample, rows: Indices) -> tuple[Node, Vector]:
 
 def grown(sample: Sample, orders: Indices, limits: Limits) -> Node:
     """The tree of the rows in `orders`, pruned at the limits' price."""
-    residuals, goes_left = np.empty(len(sample.response)), np.empty(len(sample.response), bool)
+    search, goes_left = Search(sample, limits.min_leaf), np.empty(len(sample.response), bool)
     fewest = max(limits.min_split, 2 * limits.min_leaf)
 
     def grow(orders: Indices, depth: int, budget: float, weak: int) -> tuple[Node, Link | None]:
-        """`budget` is the most that splits here could gain and still have to pay for themselves."""
+        """`budget` is the most that splits here could gain, less the price of those that lead here."""
         rows = orders[0]
         leaf, weighted = centred(sample, rows)
         budget = min(budget, leaf.squares)
         if leaf.rows < fewest or depth == DEEPEST or budget <= limits.price:
             return leaf, None
-        residuals[rows] = weighted
-        best = best_split(sample, orders, residuals, limits.min_leaf)
+        best = search.best(orders, weighted)
         if best is None or best.gain <= NO_GAIN * leaf.squares:
             return leaf, None
         weak = weak + 1 if best.gain <= limits.price else 0
@@ -68,15 +67,15 @@ def grown(sample: Sample, orders: Indices, limits: Limits) -> Node:
             return leaf, None
         goes_left[rows] = False
         goes_left[best.left_rows] = True
-        sides = goes_left.take(orders)
-        (left, left_link), (right, right_link) = (
-            grow(among(orders, side), depth=depth + 1, budget=budget - limits.price, weak=weak)
-            for side in (sides, ~sides)
-        )
-        link = _linked(best.gain, [one for one in (left_link, right_link) if one])
+        sides = list(divided(orders, goes_left, on_left=len(best.left_rows)))
+        split, gain = best.split, best.gain
+        del orders, rows, best, weighted  # or a long, thin tree would hold all rows at each depth
+        left, left_link = grow(sides.pop(0), depth=depth + 1, budget=budget - limits.price, weak=weak)
+        right, right_link = grow(sides.pop(0), depth=depth + 1, budget=budget - limits.price, weak=weak)
+        link = _linked(gain, [one for one in (left_link, right_link) if one])
         if link.complexity <= limits.price:
             return leaf, None
-        fork = Fork(split=best.split, gain=best.gain, complexity=link.complexity, left=left, right=right)
+        fork = Fork(split=split, gain=gain, complexity=link.complexity, left=left, right=right)
         return Node(rows=leaf.rows, mean=leaf.mean, squares=leaf.squares, fork=fork), link
 
     return grow(orders, depth=0, budget=np.inf, weak=0)[0]

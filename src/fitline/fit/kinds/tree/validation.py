@@ -10,7 +10,7 @@ import numpy as np
 
 from fitline.arrays import Indices, Matrix, Vector
 from fitline.fit.kinds.tree.growth import Limits, grown
-from fitline.fit.kinds.tree.sample import Sample, among, ranks_of
+from fitline.fit.kinds.tree.sample import Sample, divided, ranks_of
 from fitline.fit.partition.fit import Pruning
 from fitline.fit.partition.nodes import Node
 from fitline.linalg import threads
@@ -44,7 +44,8 @@ def validated(sample: Sample, limits: Limits, folds: Indices) -> tuple[Node, Vec
     def tree_without(fold: int) -> Node:
         if fold < 0:
             return grown(sample, sample.orders, limits)
-        orders = among(sample.orders, (folds != fold).take(sample.orders))
+        kept = folds != fold
+        orders = divided(sample.orders, kept, on_left=int(kept.sum()))[0]
         return grown(sample, orders, replace(limits, price=limits.price * shares[fold]))
 
     left_out = range(-1, len(shares))
