@@ -22,6 +22,7 @@ from fitline.render.marks import INK, MUTED, colour, plain
 FONT, LINE, PAD, MARGIN = 8.5, 10.5, 6.0, 8.0
 SCALE_WIDTH, PAGE_WIDTH = 70.0, 7 * 72.0
 LABEL_LETTERS = (44, 32, 24, 18)  # the first that lets the tree fit the page is taken
+ONE_LINE = 200  # letters
 DRAWN_LEVELS, LABEL_LINES, MOST_LEAVES = 5, 5, 200
 
 
@@ -116,6 +117,11 @@ def _fitting(fit: Partition, room: float) -> list[Limb]:
             lineage.append(limb)
         if max(limb.end for limb in limbs) <= room:
             break
+    edge = max(limb.end for limb in limbs)
+    for limb, branch in zip(limbs, every, strict=True):
+        if limb.is_leaf and branch.path:  # its line runs on to the edge, which leaves room for a longer label
+            labels = (_wrapped(branch.path[-1].text(DRAWN_LEVELS), letters) for letters in (ONE_LINE, *LABEL_LETTERS))
+            limb.label = next((one for one in labels if limb.start + _width(one) + PAD <= edge), limb.label)
     return limbs
 
 

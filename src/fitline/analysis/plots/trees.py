@@ -6,18 +6,20 @@ from fitline.analysis.plots.marks import Band, Intervals, Level, Line, Mark, Pan
 from fitline.errors import ModelError
 from fitline.fit.partition.fit import Partition
 
+NAMED_SIZES = 12  # up to here each size has a tick, so that none falls between whole numbers
+
 
 def pruning(fit: Partition) -> Sheet:
-    """The nested trees are evenly spaced, as in rpart's `plotcp`."""
     if not fit.root.squares:
         raise ModelError("The response is constant, so there is no error to plot.")
     table = fit.pruning
-    places = np.arange(len(table.leaves), dtype=float)
+    few = table.leaves[-1] <= NAMED_SIZES
+    places = table.leaves - (1.0 if few else 0.0)
     low, high = table.cv_error - table.cv_std_error, table.cv_error + table.cv_std_error
     chosen = [fit.chosen]
     marks: list[Mark] = [
         Band(places, low=low, high=high),
-        Line(places, table.cv_error, label="Cross-validated, ± 1 standard error"),
+        Line(places, table.cv_error, label="Cross-validated, ± 1 SE"),
         Line(places, table.error, group=7, label="In the fitted rows"),
         Level(table.limit),
         Intervals(
@@ -30,7 +32,7 @@ def pruning(fit: Partition) -> Sheet:
         marks=marks,
         title="Error by size of tree",
         hint="The dashed line is one standard error above the lowest cross-validated error.",
-        x_ticks=[str(count) for count in table.leaves],
+        x_ticks=[str(count + 1) for count in range(table.leaves[-1])] if few else None,
     )
     return Sheet([panel])
 

@@ -20,6 +20,7 @@ from fitline.fit.partition.nodes import Cut, Fork, LevelSets, Node
 
 INCREASING = {"log", "log2", "log10", "log1p", "sqrt", "exp", "scale", "center", "I"}
 HALVINGS = 100
+MANY_DAYS = 10  # where means differ by more, the time of day is no help
 ROUND_TIMES = (86_400 * 10**6, 3_600 * 10**6, 60 * 10**6, 10**6, 10**3)  # in microseconds, from a day down
 
 
@@ -110,7 +111,8 @@ def mean_texts(fit: Partition, means: Sequence[float]) -> list[str]:
     spread = float(np.ptp([leaf.mean for leaf in fit.root.leaves()])) or abs(fit.root.mean) or 1.0
     kind = fit.spec.kinds.get(response.name) if isinstance(response, Name) else None
     if kind in IN_DAYS:
-        return [_time_text(kind, mean - spread / 200, latest=mean + spread / 200) for mean in means]
+        slack = max(spread / 200, 0.5) if spread > MANY_DAYS else spread / 200
+        return [_time_text(kind, mean - slack, latest=mean + slack) for mean in means]
     decimals = max(2 - math.floor(math.log10(spread)), 0)
     if decimals > 8 or abs(fit.root.mean) + spread > 1e15:
         return [_number_text(mean, tolerance=spread / 200) for mean in means]

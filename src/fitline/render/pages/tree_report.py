@@ -1,5 +1,7 @@
 """A tree's report as one page."""
 
+from dataclasses import replace
+
 from markupsafe import Markup
 
 from fitline.analysis.plots import trees as plots
@@ -22,7 +24,7 @@ def tree_report(fit: Partition) -> bytes:
         in_doubt=tree_words.in_doubt(fit),
         drawing=_drawn(fit) if fit.root.fork and len(fit.root.leaves()) <= MOST_LEAVES else None,
         rules=html_of([trees.leaves_table(fit)]),
-        importance=html_of([trees.importance_table(fit)]),
+        importance=html_of([replace(trees.importance_table(fit), header=["Predictor", "Share", "Splits"])]),
         stand_ins=trees.STAND_INS,
         pruning=pictures_of(plots.pruning(fit).panels, WIDE_INCHES) if len(fit.pruning.leaves) > 1 else [],
         audit=html_of(data.audit(audit(fit), fit.source)),

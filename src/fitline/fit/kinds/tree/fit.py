@@ -33,6 +33,7 @@ from fitline.fit.weights import attach_weights
 MIN_SPLIT, MIN_LEAF = 20, 7
 # The tree that cross-validation prunes. A split that explains less than a thousandth is not worth a reader's time.
 LOWEST_CP, PATIENCE = 0.001, 2
+NEAR_LOWEST_CP = 1.2 * LOWEST_CP  # a tree chosen here is nearly all that was grown
 
 
 @register
@@ -116,8 +117,7 @@ class RegressionTree(Partition):
         }
 
     def summary_lines(self) -> list[str]:
-        count = len(self.root.leaves())
-        size = "1 leaf" if count == 1 else f"{count:,} leaves"
+        size = _leaves(len(self.root.leaves()))
         how = "chosen by cross-validation" if self.cp is None else f"at cp = {self.cp:g}"
         if not self.root.squares:
             return [f"{size}."]
@@ -133,12 +133,12 @@ class RegressionTree(Partition):
                 "Lower min_split and min_leaf to allow one."
             ]
         if self.cp is not None and pruning.simplest_adequate < self.chosen:
-            splits = int(pruning.leaves[pruning.simplest_adequate]) - 1
+            size = _leaves(int(pruning.leaves[pruning.simplest_adequate]))
             return [
-                f"In cross-validation a tree with {counted(splits, 'split')} predicts about as well or better, so the "
-                "others may be chance. Leave out cp to prune by cross-validation."
+                f"In cross-validation a tree with {size} predicts about as well or better, so the "
+                "further splits may be chance. Leave out cp to prune by cross-validation."
             ]
-        if self.cp is None and self.root.fork and self.deviance and pruning.cp[self.chosen] < 1.2 * LOWEST_CP:
+        if self.cp is None and self.root.fork and self.deviance and pruning.cp[self.chosen] < NEAR_LOWEST_CP:
             return [
                 f"The tree was not grown beyond splits that explain {rough(100 * LOWEST_CP, 1)}% of the variation, and "
                 f"smaller ones may still help. For a larger tree, give cp={LOWEST_CP / 10:g} and see pruning()."
@@ -177,6 +177,10 @@ class RegressionTree(Partition):
             "cp": state.number("cp", low=0, high=1) if state.has("cp") else None,
             **{name: state.count(name, low=1) for name in ("min_split", "min_leaf", "folds")},
         }
+
+
+def _leaves(count: int) -> str:
+    return "1 leaf" if count == 1 else f"{count:,} leaves"
 
 
 def _gathered(spec: DesignSpec, source: Source) -> tuple[Sample, Tally]:

@@ -30,8 +30,6 @@ def refuse_stream(source: Source) -> None:
 
 
 def check_formula(formula: Formula, source: Source) -> None:
-    if formula.random:
-        raise FormulaError("A tree has no random effects. Write the grouping as a plain predictor, or use lmer.")
     if formula.offsets:
         raise FormulaError("A tree takes no offset. Subtract it from the response, as in I(y - z) ~ x.")
     if not formula.terms:
