@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
+from operator import add
 from typing import TypeVar
 
 import numpy as np
@@ -171,7 +172,7 @@ def _learn_smooths(plan: Plan, source: Source, learnt: Learnt) -> dict[str, Lear
     tally, seen = over_rows(Smooth.learn, Shape.merge)
     require_rows(tally)
     shapes = {smooth.call.text: smooth.settled(shape) for smooth, shape in zip(smooths, seen, strict=True)}
-    sums = over_rows(lambda smooth, values: smooth.uncentred(values, shapes[smooth.call.text]).sum(axis=1), np.add)[1]
+    sums = over_rows(lambda smooth, values: smooth.totals(values, shapes[smooth.call.text]), add)[1]
     factors = {node.text for node in plan.factors}
     for smooth, total in zip(smooths, sums, strict=True):
         if smooth.by is None or smooth.by.text in factors:

@@ -50,7 +50,7 @@ def log_coefficient_slope(counts: Vector, clumping: float) -> Vector:
 def log_peak(shape: Vector | float) -> Vector:
     """The log density at 1 of a gamma distribution whose mean is 1."""
     large = np.log(shape / (2 * np.pi)) / 2 - polyval(1 / shape, STIRLING)
-    return np.where(shape < LARGE_SHAPE, shape * np.log(shape) - shape - special.gammaln(shape), large)
+    return np.asarray(np.where(shape < LARGE_SHAPE, shape * np.log(shape) - shape - special.gammaln(shape), large))
 
 
 def log_peak_slope(shape: Vector | float) -> Vector:

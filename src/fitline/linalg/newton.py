@@ -29,12 +29,20 @@ class Minimum(NamedTuple):
 
 
 def minimise(
-    criterion: Criterion, start: Vector, hessian: Matrix | None = None, noise: float = 0.0, *, costly: bool = False
+    criterion: Criterion,
+    start: Vector,
+    hessian: Matrix | None = None,
+    noise: float = 0.0,
+    *,
+    costly: bool = False,
+    measure: Callable[[Vector], Matrix] | None = None,
+    settled: float = SETTLED,
 ) -> Minimum:
     """Newton's method. The curvature is updated along the way, and measured anew wherever that serves badly.
 
     It ends only where a measured curvature promises no gain, and has no direction in which it is negative. A `costly`
     criterion is spared one evaluation there, at the price of a curvature whose fifth digit depends on the path.
+    `measure` gives the curvature at a point, where there is a cheaper way than differences of the gradient.
     """
     point, (value, gradient) = start, criterion(start)
     if not len(point) or not np.isfinite(value):
@@ -42,7 +50,9 @@ def minimise(
     measured, last = False, None
     for _ in range(MOST_STEPS):
         if hessian is None:
-            if noise:
+            if measure:
+                hessian = measure(point)
+            elif noise:
                 hessian = curvature_through_noise(criterion, point, noise)
             else:
                 hessian = curvature(criterion, point, gradient, last if costly else None)
@@ -51,7 +61,7 @@ def minimise(
             break
         step, downward = _steps(hessian, gradient)
         gain = float(-gradient @ step / 2)
-        found = _search(criterion, point, step, value + SETTLED) if gain > SETTLED else None
+        found = _search(criterion, point, step, value + SETTLED) if gain > settled else None
         if measured and downward is not None and (found is None or value - found[1] < ROUNDING):
             found = _search(criterion, point, downward, value - 10 * SETTLED) or found
         if found is None or (measured and found[1] >= value and gain < ROUNDING):

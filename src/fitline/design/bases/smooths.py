@@ -17,6 +17,7 @@ from fitline.design.bases.distinct import Distinct
 from fitline.design.bases.margins import Functions, Margin, functions_json
 from fitline.design.formula.nodes import Call, Constant, Node, column_names
 from fitline.errors import FormulaError
+from fitline.linalg.smoothers.cubic import Curves
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,6 +99,13 @@ class Smooth(Basis[Shape]):
         """All columns but the constant."""
         each = [one.at(points) for one, points in zip(state.functions, self._by_margin(values), strict=True)]
         return each[0] if len(each) == 1 else reduce(_crossed, map(_after_constant, each))[1:]
+
+    def totals(self, values: Matrix, state: Shape) -> Vector:
+        """The sums of those columns."""
+        match state.functions:
+            case (Curves() as curves,):
+                return curves.totals(values)
+        return np.asarray(self.uncentred(values, state).sum(axis=1))
 
     def columns(self, values: Matrix, learnt: Mapping[str, Shape]) -> Matrix:
         state = learnt[self.call.text]

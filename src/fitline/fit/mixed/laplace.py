@@ -49,12 +49,13 @@ class Integrated(Protocol):
         """By each root's entries: those of the log determinant, plus those of `left @ transformed(roots, right)`."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Laplace(ABC):
     outcomes: Outcomes
     random: Integrated
     base: Vector  # the predictor where all effects are zero
     fixed: Matrix  # how the predictor changes with each of the point's fixed effects
+    settled: float = SETTLED
 
     @property
     @abstractmethod
@@ -67,6 +68,10 @@ class Laplace(ABC):
     @abstractmethod
     def by_parameters(self, point: Vector, by_root: Sequence[Matrix]) -> Vector:
         """From derivatives by the entries of each root to those by the parameters."""
+
+    @abstractmethod
+    def foreseen(self, near: Mode, point: Vector) -> Vector:
+        """Roughly, the spherical effects at a point."""
 
     @property
     def own(self) -> slice:
@@ -127,20 +132,6 @@ class Mode:
         by_own = [variances @ one.curvature + by_score @ one.score - 2 * one.log_lik for one in self.changes]
         return np.concatenate([problem.by_parameters(self.point, by_root), by_own, problem.fixed @ by_predictor])
 
-    def foreseen(self, point: Vector) -> Vector:
-        """The spherical effects at another point, to first order."""
-        problem, random, step = self.problem, self.problem.random, point - self.point
-        moved, scores = step[problem.effects] @ problem.fixed, np.zeros(len(self.spherical))
-        if step[: problem.count].any():
-            turned = [new - old for new, old in zip(problem.roots(point), self.roots, strict=True)]
-            moved += random.times(random.transformed(turned, self.spherical))
-            scores = random.transformed([root.T for root in turned], self.scores)
-        moved *= self.derivatives.curvature
-        for change, distance in zip(self.changes, step[problem.own], strict=True):
-            moved -= distance * change.score
-        scores = scores - random.transformed([root.T for root in self.roots], random.sums(moved))
-        return np.asarray(self.spherical + self.factored.solve(scores[None])[0])
-
 
 def mode_at(problem: Laplace, point: Vector, near: Mode | None = None) -> Mode | None:
     """By Newton's method. None where the link allows no mode, or none is found."""
@@ -154,7 +145,7 @@ def mode_at(problem: Laplace, point: Vector, near: Mode | None = None) -> Mode |
         penalized = float(spherical**2 @ random.prior) - 2 * log_lik
         return _Trial(spherical, predictor, penalized if np.isfinite(penalized) else np.inf, derivatives)
 
-    here = tried(near.foreseen(point) if near else _making_up(problem, point))
+    here = tried(problem.foreseen(near, point) if near else _making_up(problem, point))
     if near and here.penalized > near.deviance:  # too far for a first order
         others = near.spherical, np.zeros(len(random.prior)), _making_up(problem, point)
         here = min(here, *map(tried, others), key=lambda one: one.penalized)
@@ -169,7 +160,7 @@ def mode_at(problem: Laplace, point: Vector, near: Mode | None = None) -> Mode |
         slope = random.transformed([root.T for root in roots], scores) - random.prior * here.spherical
         step = factored.solve(slope[None])[0]
         gain = float(slope @ step)
-        if concave and (gain < SETTLED or last_gain / 4 < gain < QUADRATIC):
+        if concave and (gain < problem.settled or last_gain / 4 < gain < QUADRATIC):
             # Large counts magnify what is left of the step in the scores, so these take it to first order.
             derivatives = here.derivatives
             score = derivatives.score - derivatives.curvature * random.times(random.transformed(roots, step))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy.linalg import solve_triangular
@@ -27,9 +28,17 @@ class Curves:
 
     def at(self, points: Matrix) -> Matrix:
         """A row for each spline, at the values in the one row of `points`."""
+        return np.asarray((self._mixing(points[0]) @ self._table).T)
+
+    def totals(self, points: Matrix) -> Vector:
+        """Each spline's sum over the points, whose pieces are found much sooner in order."""
+        return np.asarray(np.ones(points.shape[1]) @ self._mixing(np.sort(points[0])) @ self._table)
+
+    def _mixing(self, x: Vector) -> Any:
+        """For each x, how much it takes of the values and bends at the two ends of its piece."""
         from scipy.sparse import csr_array
 
-        x, knots, span = points[0], self.knots, self.knots[-1] - self.knots[0]
+        knots, span = self.knots, self.knots[-1] - self.knots[0]
         if self.cyclic:
             x = knots[0] + (x - knots[0]) % span
         piece = np.searchsorted(knots[1:-1], x)
@@ -40,9 +49,8 @@ class Curves:
         for column, share in ((0, before), (2, after)):
             weights[:, column] = share
             weights[:, column + 1] = share * (np.clip(share, 0, 1) ** 2 - 1) * sixths
-        rows = (2 * piece[:, None] + np.arange(4)).ravel()
-        mixing = csr_array((weights.ravel(), rows, np.arange(0, 4 * len(x) + 1, 4)), shape=(len(x), len(self._table)))
-        return np.asarray((mixing @ self._table).T)
+        rows = (2 * np.arange(len(knots))[:, None] + np.arange(4)).take(piece, axis=0).ravel()
+        return csr_array((weights.ravel(), rows, np.arange(0, 4 * len(x) + 1, 4)), shape=(len(x), len(self._table)))
 
 
 def cubic_splines(knots: Vector, *, cyclic: bool) -> Curves:

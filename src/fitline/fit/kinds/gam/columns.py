@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import add
 from typing import TypeVar
 
@@ -12,8 +12,9 @@ import numpy as np
 from fitline.arrays import Matrix, Vector
 from fitline.fit.kinds.gam.parameters import Parameters
 from fitline.fit.kinds.gam.precision import GroupProducts, Precision, Products, transformed
+from fitline.fit.kinds.gam.quadratic import Quadratic
 from fitline.fit.mixed.columns import RandomColumns
-from fitline.fit.mixed.laplace import Laplace, Pairs
+from fitline.fit.mixed.laplace import Laplace, Mode, Pairs
 from fitline.linalg import threads
 
 Folded = TypeVar("Folded")
@@ -29,11 +30,13 @@ class AllColumns:
         return threads.fold(step, merge, threads.windows(0, self.dense.shape[1], 4 * len(self.dense)))
 
     def times(self, effects: Vector) -> Vector:
-        found = effects[: len(self.dense)] @ self.dense
+        own = effects[: len(self.dense)]
+        found = np.concatenate(self._fold(lambda rows: [own @ self.dense[:, rows]], add))
         return found + self.groups.times(effects[len(self.dense) :]) if self.groups else found
 
     def sums(self, values: Vector) -> Vector:
-        return np.append(self.dense @ values, self.groups.sums(values) if self.groups else [])
+        dense = self._fold(lambda rows: self.dense[:, rows] @ values[rows], add)
+        return np.append(dense, self.groups.sums(values) if self.groups else [])
 
     def products(self, weights: Vector) -> Products:
         def step(rows: slice) -> Matrix:
@@ -75,7 +78,7 @@ class AllColumns:
         return inverse.root_slopes(pairs)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class AdditiveLaplace(Laplace):
     """With no effect left among the parameters, the approximate likelihood is the restricted one (Wood 2011)."""
 
@@ -91,3 +94,21 @@ class AdditiveLaplace(Laplace):
 
     def by_parameters(self, point: Vector, by_root: Sequence[Matrix]) -> Vector:
         return self.parameters.gradient(point, by_root)
+
+    def working(self, mode: Mode) -> Quadratic:
+        """The problem with the weights held as they are at the mode."""
+        return Quadratic(
+            parameters=self.parameters,
+            prior=self.random.prior,
+            products=mode.products,
+            origin=self.random.transformed(mode.roots, mode.spherical),
+            scores=mode.scores,
+            deviance=0.0,
+            df=None,
+        )
+
+    def foreseen(self, near: Mode, point: Vector) -> Vector:
+        working = self.working(near)
+        for change, distance in zip(near.changes, (point - near.point)[self.own], strict=True):
+            working = replace(working, scores=working.scores + distance * self.random.sums(change.score))
+        return working.solved(point).spherical

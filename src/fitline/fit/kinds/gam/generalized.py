@@ -2,20 +2,27 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+from functools import partial
+
 import numpy as np
 
-from fitline.arrays import Vector
+from fitline.arrays import Matrix, Vector
 from fitline.fit.kinds.gam.columns import AdditiveLaplace, AllColumns
 from fitline.fit.kinds.gam.optimum import Optimum, Problem, not_converged
 from fitline.fit.kinds.gam.parameters import Parameters
-from fitline.fit.kinds.gam.quadratic import Quadratic
 from fitline.fit.kinds.gam.search import lowest
 from fitline.fit.kinds.glm.scoring import Scorer
 from fitline.fit.mixed.columns import Columns, columns_of, outcomes_of
-from fitline.fit.mixed.laplace import Mode, Search
+from fitline.fit.mixed.laplace import Mode, Search, mode_at
 from fitline.fit.mixed.outcomes import MeansOfAmounts
 from fitline.inference.families import Family
 from fitline.linalg import newton
+
+MANY_ROWS = 200  # for each effect; the weights then hardly move with the smoothness, and a quadratic shows the way
+# Gains in deviance that are not worth a further pass over many rows: for a start, a mode and the parameters.
+ROUGH_MODE, SETTLED_MODE, SETTLED = 10.0, 1e-10, 1e-6
+NUDGE = 1e-3
 
 
 def generalized_optimum(problem: Problem, family: Family) -> Optimum:
@@ -24,16 +31,29 @@ def generalized_optimum(problem: Problem, family: Family) -> Optimum:
     factors, keys = (groups.factors, groups.sums.keys) if groups else ([], [])
     columns = columns_of(start, factors, keys, problem.coordinates.recipes)
     laplace, flat = _laplace(problem, columns, family)
-    search, parameters = Search(laplace), laplace.parameters
-    if (first := search.mode(np.append(parameters.start, laplace.outcomes.own_start))) is None:
+    with np.errstate(all="ignore"):
+        mode, found = _lowest(laplace)
+    return _summed_up(problem, laplace, columns, mode, found, flat)
+
+
+def _lowest(laplace: AdditiveLaplace) -> tuple[Mode, newton.Minimum]:
+    parameters, many_rows = laplace.parameters, len(laplace.base) > MANY_ROWS * len(laplace.random.prior)
+    if many_rows:
+        laplace = replace(laplace, settled=SETTLED_MODE)
+    point = np.append(parameters.start, laplace.outcomes.own_start)
+    if (first := mode_at(replace(laplace, settled=ROUGH_MODE), point.copy())) is None:
         raise not_converged()
-    working = _working(laplace, first)
-    near = lowest(working.criterion, parameters, newton.minimise(working.criterion, parameters.start))
-    found = lowest(search, parameters, newton.minimise(search, np.append(near.point, first.point[laplace.own])))
+    working = laplace.working(first).criterion
+    point[: laplace.count] = lowest(working, parameters, newton.minimise(working, parameters.start)).point
+    search = Search(laplace, mode_at(laplace, point, near=first))
+    if many_rows:
+        found = newton.minimise(search, point, measure=partial(_working_curvature, laplace, search), settled=SETTLED)
+    else:
+        found = lowest(search, parameters, newton.minimise(search, point))
     found = parameters.on_boundary(found)
     if not found.converged or (mode := search.mode(found.point)) is None:
         raise not_converged()
-    return _summed_up(problem, laplace, columns, mode, found, flat)
+    return mode, found
 
 
 def _laplace(problem: Problem, columns: Columns, family: Family) -> tuple[AdditiveLaplace, Vector]:
@@ -60,19 +80,22 @@ def _laplace(problem: Problem, columns: Columns, family: Family) -> tuple[Additi
         unit=variation * abs(level) / 4 if family.has_edge else variation,
     )
     everything = AllColumns(columns.fixed, grouped, problem.prior(grouped.pattern.size if grouped else 0))
-    return AdditiveLaplace(outcomes, everything, base, fixed=np.zeros((0, len(base))), parameters=parameters), flat
+    return AdditiveLaplace(
+        outcomes=outcomes, random=everything, base=base, fixed=np.zeros((0, len(base))), parameters=parameters
+    ), flat
 
 
-def _working(laplace: AdditiveLaplace, mode: Mode) -> Quadratic:
-    return Quadratic(
-        parameters=laplace.parameters,
-        prior=laplace.random.prior,
-        products=mode.products,
-        origin=laplace.random.transformed(mode.roots, mode.spherical),
-        scores=mode.scores,
-        deviance=0.0,
-        df=None,
-    )
+def _working_curvature(laplace: AdditiveLaplace, search: Search, point: Vector) -> Matrix:
+    """Only the family's own parameter costs a further fit."""
+    mode, hessian, shared = search.mode(point), np.full((len(point),) * 2, np.nan), slice(laplace.count)
+    if mode is None:
+        return hessian
+    working = laplace.working(mode).criterion
+    hessian[shared, shared] = newton.curvature(working, point[shared], working(point[shared])[1])
+    for at in range(laplace.count, len(point)):
+        nudged = point + NUDGE * (np.arange(len(point)) == at)
+        hessian[at] = hessian[:, at] = (search(nudged)[1] - mode.gradient) / NUDGE
+    return hessian
 
 
 def _summed_up(
@@ -87,7 +110,8 @@ def _summed_up(
     predictor = laplace.base + everything.times(effects)
     mean, slope = family.link.inverse(predictor)
     expected = outcomes.weighted(family.working_weights(mean, slope)) / outcomes.sigma(own) ** 2
-    precision = everything.factored(everything.products(expected), mode.roots)
+    as_observed = np.allclose(expected, mode.derivatives.curvature, rtol=1e-6, atol=0)  # so with a canonical link
+    precision = mode.factored if as_observed else everything.factored(everything.products(expected), mode.roots)
     edf, scale = precision.edf(everything.prior), 1.0
     if family.estimates_dispersion:  # Fletcher (2012)
         relative = (observed - mean) / family.variance(mean)
