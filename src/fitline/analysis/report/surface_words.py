@@ -26,12 +26,20 @@ def surfaces(fit: Model, name: str) -> list[SmoothTerm]:
     return [one for one in smooths if len(one.basis.operands) > 1 and name in column_names(*one.basis.operands)]
 
 
+def is_shared(smooth: SmoothTerm, fit: Model, name: str) -> bool:
+    """Whether another term takes in this column too."""
+    others = [term for term in fit.spec.terms if term.label != smooth.term.label]
+    return name in column_names(*(part.variable for term in others for part in term.parts))
+
+
 def of_surface(grid: Grid, smooth: SmoothTerm, context: Mapping[str, Any], level: float) -> str:
     """It starts in lower case, to follow the words that say which surface this is."""
     fit, names = grid.fit, column_names(*smooth.basis.operands)
     assert isinstance(fit, Additive)
     p_value = smooth_test(fit, smooth).p_value
     over, test = f"over {listing(names)} together, {subject(fit)}", p_in_words(p_value)
+    if not p_value < 1 - level and any(is_shared(smooth, fit, name) for name in names):
+        return f"the surface over {listing(names)} adds nothing clear to their other terms ({test})."
     if not p_value < 1 - level:
         return f"{over} {verb(fit, 'show')} no clear change ({test})."
     places = _places(grid, smooth, names)

@@ -15,7 +15,7 @@ from fitline.analysis.marginal.spans import Spans
 from fitline.analysis.marginal.spline_terms import curved_names
 from fitline.analysis.report import curve_words
 from fitline.analysis.report.scales import change_in_response
-from fitline.analysis.report.surface_words import of_surface, surfaces
+from fitline.analysis.report.surface_words import is_shared, of_surface, surfaces
 from fitline.arrays import Matrix
 from fitline.data.columns import DATED
 from fitline.data.numerals import rough
@@ -121,7 +121,8 @@ class _Words:
             for by in column_names(smooth.basis.by) if smooth.basis.by else []:
                 context[by] = smooth.level if by in self.grid.levels else self.low_and_high(by)[-1]
             yield _capitalised(self.where(context) + of_surface(self.grid, smooth, context, self.level))
-        if any(len(one.basis.margins) == 2 for one in own) and len(self.grid.partners(name)) == 1:
+        sliced = any(len(one.basis.margins) == 2 for one in own) and len(self.grid.partners(name)) == 1
+        if sliced or any(is_shared(one, self.fit, name) for one in surfaces(self.fit, name)):
             yield from self.of_curve(name)
 
     def of_number(self, name: str) -> Iterator[str]:
