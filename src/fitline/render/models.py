@@ -5,7 +5,7 @@ from numbers import Integral
 
 import numpy as np
 
-from fitline.analysis.marginal.spline_terms import curve_notes, curve_tests, single_columns, stands_alone
+from fitline.analysis.marginal.spline_terms import CurveTest, curve_notes, curve_tests, single_columns, stands_alone
 from fitline.data.numerals import degrees, p_values, rough
 from fitline.design.coding import INTERCEPT
 from fitline.errors import OptionError, check_choice, listing
@@ -19,7 +19,7 @@ from fitline.fit.mixed.fit import Mixed
 from fitline.fit.mixed.variances import components
 from fitline.render import numbers
 from fitline.render.formats import latex_text
-from fitline.render.table import Document, Prose, Table, notes
+from fitline.render.table import Document, Prose, Table
 
 _MEASURES = {
     "nobs": "Observations",
@@ -102,9 +102,9 @@ def _curve_cells(fit: Coefficients, digits: int) -> dict[str, tuple[str, str]]:
     return cells
 
 
-def curves_table(fit: Coefficients) -> Document:
+def curves_table(fit: Coefficients, tests: Sequence[CurveTest]) -> Document:
     """A row for each curve, if there are any."""
-    if not (tests := curve_tests(fit)):
+    if not tests:
         return []
     columns = [
         [test.term for test in tests],
@@ -114,7 +114,7 @@ def curves_table(fit: Coefficients) -> Document:
     ]
     shown = 4 if fit.has_errors else 2
     table = Table(["Curve", "df", "Test", "p"][:shown], columns[:shown], "<>>>"[:shown])
-    return ["", table, *notes(curve_notes(fit))]
+    return ["", table]
 
 
 def _glance(fit: Coefficients) -> dict[str, float]:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from fitline.analysis.marginal.spline_terms import spline_terms, spline_test
 from fitline.data.numerals import format_numbers
 from fitline.fit.capabilities import Coefficients, LinearPredictor
 from fitline.fit.least_squares import LeastSquares
@@ -10,6 +11,7 @@ from fitline.fit.model import Model
 from fitline.fit.summary import call_text, summary_notes
 from fitline.render import numbers
 from fitline.render.mixed import random_part
+from fitline.render.models import curves_table
 from fitline.render.privacy import Privacy
 from fitline.render.results import SUMMARY_DIGITS, estimates_table, named_values
 from fitline.render.table import WIDTH, Document, Prose, Table, notes
@@ -31,6 +33,7 @@ def summary(fit: Coefficients) -> Document:
         document.append(title)
     if fit.has_errors:
         document += estimates_table(estimates)
+        document += curves_table(fit, [spline_test(fit, term) for term in spline_terms(fit)])
     else:
         document.append(
             Table(["", "Estimate"], [estimates.terms, format_numbers(estimates.estimate, SUMMARY_DIGITS)], "<>")

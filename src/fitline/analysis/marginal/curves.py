@@ -106,6 +106,11 @@ class Curve:
     def slopes(self) -> Estimates:
         return self.estimated(self._gradient)
 
+    @property
+    def is_absent(self) -> bool:
+        """As where the curve is multiplied by zero."""
+        return not self._gradient.any()
+
     def change(self, start: float, end: float) -> float:
         return float(self.estimated(np.diff(self.columns_at([start, end]))).estimate[0])
 

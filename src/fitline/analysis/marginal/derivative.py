@@ -59,7 +59,7 @@ def _described(curves: list[Curve], level: float) -> list[str]:
     for curve in curves:
         grid, name = curve.grid, curve.name
         parts = [
-            f"{'rises' if one.rises else 'falls'} from {grid.shown(name, one.start)} to {grid.shown(name, one.end)}"
+            f"{'rises' if one.rises else 'falls'} from {grid.roughly(name, one.start)} to {grid.roughly(name, one.end)}"
             for one in curve.stretches
         ]
         where = listing([f"{other} is {grid.shown(other, value)}" for other, value in curve.context.items()] or [""])

@@ -115,6 +115,13 @@ class Grid:
         digits = max(6, 4 + int(np.log10(max(abs(value) / (high - low or 1.0), 1))))
         return f"{value:.{digits}g}"
 
+    def roughly(self, name: str, value: float) -> str:
+        """A number for a sentence, to three digits of itself or of its column's range, whichever is finer."""
+        size = min(np.ptp(self.fit.span(name)) or 1.0, abs(value) or 1.0)
+        if self.fit.spec.kinds[name] not in DATED:
+            value = round(value, max(2 - int(np.floor(np.log10(size))), 0))
+        return self.shown(name, value)
+
     def mean(self, name: str) -> float:
         return float(self._survey[0][0, self.fit.spec.reader.slots[name] - 1] / self.fit.tally.used)
 

@@ -29,6 +29,8 @@ def of_curve(curve: Curve) -> str:
     """It starts in lower case, to follow the words that say which curve this is."""
     fit, name, stretches = curve.fit, curve.name, curve.stretches
     whole, test = _from_to(curve, *curve.span), p_in_words(curve.p_value)
+    if curve.is_absent:
+        return f"the model has no term for {name}."
     if np.isnan(curve.p_value):
         return f"the relation with {name} is a curve, for which this fit has no test. The plot shows it."
     if not curve.varies:
@@ -36,7 +38,7 @@ def of_curve(curve: Curve) -> str:
     if curve.period is not None:
         return _of_cycle(curve, curve.period)
     if not stretches:
-        peak, low = (curve.grid.shown(name, value) for value in curve.extremes())
+        peak, low = (curve.grid.roughly(name, value) for value in curve.extremes())
         return (
             f"as {name} goes {whole}, {subject(fit)} {verb(fit, 'change')} ({test}). The fitted curve is highest near "
             f"{peak} and lowest near {low}, but no part of it clearly rises or falls by itself."
@@ -47,15 +49,15 @@ def of_curve(curve: Curve) -> str:
         sentences.append(f"F{_from_to(curve, one.start, one.end)[1:]} {pronoun(fit)} {_moves(curve, one)}.")
     if len(stretches) > MOST_STRETCHES:
         sentences.append(f"The plot shows {counted(len(stretches) - MOST_STRETCHES, 'further clear change')}.")
-    elif (first.start, first.end) != curve.span:
-        low, high = (curve.grid.shown(name, end) for end in curve.span)
+    elif not curve.directions.all():
+        low, high = (curve.grid.roughly(name, end) for end in curve.span)
         sentences.append(f"Elsewhere between {low} and {high} there is no clear change.")
     return " ".join(sentences)
 
 
 def _of_cycle(curve: Curve, period: float) -> str:
     fit, (highest, lowest) = curve.fit, curve.extremes()
-    peak, trough = (curve.grid.shown(curve.name, value) for value in (highest, lowest))
+    peak, trough = (curve.grid.roughly(curve.name, value) for value in (highest, lowest))
     text = (
         f"over the cycle of {curve.name}, whose length is {period:g}, {subject(fit)} {verb(fit, 'peak')} near {peak}, "
         f"above the trough near {trough} by {about(fit, curve.change(lowest, highest))} ({p_in_words(curve.p_value)})."
@@ -67,7 +69,7 @@ def _of_cycle(curve: Curve, period: float) -> str:
 
 
 def _from_to(curve: Curve, start: float, end: float) -> str:
-    return f"from {curve.grid.shown(curve.name, start)} to {curve.grid.shown(curve.name, end)}"
+    return f"from {curve.grid.roughly(curve.name, start)} to {curve.grid.roughly(curve.name, end)}"
 
 
 def _moves(curve: Curve, stretch: Stretch) -> str:

@@ -49,7 +49,7 @@ def of_surface(grid: Grid, smooth: SmoothTerm, context: Mapping[str, Any], level
     columns = fit.predictor_columns(grid.rows(chunk))
     heights = fit.predictor_at([smooth.label] * count, columns - columns[:, :1]).estimate
     highest, lowest = (
-        listing([f"{name} = {grid.shown(name, places[name][at])}" for name in names])
+        listing([f"{name} = {grid.roughly(name, places[name][at])}" for name in names])
         for at in (np.nanargmax(heights), np.nanargmin(heights))
     )
     return (

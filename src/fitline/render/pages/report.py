@@ -6,7 +6,7 @@ import numpy as np
 
 from fitline.analysis.hypotheses.anova import AnovaTable
 from fitline.analysis.hypotheses.deviance import DevianceTable
-from fitline.analysis.marginal.spline_terms import curve_tests, single_columns, stands_alone
+from fitline.analysis.marginal.spline_terms import curve_notes, curve_tests, single_columns, stands_alone
 from fitline.analysis.mixed.anova import TermTests
 from fitline.analysis.report.contents import Contents
 from fitline.fit.capabilities import Coefficients
@@ -25,7 +25,8 @@ def report(found: Contents) -> bytes:
     coefficients = single_columns(fit, found.level)
     tables: dict[str, Any] = {
         "coefficients": results.frame(coefficients if fit.has_errors else dict(list(coefficients.items())[:2]), 4)
-        + models.curves_table(fit)
+        + models.curves_table(fit, curve_tests(fit))
+        + notes(curve_notes(fit))
         + summaries.closing(fit),
         "ratios": found.ratios and results.frame(found.ratios, 4),
         "anova": found.anova and _anova(found.anova),
