@@ -14,7 +14,7 @@ def pruning(fit: Partition) -> Sheet:
         raise ModelError("The response is constant, so there is no error to plot.")
     table = fit.pruning
     few = table.leaves[-1] <= NAMED_SIZES
-    places = table.leaves - (1.0 if few else 0.0)
+    places = np.array(table.leaves - 1 if few else table.leaves, float)
     low, high = table.cv_error - table.cv_std_error, table.cv_error + table.cv_std_error
     chosen = [fit.chosen]
     marks: list[Mark] = [

@@ -75,7 +75,10 @@ class Branch:
         joined: dict[str, Condition] = {}
         for one in self.path:
             joined[one.name] = one.within(joined[one.name]) if one.name in joined else one
-        return " and ".join(one.text(most_levels) for one in joined.values()) or "all rows"
+        texts = [one.text(most_levels) for one in joined.values()]
+        if len(texts) > 1:  # so that "or" cannot be read across an "and"
+            texts = [f"({text})" if " or " in text else text for text in texts]
+        return " and ".join(texts) or "all rows"
 
 
 def branches(fit: Partition) -> list[Branch]:

@@ -21,6 +21,7 @@ FORMULA = "y ~ x + z + g"
 def test_the_default_finds_the_true_steps_by_the_one_standard_error_rule():
     fit = fl.tree(FORMULA, DATA)
     assert fit.tidy()["estimate"].to_list() == pytest.approx([0, 3, 5], abs=0.15)
+    assert fit.tidy()["rule"][2].endswith(" and (g is a or c)")
     table = fit.pruning().tidy()
     best = table.sort("cv_error").row(0, named=True)
     within = table.filter(pl.col("cv_error") <= best["cv_error"] + best["cv_std_error"])
