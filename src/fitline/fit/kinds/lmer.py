@@ -17,7 +17,7 @@ from fitline.errors import ModelError, OptionError
 from fitline.fit.least_squares import LeastSquares, fit_design
 from fitline.fit.mixed.factors import Factor, factors_of
 from fitline.fit.mixed.fit import GroupEffects, Mixed, by_falling_levels, mixed_formula, require_several_levels
-from fitline.fit.mixed.identified import require_distinct, require_not_fixed
+from fitline.fit.mixed.identified import require_distinct, require_not_fixed, require_residual_scatter
 from fitline.fit.mixed.joint import JointPrecision
 from fitline.fit.mixed.labels import refuse_slips
 from fitline.fit.mixed.penalized import Problem, Solved
@@ -75,7 +75,7 @@ class LinearMixedFit(Mixed):
         with quiet_blas(start.tally.used):
             problem = Problem.of(start, factors, sums)
             require_distinct(factors, problem.pattern)
-            require_not_fixed(factors, start.solution, sums)
+            require_not_fixed(factors, start.solution.shifted_directions, sums)
         search = Search(problem, reml)
         with search.threads():
             found = _optimum(search)
@@ -162,17 +162,7 @@ class LinearMixedFit(Mixed):
 
 def _require_estimable(start: LeastSquares, factors: Sequence[Factor], sums: GroupSums) -> None:
     require_several_levels(factors, [len(keys) for keys in sums.keys])
-    for factor, keys in zip(factors, sums.keys, strict=True):
-        if len(keys) == start.tally.used:
-            raise ModelError(
-                f"{factor.name} has a level for each row, so its variance cannot be told from the residual one. "
-                "Leave out that random term."
-            )
-        if len(keys) * max(term.size for term in factor.terms) >= start.tally.used:
-            raise ModelError(
-                f"{factor.name} has as many random effects as there are rows, so their variances cannot be told from "
-                "the residual one. Leave out a random slope."
-            )
+    require_residual_scatter(factors, sums, start.tally.used)
     if not start.solution.rss:
         raise ModelError("The fixed terms fit the response exactly, so no variance is left to share out. Use lm.")
 

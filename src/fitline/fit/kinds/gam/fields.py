@@ -12,6 +12,7 @@ from fitline.fit.kinds.gam.optimum import Groups, Optimum, Problem
 from fitline.fit.least_squares import LeastSquares
 from fitline.fit.mixed.factors import factors_of
 from fitline.fit.mixed.fit import GroupEffects, by_falling_levels, require_several_levels
+from fitline.fit.mixed.identified import require_distinct, require_not_fixed
 from fitline.fit.mixed.joint import JointPrecision
 from fitline.fit.mixed.labels import refuse_slips
 from fitline.fit.mixed.sums import group_sums
@@ -26,6 +27,8 @@ def problem_of(start: LeastSquares) -> Problem:
         sums = group_sums(start, factors)
         refuse_slips(start.spec.formula, start.source, sums.keys)
         require_several_levels(factors, [len(keys) for keys in sums.keys])
+        require_distinct(factors, sums.pattern())
+        require_not_fixed(factors, coordinates.recipes[:, : coordinates.free], sums)
         groups = Groups(factors, sums, [own.sum(axis=2) / start.tally.total_weight for own in sums.own])
     return Problem(start, coordinates, groups)
 

@@ -9,10 +9,13 @@ import numpy as np
 
 from fitline.arrays import Matrix, Vector
 from fitline.fit.kinds.gam.columns import AdditiveLaplace, AllColumns
-from fitline.fit.kinds.gam.optimum import Optimum, Problem, not_converged
+from fitline.fit.kinds.gam.optimum import Optimum, Problem
 from fitline.fit.kinds.gam.parameters import Parameters
+from fitline.fit.kinds.gam.refusals import not_converged, require_no_separation
 from fitline.fit.kinds.gam.search import lowest
 from fitline.fit.kinds.glm.scoring import Scorer
+from fitline.fit.kinds.glmer.refusals import require_varying_outcomes
+from fitline.fit.kinds.glmer.scatter import require_visible_scatter, scattering_factors
 from fitline.fit.mixed.columns import Columns, columns_of, outcomes_of
 from fitline.fit.mixed.laplace import Mode, Search, mode_at
 from fitline.fit.mixed.outcomes import MeansOfAmounts
@@ -23,6 +26,7 @@ MANY_ROWS = 200  # for each effect; the weights then hardly move with the smooth
 # Gains in deviance that are not worth a further pass over many rows: for a start, a mode and the parameters.
 ROUGH_MODE, SETTLED_MODE, SETTLED = 10.0, 1e-10, 1e-6
 NUDGE = 1e-3
+VAGUE = 300.0  # a free effect is this uncertain only if its rows have next to no weight, as under separation
 
 
 def generalized_optimum(problem: Problem, family: Family) -> Optimum:
@@ -30,19 +34,26 @@ def generalized_optimum(problem: Problem, family: Family) -> Optimum:
     Scorer(start, family).require_possible()
     factors, keys = (groups.factors, groups.sums.keys) if groups else ([], [])
     columns = columns_of(start, factors, keys, problem.coordinates.recipes)
-    laplace, flat = _laplace(problem, columns, family)
+    if groups:
+        require_varying_outcomes(columns, factors, family)
+        require_visible_scatter(scattering_factors(columns.random, groups.covariances, factors), columns, family)
     with np.errstate(all="ignore"):
-        mode, found = _lowest(laplace)
+        laplace, flat = _laplace(problem, columns, family)
+        mode, found = _lowest(laplace) or (None, None)
+    if mode is None or np.abs(mode.factored.root[: problem.coordinates.free]).max(initial=0) > VAGUE:
+        require_no_separation(start, family)
+    if mode is None or found is None:
+        raise not_converged(family)
     return _summed_up(problem, laplace, columns, mode, found, flat)
 
 
-def _lowest(laplace: AdditiveLaplace) -> tuple[Mode, newton.Minimum]:
+def _lowest(laplace: AdditiveLaplace) -> tuple[Mode, newton.Minimum] | None:
     parameters, many_rows = laplace.parameters, len(laplace.base) > MANY_ROWS * len(laplace.random.prior)
     if many_rows:
         laplace = replace(laplace, settled=SETTLED_MODE)
     point = np.append(parameters.start, laplace.outcomes.own_start)
     if (first := mode_at(replace(laplace, settled=ROUGH_MODE), point.copy())) is None:
-        raise not_converged()
+        return None
     working = laplace.working(first).criterion
     point[: laplace.count] = lowest(working, parameters, newton.minimise(working, parameters.start)).point
     search = Search(laplace, mode_at(laplace, point, near=first))
@@ -52,7 +63,7 @@ def _lowest(laplace: AdditiveLaplace) -> tuple[Mode, newton.Minimum]:
         found = lowest(search, parameters, newton.minimise(search, point))
     found = parameters.on_boundary(found)
     if not found.converged or (mode := search.mode(found.point)) is None:
-        raise not_converged()
+        return None
     return mode, found
 
 

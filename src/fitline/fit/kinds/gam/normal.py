@@ -6,14 +6,17 @@ import numpy as np
 
 from fitline.arrays import Vector
 from fitline.errors import ModelError
-from fitline.fit.kinds.gam.optimum import Optimum, Problem, not_converged
+from fitline.fit.kinds.gam.optimum import Optimum, Problem
 from fitline.fit.kinds.gam.parameters import Parameters
 from fitline.fit.kinds.gam.precision import GroupProducts, Products
 from fitline.fit.kinds.gam.quadratic import Quadratic
+from fitline.fit.kinds.gam.refusals import not_converged
 from fitline.fit.kinds.gam.search import lowest
+from fitline.fit.mixed.identified import require_residual_scatter
 from fitline.inference.families import GAUSSIAN
 from fitline.linalg import newton
 
+LEAST_DF = 0.05  # with fewer residual degrees of freedom, every interval is as good as infinite
 MOST_ORIGINS = 8
 NEAR = 1e-3  # an origin whose deviance is over a thousand times the solution's costs too many digits
 
@@ -29,6 +32,7 @@ def normal_optimum(problem: Problem) -> Optimum:
         raise ModelError("Straight lines fit the response exactly, so there is nothing to smooth. Use lm.")
     products, random_scores = Products(columns.T @ columns), np.zeros(0)
     if groups:
+        require_residual_scatter(groups.factors, groups.sums, rows)
         pattern = groups.sums.pattern()
         sums = pattern.joined(groups.sums.fixed)
         across = coordinates.recipes.T @ sums
@@ -64,10 +68,14 @@ def normal_optimum(problem: Problem) -> Optimum:
         if best.penalized > NEAR * quadratic.deviance:
             break
     if not found.converged or best.deviance <= 0:
-        raise not_converged()
+        raise not_converged(GAUSSIAN)
     if groups:
         found = parameters.on_boundary(found)
         best = quadratic.solved(found.point)
+    if (edf := best.precision.edf(prior)) > rows - LEAST_DF:
+        raise ModelError(
+            f"The best curve passes through all {rows} rows, so no scatter is left to judge it by. Lower k."
+        )
     predictor = coordinates.predictor(best.effects[: coordinates.size] + free_fit)
     predictor[0] += triangle.shift[size]
     dispersion = best.penalized / df
@@ -80,7 +88,7 @@ def normal_optimum(problem: Problem) -> Optimum:
         precision=best.precision,
         dispersion=dispersion,
         scale=float(np.sqrt(dispersion)),
-        edf=best.precision.edf(prior),
+        edf=edf,
         deviance=best.deviance,
         log_lik=(start.tally.log_weight - rows * (np.log(2 * np.pi * best.deviance / rows) + 1)) / 2,
     )

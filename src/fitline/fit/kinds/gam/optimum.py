@@ -8,7 +8,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from fitline.arrays import Matrix, Vector
-from fitline.errors import ModelError
 from fitline.fit.kinds.gam.coordinates import Coordinates
 from fitline.fit.kinds.gam.parameters import Parameters
 from fitline.fit.kinds.gam.precision import Precision
@@ -54,10 +53,3 @@ class Optimum:
     edf: float
     deviance: float
     log_lik: float  # given all effects
-
-
-def not_converged() -> ModelError:
-    return ModelError(
-        "The fit did not converge. This happens where the terms fit the response almost exactly. Lower k, or simplify "
-        "the formula."
-    )

@@ -40,7 +40,7 @@ class Problem:
         factors, total_weight = factors_of(start.spec, start.tally), start.tally.total_weight
         sums = group_sums(start, factors)
         require_several_levels(factors, [len(keys) for keys in sums.keys])
-        require_not_fixed(factors, start.solution, sums)
+        require_not_fixed(factors, start.solution.shifted_directions, sums)
         plain = without_groups(start, family)
         columns = columns_of(start, factors, sums.keys, start.solution.shifted_directions)
         require_distinct(factors, columns.random.pattern)
