@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 
 from fitline.analysis.plots.marks import Panel, Points, Sheet
 from fitline.errors import OptionError
-from fitline.render.marks import INK, MUTED, draw, draw_guide, is_guide, name_points, plain
+from fitline.render.marks import INK, MUTED, Ticks, draw, draw_guide, is_guide, name_points, plain
 
 PANEL_INCHES, SINGLE_INCHES, MATRIX_INCHES = (4.2, 3.4), (6.2, 4.3), (1.9, 1.8)
 LETTERS_AN_INCH = 13
@@ -46,18 +46,6 @@ class _Spaced(ticker.MaxNLocator):
         room = 3 * (axis.get_tick_space() + 1) * step / np.ptp(axis.get_view_interval())
         letters = max(map(len, axis.get_major_formatter().format_ticks(ticks)))
         return ticks[np.rint(ticks / step) % 2 == 0] if 0.7 * letters > room else ticks
-
-
-class _Ticks(ticker.ScalarFormatter):
-    """Each tick is complete in itself, since a common factor above the axis would run into the subtitle."""
-
-    def format_ticks(self, values: list[float]) -> list[str]:
-        largest = max(map(abs, values), default=0)
-        if 1e-3 <= largest < 1e6 or not largest:
-            return super().format_ticks(values)
-        texts = (np.format_float_scientific(one, 10, trim="-", exp_digits=1) for one in values)
-        short = (self.fix_minus(text.replace("+", "").replace(".e", "e")) for text in texts)
-        return [text if abs(one) > 1e-12 * largest else "0" for one, text in zip(values, short, strict=True)]
 
 
 def figure(sheet: Sheet, ax: Any = None, inches: tuple[float, float] | None = None) -> Figure:
@@ -149,10 +137,13 @@ def _axes(ax: Axes, panel: Panel, width: float) -> None:
     for axis, names in (ax.xaxis, panel.x_ticks), (ax.yaxis, panel.y_ticks):
         if names is None:
             axis.set_major_locator(_Spaced("auto", steps=[1, 2, 5, 10]))
-            axis.set_major_formatter(_Ticks(useOffset=False))
-    if panel.dates:
-        ax.xaxis.set_major_locator(locator := dates.AutoDateLocator(minticks=3, maxticks=6))  # type: ignore[no-untyped-call]
-        ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
+            axis.set_major_formatter(Ticks(useOffset=False))
+    for axis, dated in (ax.xaxis, panel.dates), (ax.yaxis, panel.y_dates):
+        if dated:
+            axis.set_major_locator(locator := dates.AutoDateLocator(minticks=3, maxticks=6))  # type: ignore[no-untyped-call]
+            axis.set_major_formatter(dates.ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
+    if panel.equal_axes:
+        ax.set_aspect("equal")
     if panel.x_ticks is not None:
         at, names = _thinned(panel.x_ticks, int(5 * width))
         crowded = (max(map(len, names)) + 1) * len(names) > LETTERS_AN_INCH * (width - 1)

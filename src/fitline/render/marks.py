@@ -1,5 +1,6 @@
 """How each kind of mark is drawn."""
 
+import textwrap
 from typing import Any
 
 import numpy as np
@@ -7,8 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.colors import LinearSegmentedColormap, PowerNorm
 from matplotlib.patheffects import withStroke
+from matplotlib.ticker import MaxNLocator, ScalarFormatter
 
-from fitline.analysis.plots.marks import Band, Bars, Intervals, Level, Line, Mark, Points, Stems, Strands
+from fitline.analysis.plots.marks import Band, Bars, Contours, Intervals, Level, Line, Mark, Points, Rug, Stems, Strands
 from fitline.arrays import Indices
 from fitline.render.table import visible
 
@@ -26,6 +28,20 @@ _LINES: dict[str, Any] = {
     "bold": {"linewidth": 2.6, "path_effects": [withStroke(linewidth=4.6, foreground="white")]},
 }
 _DENSITY = LinearSegmentedColormap.from_list("density", ["#DDE3EA", "#3E4C59"])
+_HEIGHTS = LinearSegmentedColormap.from_list("heights", ["#FFF3C4", "#BFE3B4", "#6CC3C1", "#4A9BD1", "#7570C4"])
+CONTOUR_STEPS = 12
+
+
+class Ticks(ScalarFormatter):
+    """Each tick is complete in itself, since a common factor above the axis would run into the subtitle."""
+
+    def format_ticks(self, values: list[float]) -> list[str]:
+        largest = max(map(abs, values), default=0)
+        if 1e-3 <= largest < 1e6 or not largest:
+            return super().format_ticks(values)
+        texts = (np.format_float_scientific(one, 10, trim="-", exp_digits=1) for one in values)
+        short = (self.fix_minus(text.replace("+", "").replace(".e", "e")) for text in texts)
+        return [text if abs(one) > 1e-12 * largest else "0" for one, text in zip(values, short, strict=True)]
 
 
 def plain(text: str) -> str:
@@ -61,6 +77,11 @@ def draw(ax: Axes, mark: Mark) -> Any:
             return _intervals(ax, mark)
         case Stems():
             ax.vlines(mark.x, mark.start, mark.end, color=MUTED, linewidth=0.8, rasterized=len(mark.x) > VECTOR_DOTS)
+        case Rug():
+            look = {"color": DOT, "linewidth": 0.6, "alpha": 0.5, "transform": ax.get_xaxis_transform()}
+            ax.vlines(mark.x, 0, 0.03, **look)
+        case Contours():
+            _contours(ax, mark)
         case Bars():
             ax.bar(
                 mark.edges[:-1],
@@ -92,6 +113,19 @@ def _strands(ax: Axes, mark: Strands) -> None:
     colours = [colour(group) for group in mark.groups]
     ax.add_collection(LineCollection(mark.lines, colors=colours, linewidths=0.7, alpha=alpha, zorder=3.5))
     ax.autoscale_view()
+
+
+def _contours(ax: Axes, mark: Contours) -> None:
+    """The key is a child of the axes, so that it keeps to their height and takes no room from a caller's others."""
+    locator = MaxNLocator(CONTOUR_STEPS, steps=[1, 2, 5, 10])
+    levels = np.asarray(locator.tick_values(*locator.nonsingular(*mark.limits)))
+    filled = ax.contourf(mark.x, mark.y, mark.heights, levels, cmap=_HEIGHTS, zorder=1)
+    ax.contour(mark.x, mark.y, mark.heights, levels, colors="white", linewidths=0.6, linestyles="solid", zorder=2)
+    ax.use_sticky_edges = False
+    key = ax.figure.colorbar(filled, cax=ax.inset_axes((1.03, 0, 0.04, 1)), format=Ticks(useOffset=False))
+    key.set_label(plain(textwrap.fill(mark.quantity, 36, max_lines=2, placeholder="…")), size=9, color=INK)
+    key.ax.tick_params(color=MUTED, labelcolor=INK, labelsize=8)
+    key.ax.spines[:].set_visible(False)
 
 
 def _intervals(ax: Axes, mark: Intervals) -> Any:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from itertools import islice
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -15,6 +16,9 @@ from fitline.analysis.plots.marks import Band, Intervals, Line, Mark, Panel, Poi
 from fitline.arrays import Indices, Matrix, Vector
 from fitline.data.columns import DATED, Chunk
 from fitline.data.numerals import rough
+from fitline.design.bases.smooths import Smooth
+from fitline.design.bases.splines import Spline
+from fitline.design.bases.table import bases_in
 from fitline.design.formula.nodes import column_names
 from fitline.errors import ModelError, check_level, listing
 from fitline.fit.model import Model
@@ -22,6 +26,7 @@ from fitline.fit.model import Model
 MOST_COLOURS = 8
 MOST_PANELS = 12
 CURVE_POINTS = 200
+POINTS_A_COLUMN = 8  # of a basis, each column of which may add a bend
 
 
 def response_label(fit: Model) -> str:
@@ -36,6 +41,8 @@ def response_label(fit: Model) -> str:
 
 @dataclass(frozen=True)
 class Effects:
+    shown: ClassVar[str] = "predictors"
+
     cases: Cases
     grid: Grid
     level: float = 0.95
@@ -64,18 +71,24 @@ class Effects:
 
     def sheet(self, x: str | Sequence[str] | None = None) -> Sheet:
         check_level(self.level)
-        names = [*self.numeric, *(name for name in self.codes if name != self.colour)]
-        if x is not None:
-            names = [self.grid.column(name) for name in ([x] if isinstance(x, str) else x)]
-        if not names or not set(names) <= {*self.numeric, *self.codes}:
-            raise ModelError("There is no predictor to plot against. plot_diagnostics shows the residuals.")
         notes = [self.cases.plot_note] if self.cases.sampled else []
-        if len(names) > MOST_PANELS and x is None:
-            names, notes = (
-                names[:MOST_PANELS],
-                [*notes, f"The first {MOST_PANELS} predictors are shown; choose others with x=."],
-            )
-        return Sheet([self.panel(name) for name in names], " ".join(notes + self.grid.fit.cautions()))
+        if x is None:
+            panels = list(islice(self.usual_panels(), MOST_PANELS + 1))
+            if len(panels) > MOST_PANELS:
+                panels.pop()
+                notes.append(f"The first {MOST_PANELS} {self.shown} are shown; choose others with x=.")
+        else:
+            names = [self.grid.column(name) for name in ([x] if isinstance(x, str) else x)]
+            panels = list(self.panels_along(names)) if set(names) <= {*self.numeric, *self.codes} else []
+        if not panels:
+            raise ModelError("There is no predictor to plot against. plot_diagnostics shows the residuals.")
+        return Sheet(panels, " ".join(notes + self.grid.fit.cautions()))
+
+    def usual_panels(self) -> Iterator[Panel]:
+        return self.panels_along([*self.numeric, *(name for name in self.codes if name != self.colour)])
+
+    def panels_along(self, names: Sequence[str]) -> Iterator[Panel]:
+        return map(self.panel, names)
 
     def panel(self, name: str) -> Panel:
         colour = None if self.colour == name else self.colour
@@ -87,13 +100,23 @@ class Effects:
             setting = held | ({colour: ([label], 0)} if colour else {})
             if own.any():
                 marks += (self._means if name in self.codes else self._curves)(name, setting, own, group, label)
-        shown = [
-            f"{other} = {value if other in self.grid.levels else rough(value)}" for other, ([value], _) in held.items()
-        ]
-        settings = listing(shown) if len(shown) < 4 else "fixed values of the other predictors"
-        hint = self._hint(settings) if held else ""
-        dates, ticks = self.grid.fit.spec.kinds[name] in DATED and name not in self.codes, self.grid.levels.get(name)
-        return Panel(name, self.y_label, marks, hint=hint, x_ticks=ticks, dates=dates, legend=colour or "")
+        hint = self._hint(self.in_words(held)) if held else ""
+        ticks = self.grid.levels.get(name)
+        return Panel(name, self.y_label, marks, hint=hint, x_ticks=ticks, dates=self.dated(name), legend=colour or "")
+
+    def dated(self, name: str) -> bool:
+        return self.grid.fit.spec.kinds[name] in DATED and name not in self.grid.levels
+
+    def in_words(self, held: dict[str, Any]) -> str:
+        shown = [f"{name} = {self._value_in_words(name, value)}" for name, ([value], _) in held.items()]
+        return listing(shown) if len(shown) < 4 else "fixed values of the other predictors"
+
+    def _value_in_words(self, name: str, value: Any) -> str:
+        """A year or a latitude is large beside its range, and three digits would not place it."""
+        if name in self.grid.levels or self.dated(name):
+            return self.grid.shown(name, value)
+        low, high = self.grid.fit.span(name)
+        return self.grid.shown(name, value) if abs(value) > 10 * (high - low) else rough(value)
 
     def _hint(self, settings: str) -> str:
         if self._moves_points:
@@ -160,12 +183,28 @@ class Effects:
 
     def line(self, name: str, setting: dict[str, Any], values: Vector, interval: str | None) -> tuple[Vector, Matrix]:
         """From the lowest to the highest of the values."""
+        xs = self.along(name, values)
+        chunk = self.grid.chunk(setting | {name: (xs, np.arange(len(xs)))}, len(xs))
+        return xs, self.grid.predicted(chunk, interval, self.level)
+
+    def along(self, name: str, values: Vector) -> Vector:
+        """Where a curve over these values is worked out."""
         low, high = values.min(), values.max()
         xs = np.linspace(low, high, CURVE_POINTS)
         if 0 < 50 * low < high:  # a log bends sharply near zero
             xs = np.union1d(xs, np.geomspace(low, high, CURVE_POINTS))
-        chunk = self.grid.chunk(setting | {name: (xs, np.arange(len(xs)))}, len(xs))
-        return xs, self.grid.predicted(chunk, interval, self.level)
+        return np.union1d(xs, bent) if len(bent := self.bends(name, low, high)) else xs
+
+    def bends(self, name: str, low: float, high: float) -> Vector:
+        """Points that follow a spline or a smooth. They crowd where the column's values do, as its knots do."""
+        variables = [node for node in self.grid.fit.spec.formula.variables if name in column_names(node)]
+        sizes = [len(basis.suffixes) for basis in bases_in(*variables) if isinstance(basis, Spline | Smooth)]
+        if not sizes:
+            return np.zeros(0)
+        shares, values = np.linspace(0, 1, POINTS_A_COLUMN * (max(sizes) + 1)), self.cases.column(name)
+        distinct = np.unique(values)
+        found = [low + shares * (high - low), np.quantile(values, shares), np.quantile(distinct, shares)]
+        return np.unique(np.clip(found, low, high))
 
     def _curves(self, name: str, setting: dict[str, Any], own: Any, group: int, label: str) -> list[Mark]:
         whole = self.cases.sampled and own.all()

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from fitline.analysis.plots.effects import Effects
+from fitline.analysis.plots.effects import CURVE_POINTS, Effects
 from fitline.analysis.plots.marks import Line, Panel, Strands
 from fitline.arrays import Indices, Vector
 from fitline.data.columns import Chunk
@@ -82,7 +82,9 @@ class GroupedEffects(Effects):
         if name in self.codes:
             along = [np.unique(own) for own in owned]
         else:
-            along = [np.linspace(own.min(), own.max(), LINE_POINTS) for own in owned]
+            bends = self.bends(name, x.min(), x.max())
+            count = int(np.clip(len(bends) // 3, LINE_POINTS, CURVE_POINTS))
+            along = [np.linspace(own.min(), own.max(), count) for own in owned]
         xs, lengths = np.concatenate(along), list(map(len, along))
         like = np.repeat(rows[first], lengths)  # for each point, a row of its line
         setting: dict[str, Any] = self.held(name, colour)

@@ -83,7 +83,23 @@ class Bars:
     heights: Vector
 
 
-Mark: TypeAlias = Points | Line | Strands | Level | Band | Intervals | Stems | Bars
+@dataclass(frozen=True, slots=True)
+class Rug:
+    """Where the rows lie along x, in a panel that has no points."""
+
+    x: Vector
+
+
+@dataclass(frozen=True, slots=True)
+class Contours:
+    x: Vector
+    y: Vector
+    heights: Matrix  # a row for each y; blank where missing
+    limits: tuple[float, float]  # of the colours, which panels of one surface share
+    quantity: str
+
+
+Mark: TypeAlias = Points | Line | Strands | Level | Band | Intervals | Stems | Bars | Rug | Contours
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,6 +113,8 @@ class Panel:
     y_ticks: Sequence[str] | None = None  # the same, from the top
     dates: bool = False  # whether x counts days
     legend: str = ""
+    y_dates: bool = False
+    equal_axes: bool = False  # whether a unit is as long on one axis as on the other, as on a map
 
 
 @dataclass(frozen=True, slots=True)
