@@ -55,8 +55,19 @@ def test_units_do_not_matter(formula, weights):
 def test_many_rows_on_threads_give_the_same_bits(monkeypatch):
     expected = fl.tree(FORMULA, DATA, weights="w").pruning().tidy()
     monkeypatch.setattr("fitline.fit.kinds.tree.validation.THREADED_CELLS", 0)
-    monkeypatch.setattr("fitline.fit.kinds.tree.sample.CACHED_CELLS", 100)
+    monkeypatch.setattr("fitline.fit.kinds.tree.sample.CACHED_CELLS", 400)
     assert fl.tree(FORMULA, DATA, weights="w").pruning().tidy().equals(expected)
+
+
+@pytest.mark.parametrize("weights", [None, "w"])
+def test_sums_by_value_find_the_cuts_that_sorting_does(weights, monkeypatch):
+    data = DATA.with_columns(pl.col("x").round(2))
+    expected = fl.tree(FORMULA, data, cp=0, weights=weights)
+    monkeypatch.setattr("fitline.fit.kinds.tree.sample.CACHED_CELLS", 100)
+    monkeypatch.setattr("fitline.fit.kinds.tree.sample.FEW_VALUES", 200)
+    found = fl.tree(FORMULA, data, cp=0, weights=weights)
+    assert found.tidy().equals(expected.tidy())
+    assert_columns(found.pruning().tidy(), expected.pruning().tidy().drop("chosen").to_dict())
 
 
 def test_of_equal_splits_the_first_predictor_wins():

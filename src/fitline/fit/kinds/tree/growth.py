@@ -65,11 +65,10 @@ def grown(sample: Sample, orders: Indices, limits: Limits) -> Node:
         weak = weak + 1 if best.gain <= limits.price else 0
         if weak > limits.patience:
             return leaf, None
-        goes_left[rows] = False
-        goes_left[best.left_rows] = True
-        sides = list(divided(orders, goes_left, on_left=len(best.left_rows)))
-        split, gain = best.split, best.gain
-        del orders, rows, best, weighted  # or a long, thin tree would hold all rows at each depth
+        gain, split = best
+        goes_left[rows] = to_left = split.sends_left(sample.predictors[split.variable].take(rows), left_is_larger=False)
+        sides = list(divided(orders, goes_left, on_left=int(np.count_nonzero(to_left))))
+        del orders, rows, weighted  # or a long, thin tree would hold all rows at each depth
         left, left_link = grow(sides.pop(0), depth=depth + 1, budget=budget - limits.price, weak=weak)
         right, right_link = grow(sides.pop(0), depth=depth + 1, budget=budget - limits.price, weak=weak)
         link = _linked(gain, [one for one in (left_link, right_link) if one])

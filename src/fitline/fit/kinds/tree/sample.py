@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,35 +13,43 @@ from fitline.arrays import Indices, Mask, Vector
 from fitline.fit.partition.nodes import Predictors
 
 CACHED_CELLS = 40_000
+FEW_VALUES = 4096
 
 
 @dataclass(frozen=True, slots=True)
 class Sample:
+    """Factors, and numbers that take few values in many rows, are searched by sums by value. Others are sorted."""
+
     response: Vector
     weights: Vector | None
     predictors: Predictors
-    factors: Sequence[int]
-    numeric: Sequence[int]
-    orders: Indices  # the rows in the order of each numeric predictor; as they come, if there is none
     ranks: Predictors  # of each predictor's values, with equal ones sharing a rank
-    tied: Sequence[bool]  # whether each numeric predictor repeats a value
+    summed: Mapping[int, Vector | None]  # for each such predictor, its distinct values; None for a factor
+    ordered: Sequence[int]  # the other predictors
+    tied: Sequence[bool]  # whether each of those repeats a value
+    orders: Indices  # the rows as they come, and then in the order of each of those
 
     @classmethod
     def of(cls, response: Vector, weights: Vector | None, predictors: Predictors, factors: Collection[int]) -> Sample:
-        numeric = [at for at in range(len(predictors)) if at not in factors]
-        orders = np.array([np.argsort(predictors[at]) for at in numeric] or [np.arange(len(response))])
-        ranks = list(predictors)
-        for at, order in zip(numeric, orders, strict=False):
+        count, ranks = len(response), list(predictors)
+        summed: dict[int, Vector | None] = dict.fromkeys(factors)
+        orders = {}
+        for at in (at for at in range(len(predictors)) if at not in factors):
+            order = np.argsort(predictors[at])
             ranks[at] = ranks_of(predictors[at], order)
+            if count > CACHED_CELLS and ranks[at].max() < FEW_VALUES:
+                summed[at] = np.unique(predictors[at])
+            else:
+                orders[at] = order
         return cls(
             response=response,
             weights=weights,
             predictors=predictors,
-            factors=sorted(factors),
-            numeric=numeric,
-            orders=orders,
-            ranks=ranks,
-            tied=[ranks[at].max() < len(response) - 1 for at in numeric],
+            ranks=[one.astype(np.min_scalar_type(one.max())) for one in ranks],
+            summed=summed,
+            ordered=list(orders),
+            tied=[ranks[at].max() < count - 1 for at in orders],
+            orders=np.array([np.arange(count), *orders.values()]),
         )
 
     def weight_of(self, rows: Indices) -> float:

@@ -17,7 +17,6 @@ TIE = 1 - 1e-11  # gains this close differ only by rounding, so the first predic
 class Candidate(NamedTuple):
     gain: float
     split: Cut | LevelSets
-    left_rows: Indices
 
 
 class Search:
@@ -34,18 +33,23 @@ class Search:
     def best(self, orders: Indices, residuals: Vector) -> Candidate | None:
         """`residuals` are weighted, and are those of the rows in the first order."""
         sample, rows = self.sample, orders[0]
-        self.residuals[rows], unit = _whole_numbers(residuals)
-        weight_unit = 1.0
-        if sample.weights is not None and self.weights is not None:
-            weights, weight_unit = _whole_numbers(sample.weights.take(rows))
-            self.weights[rows] = np.maximum(weights, 1)
-        found = [one for variable in sample.factors if (one := self._best_sets(variable, rows))]
-        found += self._best_cuts(orders) if sample.numeric else []
+        weights = None if sample.weights is None else sample.weights.take(rows)
+        found = [
+            one
+            for variable in sample.summed
+            if (one := self._best_by_sums(variable, rows, residuals=residuals, weights=weights))
+        ]
+        if sample.ordered:
+            self.residuals[rows], unit = _whole_numbers(residuals)
+            weight_unit = 1.0
+            if weights is not None and self.weights is not None:
+                whole_weights, weight_unit = _whole_numbers(weights)
+                self.weights[rows] = np.maximum(whole_weights, 1)
+            found += [Candidate(gain * unit * (unit / weight_unit), cut) for gain, cut in self._best_cuts(orders[1:])]
         if not found:
             return None
         most = max(one.gain for one in found)
-        best = min((one for one in found if one.gain >= most * TIE), key=lambda one: one.split.variable)
-        return best._replace(gain=best.gain * unit * (unit / weight_unit))
+        return min((one for one in found if one.gain >= most * TIE), key=lambda one: one.split.variable)
 
     def _best_cuts(self, orders: Indices) -> list[Candidate]:
         """Each that is the best so far. Residuals sum to zero, so a cut gains s²(1/w + 1/w') for a left sum s."""
@@ -64,34 +68,38 @@ class Search:
             gains *= scale
             for at, order in enumerate(block):
                 if sample.tied[first + at]:
-                    ranks = sample.ranks[sample.numeric[first + at]].take(order)
+                    ranks = sample.ranks[sample.ordered[first + at]].take(order)
                     gains[at] *= ranks[allowed] != ranks[following]
             if (gain := float(gains.max())) > most:
                 most = gain
                 at, place = divmod(int((gains >= gain * TIE).argmax()), gains.shape[1])
-                found.append(_cut(sample, sample.numeric[first + at], block[at], on_left=place + min_leaf, gain=gain))
+                variable, rows = sample.ordered[first + at], block[at, place + min_leaf - 1 : place + min_leaf + 1]
+                found.append(Candidate(gain, _cut(variable, sample.predictors[variable][rows])))
         return found
 
-    def _best_sets(self, variable: int, rows: Indices) -> Candidate | None:
-        """The best division of the levels keeps them in the order of their means (Fisher 1958)."""
-        codes, min_leaf = self.sample.predictors[variable].take(rows), self.min_leaf
+    def _best_by_sums(
+        self, variable: int, rows: Indices, residuals: Vector, weights: Vector | None
+    ) -> Candidate | None:
+        """The best division of a factor's levels keeps them in the order of their means (Fisher 1958)."""
+        codes, values = self.sample.ranks[variable].take(rows).astype(np.intp), self.sample.summed[variable]
         counts = np.bincount(codes)
-        levels = counts.nonzero()[0]
-        if len(levels) < 2:
+        present = counts.nonzero()[0]
+        if len(present) < 2:
             return None
-        sums = np.bincount(codes, self.residuals.take(rows))
-        weights = counts if self.weights is None else np.bincount(codes, self.weights.take(rows))
-        means = sums[levels] / weights[levels]
-        # Equal means must stay in the order of the levels, whatever the rounding of their sums.
-        levels = levels[np.argsort(np.round(means / (np.abs(means).max() or 1), 11), kind="stable")]
-        on_left, weights = counts[levels].cumsum()[:-1], weights[levels]
-        gains = sums[levels].cumsum()[:-1] ** 2 * (1 / weights.cumsum()[:-1] + 1 / weights[::-1].cumsum()[-2::-1])
-        gains[(on_left < min_leaf) | (len(rows) - on_left < min_leaf)] = 0
+        sums = np.bincount(codes, residuals)
+        totals = counts if weights is None else np.bincount(codes, weights)
+        if values is None:
+            means = sums[present] / totals[present]
+            # Equal means must stay in the order of the levels, whatever the rounding of their sums.
+            present = present[(means / (np.abs(means).max() or 1)).round(11).argsort(kind="stable")]
+        on_left, totals = counts[present].cumsum()[:-1], totals[present]
+        gains = sums[present].cumsum()[:-1] ** 2 * (1 / totals.cumsum()[:-1] + 1 / totals[::-1].cumsum()[-2::-1])
+        gains[(on_left < self.min_leaf) | (on_left > len(rows) - self.min_leaf)] = 0
         gain = float(gains.max())
-        left, right = np.split(levels, [int((gains >= gain * TIE).argmax()) + 1])
-        goes_left = np.zeros(len(counts), bool)
-        goes_left[left] = True
-        return Candidate(gain, LevelSets(variable, np.sort(left), np.sort(right)), rows.compress(goes_left.take(codes)))
+        place = int((gains >= gain * TIE).argmax()) + 1
+        if values is None:
+            return Candidate(gain, LevelSets(variable, left=np.sort(present[:place]), right=np.sort(present[place:])))
+        return Candidate(gain, _cut(variable, values[present[place - 1 : place + 1]]))
 
 
 def _whole_numbers(values: Vector) -> tuple[NDArray[np.int64], float]:
@@ -100,8 +108,8 @@ def _whole_numbers(values: Vector) -> tuple[NDArray[np.int64], float]:
     return (values / unit).astype(np.int64), unit
 
 
-def _cut(sample: Sample, variable: int, order: Indices, on_left: int, gain: float) -> Candidate:
-    below, above = sample.predictors[variable][order[on_left - 1 : on_left + 1]].tolist()
+def _cut(variable: int, neighbours: Vector) -> Cut:
+    below, above = neighbours.tolist()
     middle = below / 2 + above / 2
     # No number lies between neighbouring floats.
-    return Candidate(gain, Cut(variable, at=middle if middle > below else above, gap=above - below), order[:on_left])
+    return Cut(variable, at=middle if middle > below else above, gap=above - below)

@@ -29,7 +29,7 @@ def seeded_folds(sample: Sample) -> Indices:
     )
     keys = np.zeros(count, np.int64)
     for ranks in [*sample.ranks, *(ranks_of(values, np.argsort(values)) for values in others)]:
-        keys += ranks * rng.integers(2**62, dtype=np.int64, size=1)  # it may overflow, as a hash does
+        keys += ranks.astype(np.int64) * rng.integers(2**62, dtype=np.int64, size=1)  # it may overflow, as a hash does
     folds = np.empty(count, np.intp)
     folds[np.argsort(keys)] = places % FOLDS
     return folds
@@ -51,7 +51,7 @@ def validated(sample: Sample, limits: Limits, folds: Indices) -> tuple[Node, Vec
     left_out = range(-1, len(shares))
     parts = (
         [slice(at, at + 1) for at in range(len(left_out))]
-        if sample.orders.size > THREADED_CELLS
+        if count * len(sample.predictors) > THREADED_CELLS
         else [slice(0, len(left_out))]
     )
     whole, *trees = threads.fold(lambda part: [tree_without(fold) for fold in left_out[part]], add, parts)
