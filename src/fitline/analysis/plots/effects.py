@@ -26,7 +26,7 @@ from fitline.fit.model import Model
 MOST_COLOURS = 8
 MOST_PANELS = 12
 CURVE_POINTS = 200
-POINTS_A_COLUMN = 8  # of a basis, each column of which may add a bend
+POINTS_A_COLUMN = 12  # of a basis, each column of which may add a bend
 
 
 def response_label(fit: Model) -> str:
