@@ -9,7 +9,7 @@ from scipy import stats
 
 import fitline as fl
 from fitline.analysis.marginal.grid import Grid
-from fitline.analysis.plots.choice import effects_for, plotted_cases
+from fitline.analysis.plots.choice import diagnostics_of, effects_for, plotted_cases
 from fitline.analysis.plots.marks import Band, Contours, Intervals, Line, Points, Strands
 
 ROW = np.arange(200)
@@ -20,8 +20,8 @@ ANGLE, RADIUS = 2 * np.pi * X, 8 + 2 * W
 RING = {"east": 2 * RADIUS * np.cos(ANGLE), "north": RADIUS * np.sin(ANGLE), "z": Z, "y": np.sin(ANGLE) + NOISE}
 
 
-def panels(fit, x=None, most=50_000, **options):
-    cases = plotted_cases(fit._fit, most)
+def panels(fit, x=None, **options):
+    cases = plotted_cases(fit._fit, 1000)
     return effects_for(cases.fit)(cases, Grid(cases.fit), **options).sheet(x).panels
 
 
@@ -138,3 +138,9 @@ def test_a_surface_is_drawn_within_the_callers_axes():
 def test_a_held_year_is_written_in_full():
     panel, _ = panels(fl.gam("y ~ s(x) + s(year)", DATA | {"year": 2005 + ROW % 20}))
     assert "year = 2014.5" in panel.hint
+
+
+def test_the_plotted_leverages_sum_to_the_effective_degrees_of_freedom():
+    fit = fl.gam("y ~ s(x) + s(z)", DATA)
+    [panel] = diagnostics_of(plotted_cases(fit._fit, 1000)).sheet("leverage").panels
+    assert marks(panel, Points)[0].x.sum() == pytest.approx(200 - 185.78784, abs=1e-3)

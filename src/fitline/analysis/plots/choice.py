@@ -28,4 +28,6 @@ def effects_for(fit: Model) -> type[Effects]:
 def diagnostics_of(cases: Cases, order: str | None = None) -> Diagnostics:
     if isinstance(cases.fit, Mixed):
         return GroupedDiagnostics(cases.of(cases.fit.examined()), order)
+    if isinstance(cases.fit, Additive):
+        return Diagnostics(cases.of(cases.fit.examined()), order)
     return Diagnostics(cases, order)
