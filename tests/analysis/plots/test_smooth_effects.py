@@ -144,3 +144,7 @@ def test_the_plotted_leverages_sum_to_the_effective_degrees_of_freedom():
     fit = fl.gam("y ~ s(x) + s(z)", DATA)
     [panel] = diagnostics_of(plotted_cases(fit._fit, 1000)).sheet("leverage").panels
     assert marks(panel, Points)[0].x.sum() == pytest.approx(200 - 185.78784, abs=1e-3)
+
+
+def test_a_slope_that_an_interaction_adds_to_is_called_a_part():
+    assert panels(fl.gam("y ~ s(x, by=z) + z:g", DATA))[0].y_label == "part of the slope of y on z"

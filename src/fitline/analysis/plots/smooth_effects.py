@@ -143,7 +143,18 @@ class SmoothEffects(Effects):
         assert smooth.basis.by is not None
         link, response = self.additive.family.link.name, self.additive.spec.formula.response.text.strip("`")
         scale = response if link == "identity" else f"{link}({self.y_label})"
-        return f"slope of {scale} on {smooth.basis.by.text.strip('`')}"
+        part = "part of the " if self._acts_otherwise(smooth) else ""
+        return f"{part}slope of {scale} on {smooth.basis.by.text.strip('`')}"
+
+    def _acts_otherwise(self, smooth: SmoothTerm) -> bool:
+        """Whether the number is also in an interaction or a curve, so that the smooth is not its whole slope."""
+        by = smooth.basis.by
+        assert by is not None
+        counted = {by.text, *(one.basis.call.text for one in self._sharing_slope(smooth))}
+        others = [term for term in self.additive.spec.formula.terms if any(node.text not in counted for node in term)]
+        operands = [node for one in self._sharing_slope(smooth) for node in one.basis.operands]
+        used = column_names(*operands, *(node for term in others for node in term))
+        return not set(used).isdisjoint(column_names(by))
 
     def _slope_columns(self, smooth: SmoothTerm, chunk: Chunk) -> Matrix:
         """What each coefficient adds to the slope: through this smooth, others by that number, and the number's own."""
