@@ -327,6 +327,18 @@ def average_count(rng, groups):
     return holds(fit.predict({"x": 0}, "confidence", random=False, back_transform="mean"), np.exp(1 + 0.8**2 / 2))
 
 
+def smooth_curve(rng, rows, of):
+    """At a random place, since a smooth's band holds on average along the curve. The treatment adds 1."""
+    x, treated, at = rng.uniform(size=rows), np.arange(rows) % 2, rng.uniform()
+    fit = fl.gam("y ~ treated + s(x)", {"x": x, "treated": treated, "y": rng.normal(np.sin(6 * x) + treated, 0.5)})
+    if of == "coefficient":
+        return holds(fit.tidy(), 1)
+    if of == "slope":
+        return holds(fit.slopes("x", at={"x": at}).tidy(), 6 * np.cos(6 * at))
+    truth = np.sin(6 * at) if of == "confidence" else rng.normal(np.sin(6 * at), 0.5)
+    return holds(fit.predict({"x": at, "treated": 0}, of), truth)
+
+
 def case(name, covers, target=TARGET, sets=SETS, **design):
     return Case(name, partial(covers, **design), target, sets)
 
@@ -429,6 +441,11 @@ CASES = [
     ),
     case("lmer: mean of a logged response over 6 groups", new_group, sets=500, groups=6, rows=8, spread=1, of="mean"),
     case("glmer: mean count over 8 groups", average_count, sets=400, groups=8),
+    *(
+        case(f"gam: {of}, {rows} rows", smooth_curve, sets=600, rows=rows, of=of)
+        for of in ("coefficient", "confidence", "prediction", "slope")
+        for rows in (30, 200)
+    ),
     case("sma: slope, 12 rows", both_measured, fitter=fl.sma, rows=12),
     case("sma: intercept, 12 rows", both_measured, fitter=fl.sma, rows=12, row=0),
     case("deming: slope, 12 rows", both_measured, fitter=fl.deming, rows=12),
