@@ -10,6 +10,7 @@ from helpers import assert_columns, assert_same_fit, refused
 
 import fitline as fl
 from fitline.backends.sources import source_of
+from fitline.fit.additive.fit import Additive
 from fitline.fit.capabilities import Deviances, Likelihood, Linearisation, LinearPredictor, RobustWeights, SerialErrors
 from fitline.fit.mixed.fit import Mixed
 from fitline.fit.registry import BUILT_IN
@@ -30,6 +31,8 @@ KINDS = {
     "lmer": lambda data: fl.lmer("y ~ x + z + (1 | g) + (z | site)", data, "w"),
     "lmer by ML": lambda data: fl.lmer("log(y) ~ log(x) + z + (1 | site)", data, reml=False),
     "glmer": lambda data: fl.glmer("count ~ x + (1 | g) + (1 | site)", data, "poisson"),
+    "gam": lambda data: fl.gam("log(y) ~ s(x) + z + g", data, weights="w"),
+    "gam of counts": lambda data: fl.gam("count ~ s(x, bs = 'cr') + z + (1 | site)", data, "poisson"),
 }
 # These have no coefficients, and need their rows in memory.
 TREES = {
@@ -120,7 +123,7 @@ def test_the_predictor_is_linear_in_its_columns(fit):
 
 @each_with(LinearPredictor, lambda fit: fit.has_errors)
 def test_combinations_follow_the_covariance(fit):
-    multipliers, null = np.random.default_rng(0).normal(size=(2, fit.rank)), np.array([0.5, -1])
+    multipliers, null = np.random.default_rng(0).normal(size=(2, len(fit.estimates().terms))), np.array([0.5, -1])
     departures = multipliers @ fit.estimates().estimate - null
     covariance = multipliers @ fit.covariance() @ multipliers.T
     found = fit.combined("ab", multipliers, null, "two-sided")
@@ -132,7 +135,11 @@ def test_combinations_follow_the_covariance(fit):
 
 
 # A mixed model is profiled on the full likelihood, which does not peak at the estimates of REML.
-@each_with(Likelihood, lambda fit: not fit.errors and not (isinstance(fit, Mixed) and fit.restricted))
+# An additive model has no profiles.
+@each_with(
+    Likelihood,
+    lambda fit: not (fit.errors or isinstance(fit, Additive) or (isinstance(fit, Mixed) and fit.restricted)),
+)
 def test_the_likelihood_peaks_at_the_estimates_and_curves_by_their_errors(fit):
     found = fit.estimates()
     for at, (estimate, std_error) in enumerate(zip(found.estimate, found.std_error, strict=True)):
@@ -197,7 +204,7 @@ def test_every_kind_on_every_source(kind, source):
     same(found.predict(DATA[:5]), expected.predict(DATA[:5]), rtol)
 
 
-@pytest.mark.parametrize("name", ["lmer", "glmer"])
+@pytest.mark.parametrize("name", ["lmer", "glmer", "gam of counts"])
 def test_groups_effects_on_every_source(name, source):
     expected, found = KINDS[name](DATA), KINDS[name](source)
     same(found.random_effects().tidy(), expected.random_effects().tidy(), 1e-6)

@@ -9,6 +9,7 @@ import fitline as fl
 from fitline.analysis.covariance.sandwich import KINDS
 from fitline.analysis.plots.diagnostics import ON_REQUEST, USUAL
 from fitline.api import types
+from fitline.fit.kinds.gam import fit as gam
 from fitline.fit.kinds.glm import fit as glm
 from fitline.fit.kinds.glmer import fit as glmer
 from fitline.inference.families import FAMILIES
@@ -38,6 +39,7 @@ def test_return_type_is_given_and_is_not_any(function):
     [
         (types.Family, set(glm.FAMILIES)),
         (types.MixedFamily, set(glmer.FAMILIES)),
+        (types.AdditiveFamily, set(gam.FAMILIES)),
         (types.Link, {link for family in FAMILIES.values() for link in family.links}),
         (types.ErrorKind, set(KINDS)),
         (types.DiagnosticPlot, {*USUAL, *ON_REQUEST}),

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from fitline.api.model import Model
 from fitline.api.results import Result
 from fitline.api.types import Frame
-from fitline.render.table import notes
+from fitline.render.table import Document, notes
 
 if TYPE_CHECKING:
     from fitline.fit.additive.fit import Additive  # noqa: F401
@@ -24,3 +24,20 @@ class WithSmooths(Model["Additive", Frame]):
         fit = self._fit
         tests = fit.smooth_tests()
         return Result([*smooths_table(fit, tests), *notes(fit.notes())], smooth_columns(tests), fit.source)
+
+    def anova(self) -> Result[Frame]:
+        """A Wald test of each parametric term and then of each smooth: `term df df_residual statistic p_value`.
+
+        Each is tested after all terms that do not contain it. The statistics are F or chi-square, as in `smooths`.
+        """
+        from fitline.analysis.hypotheses.parametric import parametric_tests
+        from fitline.render.additive import term_columns, terms_table
+
+        fit = self._fit
+        columns = term_columns(fit, parametric_tests(fit))
+        return Result([*terms_table(fit, columns), *notes(fit.notes())], columns, fit.source)
+
+    def _document(self) -> Document:
+        from fitline.render.additive import brief
+
+        return brief(self._fit)

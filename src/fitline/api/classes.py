@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, cast
 from fitline.api.additive import WithSmooths
 from fitline.api.group_predictions import WithGroupPredictions
 from fitline.api.least_squares import WithSumsOfSquares
-from fitline.api.mixed import WithVariances
+from fitline.api.mixed import WithFixedTests, WithVariances
 from fitline.api.mixins import (
     WithCalibration,
     WithChecks,
@@ -71,12 +71,13 @@ class MixedFit(
     WithHypotheses["Mixed", Frame],
     WithRatios["Mixed", Frame],
     WithVariances[Frame],
+    WithFixedTests[Frame],
 ):
     """A model with random effects. Its coefficients, means and slopes are the population's."""
 
 
 class GamFit(
-    _Estimated["Additive", Frame], WithHypotheses["Additive", Frame], WithRatios["Additive", Frame], WithSmooths[Frame]
+    WithSmooths[Frame], _Estimated["Additive", Frame], WithHypotheses["Additive", Frame], WithRatios["Additive", Frame]
 ):
     """An additive model. Its coefficients are those of the parametric terms, and its bands are Bayesian."""
 

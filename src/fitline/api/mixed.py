@@ -40,18 +40,6 @@ class WithVariances(Model["Mixed", Frame]):
         shown = dict(zip(("Lower", "Upper"), limits.values(), strict=False))
         return Result([variances_table(fit, shown), *notes(remarks)], variance_columns(fit, limits), fit.source)
 
-    def anova(self, type: Literal[2, 3] = 3) -> Result[Frame]:
-        """A Wald test of each fixed term: `term df df_residual statistic p_value`.
-
-        Type 2 tests each term after all that do not contain it, and type 3 after all others. The statistic is F with
-        Satterthwaite's degrees of freedom for `lmer`, and chi-square for `glmer`.
-        """
-        from fitline.analysis.mixed.anova import term_tests
-        from fitline.render import mixed
-
-        table = term_tests(self._fit, type)
-        return Result(mixed.anova(table), table.columns(), self._fit.source)
-
     def random_effects(self) -> Plottable[Frame]:
         """Each level's departure from the population: `group level term estimate std_error`.
 
@@ -67,3 +55,17 @@ class WithVariances(Model["Mixed", Frame]):
         shown = results.frame({name: values[:PRINTED_EFFECTS] for name, values in columns.items()}, 4)
         plot = partial(caterpillar, effects, fit.family.link.name)
         return Plottable([*shown, *notes(remarks)], columns, plot, fit.source)
+
+
+class WithFixedTests(Model["Mixed", Frame]):
+    def anova(self, type: Literal[2, 3] = 3) -> Result[Frame]:
+        """A Wald test of each fixed term: `term df df_residual statistic p_value`.
+
+        Type 2 tests each term after all that do not contain it, and type 3 after all others. The statistic is F with
+        Satterthwaite's degrees of freedom for `lmer`, and chi-square for `glmer`.
+        """
+        from fitline.analysis.mixed.anova import term_tests
+        from fitline.render import mixed
+
+        table = term_tests(self._fit, type)
+        return Result(mixed.anova(table), table.columns(), self._fit.source)

@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from fitline.api.additive import WithSmooths
 from fitline.api.answers import Plottable
 from fitline.api.least_squares import WithSumsOfSquares
-from fitline.api.mixed import WithVariances
+from fitline.api.mixed import WithFixedTests
 from fitline.api.mixins import WithDeviances
 from fitline.api.model import PLOTTED_ROWS, Model
 from fitline.api.results import Result
@@ -52,7 +53,7 @@ def anova(*fits: Model[Any, Frame]) -> Result[Frame]:
 
     inner = _inner("anova", fits)
     _refuse_trees("anova", inner)
-    if len(fits) == 1 and isinstance(fits[0], WithSumsOfSquares | WithDeviances | WithVariances):
+    if len(fits) == 1 and isinstance(fits[0], WithSumsOfSquares | WithDeviances | WithFixedTests | WithSmooths):
         return fits[0].anova()
     if not all(isinstance(fit, LeastSquares) for fit in inner):
         tests = ratio_tests(inner)

@@ -14,6 +14,7 @@ from fitline.cli.options import Fitter, assignments, method_of, model_options, n
 from fitline.cli.output import table_output
 from fitline.data.columns import DATED
 from fitline.errors import FitlineWarning, OptionError
+from fitline.fit.additive.fit import Additive
 from fitline.fit.audit import audit_notes
 from fitline.fit.least_squares import LeastSquares
 from fitline.fit.mixed.fit import Mixed
@@ -60,6 +61,8 @@ class _Printout(Result):
             found = {"leaves": model.tidy().to_dicts(), "importance": model.importance()._json(), "model": whole[0]}
         else:
             found = {"coefficients": model.tidy(self._level).to_dicts(), "model": whole if grouped else whole[0]}
+            if not grouped and isinstance(model._fit, Additive):
+                found["smooths"] = model.smooths()._json()
         return found | {
             name: self._further[name]._json() for name in self._further.keys() & {"audit", "profile", "pruning"}
         }
@@ -126,6 +129,10 @@ def anova(data: Any, formulas: Sequence[str], fitter: Fitter, kind: int | None, 
         if total:
             raise OptionError("A mixed model has no total sum of squares, so it takes no --total.")
         return fitter(data, formulas[0]).anova(3 if kind is None else kind)
+    if len(formulas) == 1 and issubclass(fitted_as, Additive):
+        if total or kind not in (None, 2):
+            raise OptionError("An additive model has tests of type 2 only, and no --total.")
+        return fitter(data, formulas[0]).anova()
     if kind in (None, 1) and not total:
         return several.anova(*_each(fitter, data, formulas))
     if len(formulas) > 1 or not issubclass(fitted_as, LeastSquares):

@@ -13,8 +13,10 @@ import click
 from fitline.analysis.fitting import fitted, sought_names
 from fitline.api.classes import public
 from fitline.backends.sources import source_of
+from fitline.design.formula.additive import has_smooths
 from fitline.design.formula.random import has_random_terms
 from fitline.errors import OptionError, listing, quoted
+from fitline.fit.additive.fit import Additive
 from fitline.fit.capabilities import Linearisation
 from fitline.fit.mixed.fit import Mixed
 from fitline.fit.model import Model
@@ -80,6 +82,8 @@ class Fitter:
             return kind_named(self.given["method"])
         implying = [name for name in self.given if name in _OF_KINDS and _OF_KINDS[name].implies_kind]
         suitable = [kind for kind in _KINDS if issubclass(kind, Mixed) == has_random_terms(formula)]
+        if has_smooths(formula):
+            suitable = [kind for kind in _KINDS if issubclass(kind, Additive)]
         return next((kind for name in implying for kind in _owners(name) if kind in suitable), suitable[0])
 
     def flag(self, name: str) -> str:

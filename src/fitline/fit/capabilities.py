@@ -148,7 +148,7 @@ class Likelihood(Coefficients):
         return False
 
     @property
-    def parameter_count(self) -> int:
+    def parameter_count(self) -> float:
         return self.rank + self.family.parameters
 
     @property

@@ -153,8 +153,11 @@ class DesignFit(LinearPredictor):
             basis *= np.sqrt(rows.weights)
         return Residuals.normal(observed, residuals, rows.weights).beside(basis)
 
+    def aliased_names(self) -> list[str]:
+        return [name for name, kept in zip(self.spec.names, self.solution.kept, strict=True) if not kept]
+
     def notes(self) -> list[str]:
-        if not (aliased := [name for name, kept in zip(self.spec.names, self.solution.kept, strict=True) if not kept]):
+        if not (aliased := self.aliased_names()):
             return []
         one = len(aliased) == 1
         return [
@@ -167,10 +170,16 @@ class DesignFit(LinearPredictor):
 
     @classmethod
     def restored_fields(cls, state: State, spec: DesignSpec, tally: Tally) -> dict[str, Any]:
-        triangle = restored_triangle(state.part("triangle"), size=spec.size, width=spec.width, rows=tally.used)
+        rows = tally.used + cls.ridge_rows(spec)
+        triangle = restored_triangle(state.part("triangle"), size=spec.size, width=spec.width, rows=rows)
         solution = Solution.of(triangle, spec.size)
-        require(solution.rank <= tally.used, "the rank")
+        require(solution.rank <= rows, "the rank")
         return {"least_squares": solution}
+
+    @classmethod
+    def ridge_rows(cls, spec: DesignSpec) -> int:
+        """How many rows `least_squares` has besides the data's."""
+        return 0
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -119,6 +119,11 @@ class Model(ABC):
         """The terms and the weights of the design."""
         return expand(saved.text, saved.dot), saved.weights
 
+    @classmethod
+    def class_for(cls, spec: DesignSpec) -> type[Model]:
+        """That of the kind's fits with this design."""
+        return cls
+
     def remembered(self, state: State) -> dict[str, Any]:
         """The cached properties that needed the rows, as far as the saved state has them."""
         return {}

@@ -1,12 +1,15 @@
 """What a reader of a fit's tables should also know."""
 
+import math
+
 from fitline.data.columns import DATED
 from fitline.design.formula import meaning
 from fitline.design.formula.nodes import column_names, spelled
 from fitline.design.reader import Tally
-from fitline.errors import counted, listing
+from fitline.errors import counted, listing, quoted
 from fitline.fit.least_squares import LeastSquares
 from fitline.fit.model import Model
+from fitline.inference.families import NegativeBinomial
 
 
 def left_out_notes(tally: Tally) -> list[str]:
@@ -30,6 +33,19 @@ def row_notes(fit: Model) -> list[str]:
         )
     if unused and not formula.dotted:
         notes.append(f"A minus removes a term, so {listing(unused)} is not in the model. Arithmetic goes inside I().")
+    return notes
+
+
+def family_notes(fit: Model) -> list[str]:
+    notes, family, formula = [], fit.family, fit.spec.formula
+    if family.success is not None:
+        notes.append(f"The model is for the chance that {formula.response.text} is {quoted(family.success)}.")
+    if isinstance(family, NegativeBinomial) and math.isinf(family.theta):
+        where = "within their groups " if formula.random else ""
+        notes.append(
+            f"Theta is estimated as infinite: {where}the counts vary no more than Poisson counts do. "
+            "The estimates are those of family='poisson'."
+        )
     return notes
 
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from fitline.analysis.mixed.anova import TermTests
 from fitline.data.numerals import degrees, format_numbers
+from fitline.fit.additive.fit import Additive
 from fitline.fit.mixed.fit import Mixed
 from fitline.fit.mixed.variances import components
 from fitline.inference.goodness import criteria
@@ -15,7 +16,8 @@ def random_part(fit: Mixed) -> Document:
     """What a summary shows before the coefficients."""
     levels = "; ".join(f"{group.factor.name}, {len(group.keys)}" for group in fit.groups)
     counts = Prose(f"Number of obs: {fit.tally.used}, groups: {levels}")
-    return [*_criterion(fit), "", "Random effects:", variances_table(fit), counts, ""]
+    criterion = [] if isinstance(fit, Additive) else [*_criterion(fit), ""]
+    return [*criterion, "Random effects:", variances_table(fit), counts, ""]
 
 
 def _criterion(fit: Mixed) -> Document:

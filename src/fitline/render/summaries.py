@@ -4,12 +4,14 @@ import numpy as np
 
 from fitline.analysis.marginal.spline_terms import spline_terms, spline_test
 from fitline.data.numerals import format_numbers
+from fitline.fit.additive.fit import Additive
 from fitline.fit.capabilities import Coefficients, LinearPredictor
 from fitline.fit.least_squares import LeastSquares
 from fitline.fit.mixed.fit import Mixed
 from fitline.fit.model import Model
 from fitline.fit.summary import call_text, summary_notes
 from fitline.render import numbers
+from fitline.render.additive import smooths_table
 from fitline.render.mixed import random_part
 from fitline.render.models import curves_table
 from fitline.render.privacy import Privacy
@@ -27,13 +29,15 @@ def summary(fit: Coefficients) -> Document:
         title = "Fixed effects, with Satterthwaite's degrees of freedom:" if fit.family.normal else "Fixed effects:"
     if not isinstance(fit, LinearPredictor):
         document.append("Parameters:")
-    elif aliased := (fit.aliased & np.isnan(estimates.estimate)).sum():
+    elif aliased := (fit.aliased[: len(estimates.terms)] & np.isnan(estimates.estimate)).sum():
         document.append(f"{title} ({aliased} not defined because of singularities)")
     else:
         document.append(title)
     if fit.has_errors:
         document += estimates_table(estimates)
         document += curves_table(fit, [spline_test(fit, term) for term in spline_terms(fit)])
+        if isinstance(fit, Additive):
+            document += ["", *smooths_table(fit, fit.smooth_tests())]
     else:
         document.append(
             Table(["", "Estimate"], [estimates.terms, format_numbers(estimates.estimate, SUMMARY_DIGITS)], "<>")

@@ -15,6 +15,7 @@ from fitline.analysis.hypotheses.random_nesting import added_variances
 from fitline.arrays import Vector
 from fitline.data.output import as_counts
 from fitline.errors import ModelError
+from fitline.fit.additive.fit import Additive
 from fitline.fit.capabilities import Deviances, Likelihood
 from fitline.fit.design_fit import DesignFit
 from fitline.fit.least_squares import LeastSquares
@@ -92,6 +93,11 @@ def chi_bar_tail(statistic: float, df: float, at_boundary: int) -> float:
 
 
 def _with_likelihood(fit: Model) -> Likelihood:
+    if isinstance(fit, Additive):
+        raise ModelError(
+            "A test between two fits does not hold its level where one has smooths, whose shapes were chosen from the "
+            "same data. Test the larger model's terms with its anova(), or compare the AIC in their glance()."
+        )
     if not isinstance(fit, LeastSquares | Deviances | Mixed):
         raise ModelError(
             f"Neither sums of squares nor a likelihood ratio compare fits by {fit.title}. Test the larger model's "

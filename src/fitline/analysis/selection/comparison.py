@@ -13,6 +13,7 @@ from fitline.arrays import Vector
 from fitline.design.reader import Rows
 from fitline.design.transforms import Transform
 from fitline.errors import ModelError
+from fitline.fit.additive.fit import Additive
 from fitline.fit.capabilities import (
     Curved,
     Likelihood,
@@ -37,8 +38,9 @@ class Comparison:
 def compare(fits: Sequence[Model]) -> Comparison:
     if others := [fit for fit in fits if not _is_least_squares(fit)]:
         raise ModelError(
-            f"compare takes fits from lm and nls. The R-squared and leave-one-out error of least squares do not apply "
-            f"to {others[0].title}; put such models side by side with table()."
+            "compare takes fits from lm and nls, and from gam with normal errors and no random terms. The R-squared "
+            f"and leave-one-out error of least squares do not apply to {others[0].method()}; put such models side by "
+            "side with table()."
         )
     given, fits = fits, [fit.verified() for fit in fits]
     rows = same_rows(fits)
@@ -69,6 +71,11 @@ def compare(fits: Sequence[Model]) -> Comparison:
             f"A curve's leave-one-out error comes from refits for the rows of leverage over {REFITTED_LEVERAGE}, and "
             "is approximate for the others."
         )
+    if any(isinstance(fit, Additive) for fit in fits):
+        notes.append(
+            "With smooths, df is the effective number. AIC allows for the choice of their smoothness, and the "
+            "leave-one-out error holds it fixed."
+        )
     if not np.isfinite([columns["aic"], columns["loo_rmse"]]).all():
         notes.append(
             "A number is missing where a fit is exact, rests on a single row or does not converge without one, or "
@@ -78,6 +85,8 @@ def compare(fits: Sequence[Model]) -> Comparison:
 
 
 def _is_least_squares(fit: Model) -> bool:
+    if isinstance(fit, Additive):
+        return fit.family.normal and not fit.spec.formula.random
     return isinstance(fit, Likelihood) and with_leverage(fit) is not None and fit.family.normal
 
 
@@ -104,7 +113,8 @@ def _left_out(fit: Linearisation) -> Vector:
 
 
 def _measures(fit: Model, rows: Observations, scale: Transform, weigh: bool) -> dict[str, Any]:
-    assert isinstance(fit, Linearisation) and isinstance(fit, Likelihood)
+    linearisation = fit.examined()
+    assert linearisation is not None and isinstance(fit, Likelihood)
 
     def mean_square(values: Any) -> float:
         return float(np.average((observed - values) ** 2, weights=weights))
@@ -120,10 +130,10 @@ def _measures(fit: Model, rows: Observations, scale: Transform, weigh: bool) -> 
         found = {
             "r_squared": 1 - error / (about_mean or np.nan),
             "rmse": np.sqrt(error),
-            "loo_rmse": np.sqrt(mean_square(scale.back(_left_out(fit)))),
+            "loo_rmse": np.sqrt(mean_square(scale.back(_left_out(linearisation)))),
             **criteria(fit.log_likelihood - jacobian, fit.parameter_count, fit.tally.used),
         }
     return {name: value if np.isfinite(value) else np.nan for name, value in found.items()} | {
-        "df": fit.rank,
+        "df": fit.effective_rank,
         "nobs": fit.tally.used,
     }

@@ -13,6 +13,10 @@ from fitline.design.formula.terms import Formula, Term, expand, sides
 from fitline.errors import FormulaError
 
 
+def has_smooths(text: str) -> bool:
+    return bool(smooths_in(sides(text)[1]))
+
+
 def expand_additive(text: str, columns: Sequence[str]) -> Formula:
     """The parametric terms and then the smooths, each of which is crossed with its `by` variable."""
     return _expand_additive(text, tuple(columns) if "." in column_names(sides(text)[1]) else ())

@@ -5,15 +5,21 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from fitline.arrays import Matrix, Vector
+from fitline.design.reader import Tally
+from fitline.design.spec import DesignSpec
+from fitline.fit.additive.notes import smooth_notes
 from fitline.fit.additive.significance import SmoothTest, smooth_test
-from fitline.fit.additive.terms import SmoothTerm, smooth_terms
+from fitline.fit.additive.terms import SmoothTerm, penalized_columns, smooth_terms
 from fitline.fit.capabilities import Likelihood, Linearisation
 from fitline.fit.design_fit import DerivedFit
 from fitline.fit.mixed.fit import Mixed
+from fitline.fit.mixed.saving import restored_sigma
+from fitline.fit.saving.state import State, require
 from fitline.inference.estimates import Alternative, Estimates
 from fitline.inference.wald import FTest
 
@@ -29,7 +35,9 @@ class Additive(DerivedFit, Likelihood):
     information: Matrix  # the expected information of the design's columns, without penalties or random effects
     marginal_information: Matrix  # what any random effects leave of that
     edf: float  # the effective degrees of freedom of the whole model
+    added_df: float  # what AIC counts besides, since the smoothing parameters are estimated
     deviance: float
+    null_deviance: float
     scale: float
 
     @cached_property
@@ -83,6 +91,55 @@ class Additive(DerivedFit, Likelihood):
 
         return Mixed.examined(self) if isinstance(self, Mixed) else Penalized.onto(self)
 
+    @property
+    def parameter_count(self) -> float:
+        return self.edf + self.added_df + self.family.parameters
+
+    @property
+    def deviance_explained(self) -> float:
+        return 1 - self.deviance / (self.null_deviance or np.nan)
+
+    def aliased_names(self) -> list[str]:
+        return [self.spec.names[at] for at in np.flatnonzero(self.aliased[: self.parametric_count])]
+
+    def notes(self) -> list[str]:
+        return super().notes() + smooth_notes(self)
+
+    def state(self) -> dict[str, Any]:
+        return super().state() | {
+            "precisions": self.precisions,
+            "information": np.triu(self.information),
+            "marginal_information": np.triu(self.marginal_information) if self.spec.formula.random else None,
+            "edf": self.edf,
+            "added_df": self.added_df,
+            "deviance": self.deviance,
+            "null_deviance": self.null_deviance,
+            "sigma": self.scale,
+        }
+
+    @classmethod
+    def ridge_rows(cls, spec: DesignSpec) -> int:
+        return len(penalized_columns(spec))
+
+    @classmethod
+    def restored_fields(cls, state: State, spec: DesignSpec, tally: Tally) -> dict[str, Any]:
+        fields, precisions = super().restored_fields(state, spec, tally), state.vector("precisions", spec.size)
+        require(np.isfinite(fields["root"]).all(), "root")
+        require(
+            precisions.min() >= 0 and np.array_equal(np.flatnonzero(precisions), penalized_columns(spec)), "precisions"
+        )
+        marginal = "marginal_information" if spec.formula.random else "information"
+        return fields | {
+            "precisions": precisions,
+            "information": _symmetric(state.square("information", spec.size)),
+            "marginal_information": _symmetric(state.square(marginal, spec.size)),
+            "edf": state.number("edf", low=0, high=tally.used),
+            "added_df": state.number("added_df", low=0),
+            "deviance": state.number("deviance"),
+            "null_deviance": state.number("null_deviance", finite=False),
+            "scale": restored_sigma(state),
+        }
+
     def estimates(self) -> Estimates:
         own, solution = slice(self.parametric_count), self.solution
         return self._estimated(self.spec.names[own], solution.coefficients[own], solution.directions[own])
@@ -98,3 +155,7 @@ class Additive(DerivedFit, Likelihood):
 
     def _of_all_columns(self, multipliers: Matrix) -> Matrix:
         return np.pad(multipliers, [(0, 0), (0, self.spec.size - multipliers.shape[1])])
+
+
+def _symmetric(upper: Matrix) -> Matrix:
+    return np.triu(upper) + np.triu(upper, 1).T

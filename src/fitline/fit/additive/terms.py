@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import cast
 
+import numpy as np
+
 from fitline.arrays import Indices, Matrix
 from fitline.design.bases.smooths import Shape, Smooth
 from fitline.design.bases.table import smooths_in
@@ -46,3 +48,7 @@ def smooth_terms(spec: DesignSpec) -> list[SmoothTerm]:
                 for level, columns in zip(levels, term.positions().T, strict=True)
             ]
     return found
+
+
+def penalized_columns(spec: DesignSpec) -> Indices:
+    return np.sort(np.concatenate([one.columns[one.penalties.any(axis=0)] for one in smooth_terms(spec)]))

@@ -132,7 +132,7 @@ class SerialFit(DerivedFit, SerialErrors, Likelihood):
         return self.log_lik
 
     @property
-    def parameter_count(self) -> int:
+    def parameter_count(self) -> float:
         return super().parameter_count + 1
 
     def deviance_gain(self, at: int, value: float) -> float:

@@ -78,7 +78,7 @@ class Mixed(DerivedFit, Likelihood):
         return self.log_lik
 
     @property
-    def parameter_count(self) -> int:
+    def parameter_count(self) -> float:
         sizes = [term.size for group in self.groups for term in group.factor.terms]
         return super().parameter_count + sum(size * (size + 1) // 2 for size in sizes)
 

@@ -127,7 +127,7 @@ def _values(fit: Mixed, in_chunk: Indices, start: int, rows: Rows) -> list[Any]:
 def _random_variances(fit: Mixed, factors: Sequence[_InFactor]) -> tuple[Variance, Variance, float]:
     """That of the error in the known groups' effects, that of the unseen groups' effects, and the residual df."""
     known = unseen = Variance(0.0, 0.0)
-    residual_df, from_rows = float(fit.df_residual), np.zeros(len(factors[0].codes))
+    residual_df, from_rows = float(fit.tally.used - fit.effective_rank), np.zeros(len(factors[0].codes))
     for (group, codes, columns), shared in zip(factors, _covariances_with_error(fit, factors), strict=True):
         df, fitted = _information(fit, group)
         residual_df -= fitted

@@ -9,6 +9,7 @@ import numpy as np
 from fitline.errors import ModelError
 from fitline.fit.kinds.gam.coordinates import Coordinates
 from fitline.fit.kinds.gam.optimum import Groups, Optimum, Problem
+from fitline.fit.kinds.gam.uncertainty import added_df, freedom
 from fitline.fit.least_squares import LeastSquares
 from fitline.fit.mixed.factors import factors_of
 from fitline.fit.mixed.fit import GroupEffects, by_falling_levels, require_several_levels
@@ -52,6 +53,9 @@ def additive_fields(problem: Problem, best: Optimum) -> dict[str, Any]:
         "marginal_information": columns.T @ precision.reduced @ columns / best.dispersion,
         "edf": best.edf,
         "deviance": best.deviance,
+        "null_deviance": best.null_deviance,
+        "added_df": added_df(best),
+        "overdispersion": best.scatter.ratio if best.scatter and best.scatter.excessive else None,
         "scale": best.scale,
         "log_lik": best.log_lik,
     }
@@ -79,5 +83,6 @@ def group_fields(problem: Problem, groups: Groups, best: Optimum) -> dict[str, A
     return {
         "groups": by_falling_levels(each),
         "joint": JointPrecision.of(groups.factors, products.pattern, products.blocks, roots, sigma=spread),
+        "freedom": freedom(problem, best),
         "design_notes": design_notes(groups.factors, sums),
     }

@@ -5,8 +5,16 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
+from fitline.arrays import Matrix, Vector
+from fitline.data.numerals import format_number
 from fitline.data.sources.source import Source
 from fitline.design.formula.additive import expand_additive
+from fitline.design.formula.nodes import Node
+from fitline.design.formula.terms import Formula
+from fitline.design.reader import Tally
+from fitline.design.spec import DesignSpec
 from fitline.errors import ModelError, check_choice
 from fitline.fit.additive.fit import Additive
 from fitline.fit.kinds.gam.fields import additive_fields, group_fields, problem_of
@@ -15,12 +23,21 @@ from fitline.fit.kinds.gam.normal import normal_optimum
 from fitline.fit.kinds.glm.response import as_share, second_label
 from fitline.fit.least_squares import fit_design
 from fitline.fit.mixed.fit import Mixed
+from fitline.fit.mixed.saving import freedom_state, restored_freedom
 from fitline.fit.mixed.surface import Surface
+from fitline.fit.model import SavedFormula
+from fitline.fit.notes import family_notes
 from fitline.fit.options import WEIGHTS, Option
 from fitline.fit.registry import register
+from fitline.fit.saving.family import family_state, restored_family
+from fitline.fit.saving.state import State
 from fitline.fit.summary import missing_lines
 from fitline.fit.weights import attach_weights, weights_option
 from fitline.inference.families import GAUSSIAN, Family, NegativeBinomial, family_named
+from fitline.inference.few_groups import MANY
+from fitline.inference.goodness import criteria
+from fitline.inference.satterthwaite import Satterthwaite
+from fitline.inference.wald import FTest
 from fitline.linalg.threads import quiet_blas
 
 FAMILIES = ("gaussian", "binomial", "poisson", "negative_binomial", "gamma")
@@ -37,6 +54,7 @@ class AdditiveFit(Additive):
     )
 
     given_weights: str | None
+    overdispersion: float | None  # how many times the family's variance the data show, if that is too many
     log_lik: float  # given the smooths and any random effects
 
     @classmethod
@@ -71,10 +89,70 @@ class AdditiveFit(Additive):
         return self.scale if self.family.normal else super().scatter()
 
     def glance(self) -> dict[str, Any]:
-        return {"edf": self.edf, "deviance": self.deviance, "log_lik": self.log_lik, "nobs": self.tally.used}
+        rows, explained = self.tally.used, self.deviance_explained
+        found = {"edf": self.edf, "deviance": self.deviance, "deviance_explained": explained}
+        if self.family.normal and not self.spec.formula.random:
+            found["r_squared"] = explained
+        if self.family.normal:
+            found["adj_r_squared"] = 1 - (1 - explained) * (rows - 1) / self.df_residual
+        if self.family.estimates_dispersion:
+            found["sigma"] = self.scale
+        if isinstance(self.family, NegativeBinomial):
+            found["theta"] = self.family.theta
+        measures = criteria(self.log_lik, self.parameter_count, rows)
+        return found | measures | {"df_residual": self.df_residual, "nobs": rows}
 
     def summary_lines(self) -> list[str]:
-        return missing_lines(self)
+        found, family = self.glance(), self.family
+        explained = f"Deviance explained: {self.deviance_explained:.1%}"
+        on_df = f"{format_number(self.scale, 4)} on {self.df_residual:.1f} degrees of freedom"
+        if family.normal:
+            explained += f",  Adjusted R-squared: {found['adj_r_squared']:.4f}"
+            lines = [f"Residual standard error: {on_df}"]
+        else:
+            lines = [f"Family: {family.name} ({family.link.name})"]
+            if family.estimates_dispersion:
+                lines.append(f"Coefficient of variation: {on_df}")
+        if isinstance(family, NegativeBinomial):
+            lines.append(f"Theta: {format_number(family.theta, 4)}, in a variance of mean + mean^2 / theta")
+        size = f"AIC: {found['aic']:.1f},  effective degrees of freedom: {self.edf:.2f},  n: {self.tally.used}"
+        return [*lines, explained, size, *missing_lines(self)]
+
+    def notes(self) -> list[str]:
+        return super().notes() + family_notes(self) + self.cautions()
+
+    def cautions(self) -> list[str]:
+        if self.overdispersion is None:
+            return []
+        remedy = "Use family='negative_binomial'."
+        if self.family.of_trials:
+            remedy = "Add a random term with a level for each row."
+        return [
+            f"The data are overdispersed: they vary {self.overdispersion:.3g} times as much as a {self.family.name} "
+            f"model allows, so these standard errors are too small and the smooths too rough. {remedy}"
+        ]
+
+    def state(self) -> dict[str, Any]:
+        own = {"given_weights": self.given_weights, "log_lik": self.log_lik, "overdispersion": self.overdispersion}
+        return super().state() | family_state(self.family) | own
+
+    @classmethod
+    def restored_formula(cls, saved: SavedFormula, state: State) -> tuple[Formula, Node | None]:
+        formula, family = expand_additive(saved.text, saved.dot), _restored_family(state)
+        return as_share(formula, saved.weights, family.success) if family.of_trials else (formula, saved.weights)
+
+    @classmethod
+    def class_for(cls, spec: DesignSpec) -> type[AdditiveFit]:
+        return AdditiveMixedFit if spec.formula.random else AdditiveFit
+
+    @classmethod
+    def restored_fields(cls, state: State, spec: DesignSpec, tally: Tally) -> dict[str, Any]:
+        return super().restored_fields(state, spec, tally) | {
+            "family": _restored_family(state),
+            "given_weights": state.optional_text("given_weights"),
+            "log_lik": state.number("log_lik"),
+            "overdispersion": state.number("overdispersion", low=1) if state.has("overdispersion") else None,
+        }
 
     def options(self) -> dict[str, Any]:
         link = None if self.family.has_default_link else self.family.link.name
@@ -91,6 +169,48 @@ class AdditiveFit(Additive):
 class AdditiveMixedFit(AdditiveFit, Mixed):
     title = "an additive mixed model"
 
+    freedom: Satterthwaite
+
+    @property
+    def df_varies(self) -> bool:
+        return True
+
+    def df_of(self, directions: Matrix) -> Vector | float:
+        with np.errstate(divide="ignore"):
+            return self._unless_many(self.freedom.of_each(self.covariance_roots(directions)))
+
+    def test_df(self, roots: Matrix) -> float:
+        with np.errstate(divide="ignore"):
+            return float(self._unless_many(np.array(self.freedom.of_all(roots))))
+
+    def _unless_many(self, df: Vector) -> Vector:
+        """As in `glmer`, a family that fixes the dispersion has z and chi-square where the groups are many."""
+        return np.maximum(df if self.family.estimates_dispersion else np.where(df > MANY, np.inf, df), 1)
+
+    def wald_test(self, directions: Matrix, values: Vector) -> FTest:
+        df = self.test_df(self.covariance_roots(directions))
+        return replace(super().wald_test(directions, values), df_residual=df)
+
+    def prior_variances(self) -> Vector:
+        assert self.root is not None
+        total, to_coefficients = super().prior_variances(), self.coefficient_root @ self.root.T
+        for group in self.groups:
+            spherical = np.einsum("ab,kbg->kag", np.linalg.pinv(group.root), group.pulls)
+            total += np.sum((to_coefficients @ spherical.reshape(len(spherical), -1)) ** 2, axis=1)
+        return total
+
+    def summary_lines(self) -> list[str]:
+        given = "The deviance and AIC are given the groups' own effects, so they do not compare with lmer's or glmer's."
+        return [*super().summary_lines(), given]
+
+    def state(self) -> dict[str, Any]:
+        return super().state() | {"freedom": freedom_state(self.freedom)}
+
+    @classmethod
+    def restored_fields(cls, state: State, spec: DesignSpec, tally: Tally) -> dict[str, Any]:
+        fields = super().restored_fields(state, spec, tally)
+        return fields | {"freedom": restored_freedom(state.part("freedom"), fields["least_squares"].rank)}
+
     def surface(self) -> Surface:
         raise ModelError("An additive model has no profile limits for its variances.")
 
@@ -101,3 +221,7 @@ def _family(family: Any, link: Any) -> Family:
         check_choice("For a gaussian model, link", link or "identity", GAUSSIAN.links)
         return GAUSSIAN
     return family_named(name, link, FAMILIES)
+
+
+def _restored_family(state: State) -> Family:
+    return GAUSSIAN if state.text("family") == GAUSSIAN.name else restored_family(state, FAMILIES)

@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 
 from fitline.arrays import Matrix, Vector
+from fitline.fit.additive.null_deviance import null_deviance
 from fitline.fit.kinds.gam.columns import AdditiveLaplace, AllColumns
 from fitline.fit.kinds.gam.optimum import Optimum, Problem
 from fitline.fit.kinds.gam.parameters import Parameters
@@ -19,6 +20,7 @@ from fitline.fit.kinds.glmer.scatter import require_visible_scatter, scattering_
 from fitline.fit.mixed.columns import Columns, columns_of, outcomes_of
 from fitline.fit.mixed.laplace import Mode, Search, mode_at
 from fitline.fit.mixed.outcomes import MeansOfAmounts
+from fitline.inference.dispersion import Dispersion
 from fitline.inference.families import Family
 from fitline.linalg import newton
 
@@ -138,6 +140,14 @@ def _summed_up(
         dispersion=(scale / outcomes.sigma(own)) ** 2,
         scale=scale,
         edf=edf,
+        scatter=None if family.estimates_dispersion else _scatter(family, columns, mean, len(mean) - edf),
         deviance=outcomes.total(family.deviance(observed, mean)),
+        null_deviance=null_deviance(family, columns),
         log_lik=outcomes.at(predictor, own)[0],
     )
+
+
+def _scatter(family: Family, columns: Columns, mean: Vector, df: float) -> Dispersion:
+    squares = (columns.observed - mean) ** 2 / family.variance(mean)
+    pearson = squares.sum() if columns.weights is None else squares @ columns.weights
+    return Dispersion(float(pearson), df, single_trials=family.of_trials and not np.any(columns.observed % 1))

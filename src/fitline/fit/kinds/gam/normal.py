@@ -6,6 +6,7 @@ import numpy as np
 
 from fitline.arrays import Vector
 from fitline.errors import ModelError
+from fitline.fit.additive.null_deviance import normal_null_deviance
 from fitline.fit.kinds.gam.optimum import Optimum, Problem
 from fitline.fit.kinds.gam.parameters import Parameters
 from fitline.fit.kinds.gam.precision import GroupProducts, Products
@@ -90,5 +91,6 @@ def normal_optimum(problem: Problem) -> Optimum:
         scale=float(np.sqrt(dispersion)),
         edf=edf,
         deviance=best.deviance,
+        null_deviance=normal_null_deviance(start),
         log_lik=(start.tally.log_weight - rows * (np.log(2 * np.pi * best.deviance / rows) + 1)) / 2,
     )

@@ -15,6 +15,7 @@ from fitline.fit.least_squares import LeastSquares
 from fitline.fit.mixed.covariances import Covariances
 from fitline.fit.mixed.factors import Factor
 from fitline.fit.mixed.sums import GroupSums
+from fitline.inference.dispersion import Dispersion
 from fitline.inference.families import Family
 from fitline.linalg import newton
 
@@ -51,5 +52,7 @@ class Optimum:
     dispersion: float  # what multiplies the inverse of that precision
     scale: float  # the standard deviation of the Pearson residuals
     edf: float
+    scatter: Dispersion | None = None  # beside that which the family fixes, if it fixes one
     deviance: float
+    null_deviance: float
     log_lik: float  # given all effects

@@ -15,7 +15,7 @@ from fitline.design.formula.nodes import Node
 from fitline.design.formula.terms import Formula
 from fitline.design.reader import Tally
 from fitline.design.spec import DesignSpec
-from fitline.errors import DataError, ModelError, quoted
+from fitline.errors import DataError, ModelError
 from fitline.fit.kinds.glm.response import as_share, second_label
 from fitline.fit.kinds.glmer.optimum import Optimum, gain_holding, optimum
 from fitline.fit.kinds.glmer.problem import Problem
@@ -30,6 +30,7 @@ from fitline.fit.mixed.saving import freedom_state, restored_freedom, restored_s
 from fitline.fit.mixed.support import design_notes
 from fitline.fit.mixed.surface import Surface, std_dev_maps
 from fitline.fit.model import SavedFormula
+from fitline.fit.notes import family_notes
 from fitline.fit.options import WEIGHTS, Option
 from fitline.fit.registry import register
 from fitline.fit.saving.family import family_state, restored_family
@@ -131,16 +132,7 @@ class GeneralizedMixedFit(Mixed):
         return lines + super().summary_lines()
 
     def notes(self) -> list[str]:
-        notes, family = super().notes(), self.family
-        if family.success is not None:
-            response = self.spec.formula.response.text
-            notes.append(f"The model is for the chance that {response} is {quoted(family.success)}.")
-        if isinstance(family, NegativeBinomial) and np.isinf(family.theta):
-            notes.append(
-                "Theta is estimated as infinite: within their groups the counts vary no more than Poisson counts do. "
-                "The estimates are those of family='poisson'."
-            )
-        return notes
+        return super().notes() + family_notes(self)
 
     def state(self) -> dict[str, Any]:
         own = {"given_weights": self.given_weights, "sigma": self.scale, "freedom": freedom_state(self.freedom)}
