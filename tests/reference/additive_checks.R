@@ -27,4 +27,4 @@ json <- function(x) {
   if (!is.list(x)) return(paste0("[", paste(numbers(x), collapse = ","), "]"))
   paste0("{", paste0('"', names(x), '":', sapply(x, json), collapse = ",\n"), "}")
 }
-writeLines(json(list(data = d, fits = fits, worst = shares["worst", ], estimate = shares["estimate", ])), "additive_checks.json")
+writeLines(json(list(data = d, fits = fits, worst = shares["worst", ], observed = shares["observed", ])), "additive_checks.json")

@@ -12,9 +12,11 @@ import numpy as np
 from fitline.analysis.check.curvature import FITTED, ORIGIN
 from fitline.analysis.check.examination import is_binary
 from fitline.analysis.check.finding import Finding
+from fitline.analysis.check.smooth_candidates import inner_variable, larger_k, smoothed, surfaces, without_one
 from fitline.analysis.diagnostics.cases import LinearisedCases
 from fitline.design.formula.nodes import Call, Name, Node, column_names, spelled
 from fitline.design.formula.terms import rewritten, term_label
+from fitline.fit.additive.fit import Additive
 from fitline.fit.capabilities import (
     Deviances,
     LinearPredictor,
@@ -27,8 +29,7 @@ from fitline.fit.recipe import GIVEN, Recipe
 from fitline.fit.registry import kind_named
 
 _SCALES = {"log": "log({})", "square root": "sqrt({})", "reciprocal": "I(1/{})"}
-CURVES = ("poly", "ns", "bs")
-FEW_VARIABLES = 4
+FEW_VARIABLES, MOST_SMOOTHS = 4, 15
 
 
 class Candidate(NamedTuple):
@@ -50,7 +51,7 @@ class Candidates:
         if not isinstance(fit, LinearPredictor):
             return list(self._weights(finding)) if name == "constant_variance" else []
         if (
-            isinstance(fit, LeastSquares | Mixed)
+            isinstance(fit, LeastSquares | Mixed | Additive)
             and fit.family.normal
             and is_binary(self.cases)
             and name == "normality"
@@ -77,6 +78,8 @@ class Candidates:
                 self._method("rlm", "a robust fit"),
             ],
             "collinearity": [self._centred(), self._shrunk()],
+            "basis_size": [self._larger_k(finding)],
+            "concurvity": [self._without_one(finding)],
             "zeros": [self._families()],
             "random_slopes": [self._slope(finding)],
             "random_effects": [self._responses()],
@@ -112,32 +115,63 @@ class Candidates:
                 yield Candidate(f"the {name} of {base.text}", self._with(text))
 
     def _suspects(self, finding: Finding) -> list[Node]:
-        variables = [node for node in self.fit.spec.formula.variables if node.text in self.cases.variables]
+        written = {node.text: at for at, node in enumerate(self.fit.spec.formula.variables)}
+        variables = sorted(self.cases.numeric_nodes, key=lambda node: written.get(node.text, len(written)))
         if named := [node for node in variables if node.text == finding.term]:
             return named
         return variables if len(variables) <= FEW_VARIABLES else []
 
+    def _parametric(self, nodes: Sequence[Node]) -> list[Node]:
+        return [node for node in nodes if node.text in self.cases.parametric_variables]
+
+    def _larger_k(self, finding: Finding) -> Iterator[Candidate]:
+        assert isinstance(self.fit, Additive)
+        sizes = dict(larger_k(self.fit, self.cases, finding.terms))
+        yield from (Candidate(words, recipe) for words, recipe in sizes.items())
+
+    def _without_one(self, finding: Finding) -> Iterator[Candidate]:
+        assert isinstance(self.fit, Additive)
+        yield from (Candidate(words, recipe) for words, recipe in without_one(self.fit, finding.terms))
+
+    def _smooths(self, finding: Finding) -> Iterator[Candidate]:
+        fit, every = self.fit, self._parametric(self.cases.numeric_nodes)
+        if not isinstance(fit, LeastSquares | Deviances | Additive) or fit.family.quasi or fit.errors:
+            return
+        named = [node for node in every if node.text == finding.term]
+        ways = [smoothed(fit, self.cases, [node]) for node in self._parametric(self._suspects(finding))]
+        ways += [smoothed(fit, self.cases, named, k) for k in (20, 40)]
+        if 1 < len(every) <= MOST_SMOOTHS:
+            ways.append(smoothed(fit, self.cases, every))
+        if isinstance(fit, Additive) and finding.term == FITTED and len(fit.smooths) <= FEW_VARIABLES:
+            ways.append(surfaces(fit))
+        yield from (Candidate(words, recipe) for way in ways for words, recipe in way)
+
     def _predictors(self, finding: Finding) -> Iterator[Candidate]:
-        for node in self._suspects(finding):
+        for node in self._parametric(self._suspects(finding)):
             for name, text in self._scales(node).items():
                 yield Candidate(f"the {name} of {node.text}", self._with(renamed={node.text: text}))
 
     def _shapes(self, finding: Finding) -> Iterator[Candidate]:
         formula = self.fit.spec.formula
         yield from self._predictors(finding)
+        if formula.additive:
+            yield from self._smooths(finding)
+            return
         yield from self._curves(finding, [("a square term", "poly", 2), ("a cubic term", "poly", 3)])
         if finding.term == FITTED or self.cases.factors:
             present = {frozenset(term) for term in formula.terms}
             for pair in combinations(formula.variables if len(formula.variables) <= FEW_VARIABLES else (), 2):
                 if frozenset(pair) not in present and column_names(pair[0]) != column_names(pair[1]):
                     yield Candidate(f"the interaction {term_label(pair)}", self._with(added=(term_label(pair),)))
-        yield from self._curves(finding, [(f"a spline of {df} columns", "ns", df) for df in (5, 9)])
+        yield from self._curves(finding, [("a spline of 5 columns", "ns", 5)])
+        yield from self._smooths(finding)
+        yield from self._curves(finding, [("a spline of 9 columns", "ns", 9)])
 
     def _curves(self, finding: Finding, shapes: Sequence[tuple[str, str, int]]) -> Iterator[Candidate]:
         """Each shape has its words, its function and its number of columns."""
         for words, function, size in shapes:
             for node in self._suspects(finding):
-                inner = node.arguments["x"] if isinstance(node, Call) and node.function in CURVES else node
+                inner = inner_variable(node)
                 same = {
                     other.text: f"{function}({inner.text}, {size})"
                     for other in self.fit.spec.formula.variables
@@ -179,8 +213,8 @@ class Candidates:
 
     def _families(self) -> Iterator[Candidate]:
         recipe, observed = self.fit.recipe, self.cases.found.observed
-        if isinstance(self.fit, Mixed):
-            yield from self._mixed_families()
+        if isinstance(self.fit, Mixed | Additive):
+            yield from self._likelihood_families()
         elif not self.fit.family.estimates_dispersion:
             yield Candidate(
                 "an estimated dispersion",
@@ -197,8 +231,13 @@ class Candidates:
                 for found in self._method("glm", f"a {name} model{proviso}", family=family):
                     yield found._replace(doubtful=doubtful)
 
-    def _mixed_families(self) -> Iterator[Candidate]:
+    def _likelihood_families(self) -> Iterator[Candidate]:
+        """For the kinds that have no quasi families."""
         fit, recipe, observed = self.fit, self.fit.recipe, self.cases.found.observed
+        kind, model = ("gam", "additive model") if isinstance(fit, Additive) else ("glmer", "mixed model")
+        if isinstance(fit, Additive) and fit.family.normal and self._range(fit.spec.formula.response)[0] > 0:
+            options = {**recipe.options, "family": "gamma", "link": "log"}
+            yield Candidate("a gamma additive model", replace(recipe, options=options))
         if fit.family.of_trials or fit.spec.reader.weights or (observed % 1).any() or observed.min() < 0:
             return
         if not fit.family.normal:
@@ -206,13 +245,13 @@ class Candidates:
                 options = {**recipe.options, "family": "negative_binomial", "link": None}
                 yield Candidate("a negative binomial model", replace(recipe, options=options))
         elif is_binary(self.cases):
-            yield Candidate("a logistic mixed model", Recipe("glmer", recipe.formula, {"family": "binomial"}))
+            yield Candidate(f"a logistic {model}", Recipe(kind, recipe.formula, {"family": "binomial"}))
         elif isinstance(fit.spec.formula.response, Name) and not fit.spec.formula.offsets:
             doubtful = bool(observed.min() > 0)
             proviso = ", if these are counts" if doubtful else ""
             for family, name in ("poisson", "Poisson"), ("negative_binomial", "negative binomial"):
-                counts = Recipe("glmer", recipe.formula, {"family": family})
-                yield Candidate(f"a {name} mixed model{proviso}", counts, doubtful)
+                counts = Recipe(kind, recipe.formula, {"family": family})
+                yield Candidate(f"a {name} {model}{proviso}", counts, doubtful)
 
     def _slope(self, finding: Finding) -> Iterator[Candidate]:
         from fitline.analysis.check.mixed.slopes import with_slope
@@ -224,10 +263,10 @@ class Candidates:
     def _random_intercept(self, groups: str) -> Iterator[Candidate]:
         """A formula can name only a column, and not values that were given for each row."""
         fit, recipe = self.fit, self.fit.recipe
-        if groups == GIVEN["groups"] or not isinstance(fit, LeastSquares | Deviances | Mixed):
+        if groups == GIVEN["groups"] or not isinstance(fit, LeastSquares | Deviances | Mixed | Additive):
             return
         formula = self._with(added=(f"(1 | {spelled(groups)})",)).formula
-        if isinstance(fit, Mixed):
+        if isinstance(fit, Mixed | Additive):
             yield Candidate(f"a random intercept for each {groups}", replace(recipe, formula=formula))
             return
         kind, words = "lmer" if fit.family.normal else "glmer", f"a mixed model, with an intercept for each {groups}"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -39,19 +39,27 @@ class Bend:
     tests: float  # how many tests its p-value stands for
     share: float
 
+    @classmethod
+    def of(cls, along: str, directions: Matrix, start: Projection, *, tests: float, further: Matrix) -> Bend:
+        gain, df = float(np.sum((directions @ start.residuals) ** 2)), start.df - len(directions)
+        return cls(
+            along=along,
+            directions=directions,
+            further=further,
+            statistic=np.divide(gain / len(directions), max(start.rss - gain, 1e-15 * start.rss) / df),
+            df=df,
+            tests=tests,
+            share=np.divide(gain, start.rss),
+        )
+
     def p_value(self, inflation: float = 1.0) -> float:
         return float(min(special.fdtrc(len(self.directions), self.df, self.statistic / inflation) * self.tests, 1))
 
 
-def strongest_bend(
-    cases: LinearisedCases, start: Projection, weigh: Callable[[Matrix], Matrix], predictor: Vector
-) -> tuple[Bend | None, bool]:
+def strongest_bend(cases: LinearisedCases, start: Projection, among: Iterable[Bend]) -> tuple[Bend | None, bool]:
     """The plainest departure from the model's shape, if any can be tested, and whether it is a concern."""
     large = LARGE_SHARE / (1 if cases.fit.family.normal else 2)  # single trials scatter widely about any curve
-    bends = sorted(
-        _bends(cases, start, weigh, predictor),
-        key=lambda bend: (bend.p_value(), -bend.statistic * len(bend.directions)),
-    )
+    bends = sorted(among, key=lambda bend: (bend.p_value(), -bend.statistic * len(bend.directions)))
     concerns = [bend for bend in bends if bend.p_value() < LEVEL and bend.share >= large]
     concerns = [bend for bend in concerns[:6] if robust_p_value(start, bend) < CONFIRMING_LEVEL]
     if not concerns:
@@ -62,11 +70,11 @@ def strongest_bend(
     return [*origin, *named, *concerns][0], True
 
 
-def _bends(
+def polynomial_bends(
     cases: LinearisedCases, start: Projection, weigh: Callable[[Matrix], Matrix], predictor: Vector
 ) -> Iterator[Bend]:
-    fit, along = cases.fit, dict(list(cases.variables.items())[:MOST_VARIABLES])
-    if len(along) + len(cases.factors) > 1:
+    fit, along = cases.fit, dict(list(cases.parametric_variables.items())[:MOST_VARIABLES])
+    if len(cases.variables) + len(cases.factors) > 1:
         along[FITTED] = predictor
     forced = not fit.spec.formula.intercept and not (isinstance(fit, LeastSquares) and fit.goodness.centred)
     top = int(np.clip(start.kept.sum() // ROWS_A_DEGREE, 3, max(DEGREES)))
@@ -80,22 +88,12 @@ def _bends(
             directions, degrees = start.beyond(
                 weigh(_powers(values, start, top, forced or not isinstance(fit, LinearPredictor)))
             )
-        gains, tested = np.cumsum((directions @ start.residuals) ** 2), 0
+        tested = 0
         for degree, share in DEGREES.items():
             count = int(np.count_nonzero(degrees <= degree))
             if tested < count <= start.df - 2:
-                tested, gain, df = count, gains[count - 1], start.df - count
-                statistic = gain / count / (max(start.rss - gain, 1e-15 * start.rss) / df)
-                tests = 1.0 if name == ORIGIN else len(along) / share
-                yield Bend(
-                    along=name,
-                    directions=directions[:count],
-                    further=directions[: start.df // 3 + 1],
-                    statistic=statistic,
-                    df=df,
-                    tests=tests,
-                    share=gain / start.rss,
-                )
+                tested, tests = count, 1.0 if name == ORIGIN else len(along) / share
+                yield Bend.of(name, directions[:count], start, tests=tests, further=directions[: start.df // 3 + 1])
 
 
 def _powers(values: Vector, start: Projection, top: int, from_zero: bool) -> Matrix:
@@ -118,10 +116,12 @@ def robust_p_value(start: Projection, bend: Bend) -> float:
 
 def linearity(cases: LinearisedCases, bend: Bend | None, concern: bool) -> Finding:
     if bend is None:
-        if cases.variables:
+        if cases.parametric_variables:
             return Finding(
                 "linearity", "not_checked", "The predictors take too few distinct values for a curve to show."
             )
+        if cases.fit.spec.formula.additive:
+            return Finding("linearity", "ok", "Each numeric predictor has a smooth, so no line could bend.")
         return Finding("linearity", "ok", "The model gives each group its own mean, so it has no line that could bend.")
     tested = Finding(
         "linearity",
@@ -146,6 +146,16 @@ def linearity(cases: LinearisedCases, bend: Bend | None, concern: bool) -> Findi
         message = (
             f"The data do not support a line through the origin: an intercept would take up {share}. The slope, its "
             "interval and the predictions are all in doubt."
+        )
+    elif bend.along == FITTED and cases.fit.spec.formula.additive:
+        message = (
+            f"The terms do not simply add up: the residuals bend along {FITTED}, which accounts for {share}. The "
+            "effect of one may depend on another, and predictions are too high in places and too low in others."
+        )
+    elif bend.along.startswith(("ns(", "bs(")):
+        message = (
+            f"The spline {bend.along} is too stiff: a finer one would take up {share}. Predictions are too high in "
+            "places and too low in others."
         )
     else:
         message = (

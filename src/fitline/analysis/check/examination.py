@@ -9,20 +9,24 @@ import numpy as np
 from fitline.analysis.check import curvature, spread, unusual
 from fitline.analysis.check.dependence import Dependence
 from fitline.analysis.check.finding import LEVEL, Finding, named_rows
-from fitline.analysis.check.projection import Projection
+from fitline.analysis.check.finer import finer_bends, finer_smooths, finer_splines
+from fitline.analysis.check.projection import NEW, Projection
+from fitline.analysis.check.smooths import basis_size
 from fitline.analysis.diagnostics.cases import LinearisedCases
 from fitline.arrays import Indices, Matrix, Vector
 from fitline.fit.capabilities import (
     SerialErrors,
 )
 from fitline.fit.least_squares import LeastSquares
-from fitline.fit.mixed.conditional import Conditional
 from fitline.fit.residuals import weighted
+from fitline.fit.view import View
+from fitline.inference.dispersion import OVERDISPERSED
 from fitline.inference.influence import two_sided_p
 
 BEYOND_A_CAUSE, BEYOND_A_TAIL = 5.0, 8.0  # studentized residuals that a curve or funnel, and skew, do not excuse
 MOSTLY_CURVE = 0.01  # with less of the squares left, the rest may be only what polynomials miss of the curve
 PLAIN_FUNNEL = 1e-4  # skewed errors can feign a funnel with a p-value above this
+HELD_BACK = 0.05  # the share of a direction that the fit takes up
 CURVE, FUNNEL, TAIL = "the curve", "the uneven spread", "a long tail"
 
 
@@ -39,19 +43,66 @@ class Examination:
         self.t = (self.whole if whitened else cases).influence.studentized
         self.pulling = np.zeros(0, np.intp) if whitened else unusual.influential(cases)
         self.start = self.whole.without(self.pulling[unusual.far_out(cases)[self.pulling]])
+        self.splines, self.smooths = finer_splines(cases), finer_smooths(cases)
         self._take_out_curve_and_outliers()
         self._judge_independence(dependence)
         self._judge_spread()
         self._judge_normality()
         self._judge_rows()
-        if isinstance(self.fit, LeastSquares | Conditional) and self.fit.family.normal and is_binary(cases):
+        if isinstance(self.fit, LeastSquares | View) and self.fit.family.normal and is_binary(cases):
             self._blame_two_values()
+        if self.smooths:
+            self._tell_smooths_from_lines()
 
     def _whole(self) -> Projection:
         basis, values = self.cases.found.basis, self.cases.found.pearson
         if isinstance(self.fit, SerialErrors):
             basis, values = self._weigh(basis), self._weigh(values)
-        return Projection.of(basis, values, self.cases.typical)
+        return Projection.of(basis, values, self.cases.typical, self._least_fitted)
+
+    @property
+    def _least_fitted(self) -> float:
+        """A direction that a penalty holds back almost wholly is as free in the residuals as any other."""
+        return HELD_BACK if self.fit.spec.formula.additive else NEW
+
+    def _parametric_bends(self, start: Projection) -> list[curvature.Bend]:
+        powers = curvature.polynomial_bends(self.cases, start, self._weigh, self._predictor)
+        return [*powers, *finer_bends(self.splines, start, self._weigh)]
+
+    def _strongest_bend(self, start: Projection) -> tuple[curvature.Bend | None, bool]:
+        bends = [*self._parametric_bends(start), *finer_bends(self.smooths, start, self._weigh)]
+        return curvature.strongest_bend(self.cases, start, bends)
+
+    def _tell_smooths_from_lines(self) -> None:
+        """So far, a stiff smooth has counted as a curve. Each kind of curve is now judged with the other taken out."""
+        cases, judged, bend = self.cases, self.findings["linearity"], self.bend
+        of_smooth = bend is not None and bend.along in [smooth.label for smooth in self.smooths]
+        left, rows = self.clean, self.fit.tally.used
+        if judged.concern and judged.term == curvature.FITTED:  # its powers have wiggles that would pass for a smooth's
+            left = self.start.without(self.outlying)
+        if of_smooth and not judged.concern:
+            found = basis_size(bend, lacking=(), rows=rows)
+            if judged.deferred:
+                found = replace(found, verdict=judged.verdict, message=judged.message, deferred=True)
+        else:
+            found, left = self._basis_size(left, [bend] if bend and of_smooth else [])
+        self.findings["basis_size"] = found
+        if of_smooth:
+            line, curved = curvature.strongest_bend(cases, left, self._parametric_bends(left))
+            self.findings["linearity"] = curvature.linearity(cases, line, curved)
+        judged = self.findings["linearity"]
+        if found.concern and judged.concern and judged.term == curvature.FITTED:
+            self._defer("linearity", "The residuals bend along the fitted values", "too small a k")
+
+    def _basis_size(self, left: Projection, lacking: list[curvature.Bend]) -> tuple[Finding, Projection]:
+        """Each stiff smooth is taken out in turn, so that one does not hide another. What they leave comes too."""
+        while True:
+            labels = [bend.along for bend in lacking]
+            others = [smooth for smooth in self.smooths if smooth.label not in labels]
+            bend, stiff = curvature.strongest_bend(self.cases, left, finer_bends(others, left, self._weigh))
+            if not (bend and stiff):
+                return basis_size(lacking[0] if lacking else bend, labels, self.fit.tally.used), left
+            lacking, left = [*lacking, bend], left.including(bend.directions)
 
     @property
     def _predictor(self) -> Vector:
@@ -84,7 +135,7 @@ class Examination:
 
     def _take_out_curve_and_outliers(self) -> None:
         cases, clean = self.cases, self.start
-        bend, curved = curvature.strongest_bend(cases, clean, self._weigh, self._predictor)
+        bend, curved = self._strongest_bend(clean)
         if bend and curved:
             clean = clean.including(max(bend.further, bend.directions, key=len))
         self.outlying = self._outlying(clean if curved else self.whole)
@@ -97,7 +148,7 @@ class Examination:
             clean = replace(clean, residuals=clean.residuals * 0)
         if len(self.outlying) and not curved and clean.rss > 0.01 * self.whole.rss:  # outliers can hide a curve
             self.start = clean
-            bend, curved = curvature.strongest_bend(cases, clean, self._weigh, self._predictor)
+            bend, curved = self._strongest_bend(clean)
             clean = clean.including(bend.directions) if bend and curved else clean
         self.bend, self.clean, self.findings["linearity"] = bend, clean, curvature.linearity(cases, bend, curved)
 
@@ -112,7 +163,7 @@ class Examination:
                 return
             symptom = self.cases.sampled or bend.share > 0.9
         else:
-            symptom = dependence.finding(self.whole.residuals, self.fit.rank).concern
+            symptom = dependence.finding(self.whole.residuals, len(self.whole.basis)).concern
         if symptom:
             self._defer("independence", "Related rows have similar residuals", CURVE)
 
@@ -120,6 +171,9 @@ class Examination:
         self.funnel = None
         if dispersion := self.fit.dispersion():
             self.findings["constant_variance"] = spread.overdispersion(dispersion, self.fit.family.name)
+            explained = self.smooths and self._curve and self.clean.rss < OVERDISPERSED * self.clean.df
+            if dispersion.excessive and explained:
+                self._defer("constant_variance", self.findings["constant_variance"].seen, CURVE)
             return
         funnel = spread.strongest_funnel(self.cases, self.clean)
         self.findings["constant_variance"] = spread.constant_variance(self.cases, funnel)

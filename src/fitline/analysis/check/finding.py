@@ -14,6 +14,8 @@ Verdict: TypeAlias = Literal["ok", "concern", "not_checked"]
 
 ASSUMPTIONS = ("linearity", "constant_variance", "normality", "independence", "outliers", "influence", "collinearity")
 OF_MIXED_MODELS = ("zeros", "random_slopes", "random_effects", "influential_groups")
+OF_ADDITIVE_MODELS = ("basis_size", "concurvity")
+OF_SHAPE = ("linearity", "basis_size")  # a curve that the model misses is one of these
 LEVEL = 0.01  # for each assumption, so that sound data raise a concern in fewer than one case in ten
 FEW_ROWS = 30
 
@@ -33,6 +35,7 @@ class Finding:
     seen: str = ""  # a concern's message without its consequences, which may not hold for every fit
     falling: bool = False  # whether the spread falls as `term` rises
     grouping: str = ""  # by which the effect of `term` differs
+    terms: Sequence[str] = ()  # all that are at fault, where there may be several
 
     @property
     def concern(self) -> bool:

@@ -22,11 +22,11 @@ class Projection:
     kept: Mask
 
     @classmethod
-    def of(cls, columns: Matrix, values: Vector, kept: Mask) -> Projection:
-        """The columns must be of like size, and not far from orthogonal."""
+    def of(cls, columns: Matrix, values: Vector, kept: Mask, least: float = NEW) -> Projection:
+        """The columns must be of like size, and not far from orthogonal. Directions below `least` are left out."""
         columns, values = columns * kept, values * kept
         squares, axes = np.linalg.eigh(columns @ columns.T)
-        spanned = squares > NEW * squares.max(initial=0)
+        spanned = squares > least * squares.max(initial=0)
         basis = (axes[:, spanned] / np.sqrt(squares[spanned])).T @ columns
         return cls(basis, values - (basis @ values) @ basis, kept)
 

@@ -10,13 +10,14 @@ import numpy as np
 
 from fitline.analysis.check.candidates import Candidate, Candidates
 from fitline.analysis.check.curvature import ORIGIN
-from fitline.analysis.check.finding import LEVEL, Finding, Remedy
+from fitline.analysis.check.finding import LEVEL, OF_SHAPE, Finding, Remedy
 from fitline.analysis.check.unusual import far_out
 from fitline.analysis.check.verdicts import examined_cases, findings
 from fitline.analysis.diagnostics.cases import LinearisedCases
 from fitline.analysis.fitting import fitted
 from fitline.data.sources.source import Source
 from fitline.errors import FitlineError, listing
+from fitline.fit.additive.fit import Additive
 from fitline.fit.capabilities import (
     Linearisation,
     RobustWeights,
@@ -33,6 +34,7 @@ LINGERING_SHARE = 0.2
 SCREENED_ROWS = 4000  # of very many rows, so many pick the remedies that are then tried on all
 ROOT_FIRST = (
     "linearity",
+    "basis_size",
     "random_slopes",
     "constant_variance",
     "zeros",
@@ -43,6 +45,7 @@ ROOT_FIRST = (
     "normality",
     "random_effects",
     "collinearity",
+    "concurvity",
 )
 
 
@@ -68,7 +71,7 @@ class Check:
         notes = [f"These checks are approximate: they use {self.cases.sample_note}."] if self.cases.sampled else []
         if isinstance(self.fit, Mixed):
             notes.append("The residuals examined are those about each group's own line.")
-        elif not isinstance(self.fit, Linearisation):
+        elif not isinstance(self.fit, Linearisation | Additive):
             notes.append("The residuals examined are those of least squares.")
         return notes
 
@@ -98,6 +101,10 @@ class _Bench:
     groups: str | None
     done: dict[str, Remedy | None] = field(default_factory=dict)
 
+    def _earlier(self, name: str) -> Finding | None:
+        """A smooth takes over the curve that a line could not follow."""
+        return self.before.get(name, self.before["linearity"] if name in OF_SHAPE else None)
+
     def trial(self, candidate: Candidate) -> Remedy | None:
         if (code := candidate.recipe.python()) not in self.done:
             try:
@@ -107,8 +114,10 @@ class _Bench:
                 self.done[code] = None
             else:
                 left = tuple(
-                    name for name in ROOT_FIRST if name in after and _remains(self.before.get(name), after[name])
+                    name for name in ROOT_FIRST if name in after and _remains(self._earlier(name), after[name])
                 )
+                if "basis_size" in left and "basis_size" not in self.before:  # the curve has outgrown its smooth
+                    left = tuple(dict.fromkeys(["linearity", *left]))
                 cleared = [name for name in _concerns(self.before) if name not in left]
                 if "linearity" in left and self.before["linearity"].term == ORIGIN != after["linearity"].term:
                     cleared.insert(0, FORCED_ORIGIN)
@@ -117,13 +126,13 @@ class _Bench:
 
     def ranked(self, candidates: Sequence[Candidate], assumption: str) -> list[tuple[Candidate, Remedy]]:
         """Those that clear the assumption, by what they leave and then by simplicity, and never by a p-value."""
-        working, curved = [], self.before["linearity"].concern
+        working, curved = [], not set(OF_SHAPE).isdisjoint(_concerns(self.before))
         for candidate in candidates:
             remedy = self.trial(candidate)
             if (
                 remedy
                 and {assumption, FORCED_ORIGIN} & set(remedy.cleared)
-                and (curved or "linearity" not in remedy.remaining)
+                and (curved or set(OF_SHAPE).isdisjoint(remedy.remaining))
             ):
                 left = len(remedy.remaining) + candidate.doubtful
                 working.append(((not candidate.preferred, "linearity" in remedy.remaining, left), candidate, remedy))
@@ -136,7 +145,7 @@ def _concerns(found: Mapping[str, Finding]) -> list[str]:
 
 def _remains(before: Finding | None, after: Finding) -> bool:
     """A concern is not cleared by hiding behind another, or by a bend that only just escapes the test."""
-    lingering = after.assumption == "linearity" and after.p_value < LEVEL and after.size >= LINGERING_SHARE
+    lingering = after.assumption in OF_SHAPE and after.p_value < LEVEL and after.size >= LINGERING_SHARE
     return after.concern or (before is not None and before.concern and (after.deferred or lingering))
 
 

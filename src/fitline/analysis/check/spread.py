@@ -150,7 +150,7 @@ def overdispersion(found: Dispersion, family: str) -> Finding:
         p_value=found.p_value,
         size=found.ratio,
     )
-    seen = f"The data vary {rough(found.ratio, 2)} times as much as a {family} model expects"
+    seen = f"The data vary {rough(found.ratio, 2)} times as much as a {family.replace('_', ' ')} model expects"
     if found.excessive:
         doubt = "They are overdispersed: the estimates stand, but intervals and p-values are too small."
         return tested.doubting(seen, doubt)

@@ -20,6 +20,7 @@ LARGE_SKEW, HEAVY_TAILS, LIGHT_TAILS = 0.6, 2.0, -1.0  # the last two are excess
 LARGE_SHARE, GROSS = 0.02, 15.0  # outliers matter if they hold this share of the squares, or lie this far out
 LARGE_SHIFT = 1.4  # in standard errors; for a straight line, a Cook's distance of 1
 SOLE_SUPPORT = 0.95  # leverage
+SOLE_SUPPORT_OF_SMOOTH = 0.995  # a smooth follows the last row of any long tail closely, and widens its band there
 SHAPE_LEVEL = 0.03  # the size that is also asked for keeps false alarms well below this
 MOST_OUTLIERS = 10
 
@@ -111,15 +112,16 @@ def outliers(cases: LinearisedCases, found: Indices, t: Vector) -> Finding:
 
 def far_out(cases: LinearisedCases) -> Mask:
     """The rows whose predictors are far from the others'."""
-    return cases.influence.hat > max(3 * cases.fit.rank / cases.fit.tally.used, 0.2)
+    return cases.influence.hat > max(3 * cases.fit.effective_rank / cases.fit.tally.used, 0.2)
 
 
 def influential(cases: LinearisedCases) -> Indices:
     """Each row's share of the level follows its leverage, since that is where a residual can do harm."""
-    found, rank = cases.influence, cases.fit.rank
+    found, rank = cases.influence, cases.fit.effective_rank
     shift = np.sqrt(rank * found.cooks_distance)
     pulling = (shift >= LARGE_SHIFT) & (two_sided_p(found.studentized, _df(cases)) < 1.5 * LEVEL * found.hat / rank)
-    rows = np.flatnonzero(pulling | (far_out(cases) & (found.hat >= SOLE_SUPPORT)))
+    sole = SOLE_SUPPORT_OF_SMOOTH if cases.fit.spec.formula.additive else SOLE_SUPPORT
+    rows = np.flatnonzero(pulling | (far_out(cases) & (found.hat >= sole)))
     return rows[np.argsort(-np.nan_to_num(shift[rows], nan=np.inf), kind="stable")]
 
 
@@ -127,7 +129,8 @@ def influence(cases: LinearisedCases, rows: Indices) -> Finding:
     fit, found = cases.fit, cases.influence
     distances = np.nan_to_num(found.cooks_distance)
     at = int(rows[0] if len(rows) else distances.argmax())
-    number, shift, numbers = cases.numbers[at], float(np.sqrt(fit.rank * distances[at])), cases.numbers[rows].tolist()
+    number, numbers = cases.numbers[at], cases.numbers[rows].tolist()
+    shift = float(np.sqrt(fit.effective_rank * distances[at]))
     finding = Finding(
         "influence", "ok", "", "Cook's distance", float(found.cooks_distance[at]), size=shift, rows=numbers
     )

@@ -6,12 +6,14 @@ import numpy as np
 
 from fitline.analysis.check.dependence import SERIAL_TEST, Dependence
 from fitline.analysis.check.examination import Examination
-from fitline.analysis.check.finding import ASSUMPTIONS, OF_MIXED_MODELS, Finding, named_rows
+from fitline.analysis.check.finding import ASSUMPTIONS, OF_ADDITIVE_MODELS, OF_MIXED_MODELS, Finding, named_rows
+from fitline.analysis.check.smooths import concurvity
 from fitline.analysis.diagnostics.cases import LinearisedCases, cases_of
 from fitline.analysis.diagnostics.collinearity import inflation
 from fitline.data.numerals import rough
 from fitline.design.formula.nodes import column_names
 from fitline.errors import ModelError, listing
+from fitline.fit.additive.fit import Additive
 from fitline.fit.capabilities import (
     Coefficients,
     LinearPredictor,
@@ -44,7 +46,10 @@ def findings(fit: Model, cases: LinearisedCases, order: str | None, groups: str 
         with np.errstate(all="ignore"):
             found = Examination(cases, Dependence(cases, order, groups)).findings
     found["collinearity"] = _collinearity(fit)
-    return {name: _allowing_for(fit, cases, found[name]) for name in (*ASSUMPTIONS, *OF_MIXED_MODELS) if name in found}
+    if isinstance(fit, Additive):
+        found["concurvity"] = concurvity(fit)
+    names = (*ASSUMPTIONS, *OF_ADDITIVE_MODELS, *OF_MIXED_MODELS)
+    return {name: _allowing_for(fit, cases, found[name]) for name in names if name in found}
 
 
 def _collinearity(fit: Model) -> Finding:
@@ -64,6 +69,10 @@ def _collinearity(fit: Model) -> Finding:
         )
     # An interaction with a factor always resembles its own main effects, and that does no harm.
     among = [term for term in fit.spec.terms if len(term.parts) == 1 or not any(part.is_factor for part in term.parts)]
+    if isinstance(fit, Additive):
+        among = [term for term in among if term.columns.start < fit.parametric_count]
+        if len(among) < 2 + fit.spec.formula.intercept:
+            return Finding("collinearity", "ok", "With fewer than two parametric terms, none can be collinear.")
     if len(among) < 2 + fit.spec.formula.intercept:
         return Finding("collinearity", "ok", "With fewer than two separate terms, there is nothing to be collinear.")
     table = inflation(fit, among)

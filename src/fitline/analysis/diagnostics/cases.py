@@ -12,6 +12,8 @@ from fitline.analysis.diagnostics.measures import influence_of
 from fitline.arrays import Indices, Mask, Matrix, Vector
 from fitline.data.columns import Chunk, joined
 from fitline.data.sources.views import Subset
+from fitline.design.bases.splines import Spline
+from fitline.design.bases.table import bases_in, smooths_in
 from fitline.design.formula.nodes import Name, Node, column_names
 from fitline.design.reader import Rows
 from fitline.design.scope import Scope
@@ -81,13 +83,31 @@ class Cases:
         return self if fit is self.fit else _cases(fit, self.chunk, self.positions, self.typical)
 
     @cached_property
-    def variables(self) -> dict[str, Vector]:
-        """The numeric variables. Of several made from the same columns, such as x and its square, only the first."""
+    def numeric_nodes(self) -> list[Node]:
+        """The numeric variables, with those of a smooth in its place.
+
+        Of several made from the same columns, such as x and its square, only the first.
+        """
         spec, first = self.fit.spec, dict[tuple[str, ...], Node]()
-        for node in sorted(spec.formula.variables, key=lambda node: not isinstance(node, Name)):
+        operands = {smooth.call.text: smooth.operands for smooth in smooths_in(*spec.formula.variables)}
+        nodes = [inner for node in spec.formula.variables for inner in operands.get(node.text, [node])]
+        for node in sorted(nodes, key=lambda node: not isinstance(node, Name)):
             if node.text not in spec.levels:
                 first.setdefault(tuple(column_names(node)), node)
-        return {node.text: self.scope.finite(node)[0] for node in first.values()}
+        return list(first.values())
+
+    @cached_property
+    def variables(self) -> dict[str, Vector]:
+        """Their values. A spline has those of its variable, which none of its columns is in step with."""
+        splines = [basis.call for basis in bases_in(*self.numeric_nodes) if isinstance(basis, Spline)]
+        inner = {call.text: call.arguments["x"] for call in splines}
+        return {node.text: self.scope.finite(inner.get(node.text, node))[0] for node in self.numeric_nodes}
+
+    @cached_property
+    def parametric_variables(self) -> dict[str, Vector]:
+        """Those that no smooth follows."""
+        smoothed = {node.text for smooth in smooths_in(*self.fit.spec.formula.variables) for node in smooth.operands}
+        return {name: values for name, values in self.variables.items() if name not in smoothed}
 
     @cached_property
     def factors(self) -> dict[str, Indices]:

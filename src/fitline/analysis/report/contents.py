@@ -38,6 +38,7 @@ from fitline.fit.mixed.fit import Mixed
 
 PICTURES = {
     "linearity": "residuals",
+    "basis_size": "residuals",
     "constant_variance": "scale_location",
     "normality": "qq",
     "independence": "order",

@@ -40,7 +40,7 @@ class GroupedExamination(Examination):
     def _whole(self) -> Projection:
         rows, present = self.rows, self.cases.typical
         values = self.whitening.whitened((rows.pearson + rows.scale * rows.random) * present)
-        plain = Projection.of(self.whitening.whitened(rows.fixed * present), values, present)
+        plain = Projection.of(self.whitening.whitened(rows.fixed * present), values, present, self._least_fitted)
         return GroupedProjection(
             basis=plain.basis,
             residuals=plain.residuals,

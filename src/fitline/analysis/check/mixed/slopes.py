@@ -62,7 +62,7 @@ def random_slopes(seen: GroupedExamination) -> Finding:
 
 def _suspects(seen: GroupedExamination) -> Iterator[_Suspect]:
     cases, rows, spec = seen.cases, seen.rows, seen.fit.spec
-    columns = {name: values[None] for name, values in list(cases.variables.items())[:MOST_VARIABLES]}
+    columns = {name: values[None] for name, values in list(cases.parametric_variables.items())[:MOST_VARIABLES]}
     for name, codes in cases.factors.items():
         if len(spec.levels[name]) <= MOST_LEVELS:
             columns[name] = np.equal.outer(np.arange(1, len(spec.levels[name])), codes).astype(float)
@@ -118,6 +118,9 @@ def _refitted(fit: Mixed, suspect: _Suspect, tests: int) -> Finding:
     statistic, added = max(2 * (wider.log_lik - fit.log_lik), 0), wider.parameter_count - fit.parameter_count
     # A variance of zero lies on the boundary, which gives an even mixture of two chi-squares (Stram and Lee 1994).
     p_value = min(float(np.mean(special.chdtrc([max(added - 1, 1), added], statistic))) * tests, 1)
+    if fit.spec.formula.additive:  # its likelihood is given the groups' effects, and so does not compare
+        found = replace(found, test="F test of the groups' slopes")
+        statistic, p_value = np.nan, min(suspect.p_value * tests, 1)
     widening = float(np.nanmax(np.append(wider.estimates().std_error / fit.estimates().std_error, 1)))
     found = replace(found, statistic=statistic, p_value=p_value, size=widening)
     if p_value >= LEVEL:

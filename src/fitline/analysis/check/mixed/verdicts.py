@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from fitline.analysis.check.curvature import CONFIRMING_LEVEL
 from fitline.analysis.check.examination import CURVE, FUNNEL
-from fitline.analysis.check.finding import Finding
+from fitline.analysis.check.finding import OF_SHAPE, Finding
 from fitline.analysis.check.mixed.counts import Simulation, is_discrete
 from fitline.analysis.check.mixed.effects import random_effects
 from fitline.analysis.check.mixed.influence import Influential, influential_groups
@@ -34,20 +34,22 @@ def mixed_findings(
 
     def defer(cause: str, words: str, *symptoms: str) -> None:
         for name in symptoms:
-            if found[cause].concern and name in found and found[name].concern:
+            if cause in found and found[cause].concern and name in found and found[name].concern:
                 found[name] = found[name].behind(found[name].seen or found[name].message.split(". ")[0], words)
 
     if is_discrete(fit.family):
         simulation = Simulation(seen)
         found |= {"constant_variance": simulation.dispersion(), "zeros": simulation.zeros()}
-        defer("linearity", CURVE, "constant_variance", "zeros")
+        for curve in OF_SHAPE:
+            defer(curve, CURVE, "constant_variance", "zeros")
         defer("random_slopes", SLOPE, "constant_variance", "zeros")
         defer("constant_variance", SCATTER, "zeros", "outliers", "influence", "influential_groups")
         defer("zeros", "the excess of zeros", "outliers")
     elif seen.funnel and "ends of" in seen.funnel.where:
         defer("random_slopes", SLOPE, "constant_variance")
     defer("random_slopes", SLOPE, "independence", "normality", "outliers", "influence", "influential_groups")
-    defer("linearity", CURVE, "random_effects", "influential_groups")
+    for curve in OF_SHAPE:
+        defer(curve, CURVE, "random_effects", "influential_groups")
     defer("constant_variance", SCATTER if is_discrete(fit.family) else FUNNEL, "random_effects", "influential_groups")
     defer("outliers", "an outlying row", "random_effects", "influential_groups")
     defer("influence", "an influential row", "influential_groups")
