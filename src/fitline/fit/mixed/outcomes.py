@@ -13,8 +13,10 @@ import numpy as np
 from scipy import special
 
 from fitline.arrays import Vector
+from fitline.fit.mixed.covariances import NEGLIGIBLE
 from fitline.inference import gamma_poisson
 from fitline.inference.families import Family, NegativeBinomial
+from fitline.linalg.newton import Minimum
 
 POWERS = {"identity": 1.0, "sqrt": 2.0, "inverse": -1.0}  # the mean is this power of the predictor
 
@@ -219,3 +221,11 @@ class MeansOfAmounts(SkewedAmounts):
 
     def peaks_slope(self, shape: float) -> float:
         return float(self.frequencies @ (self.distinct * gamma_poisson.log_peak_slope(shape * self.distinct)))
+
+
+def theta_on_boundary(outcomes: Outcomes, found: Minimum, at: int) -> Minimum:
+    """The minimum with a theta that only approaches infinity set to it. The outcomes' parameter is the one `at`."""
+    point = found.point.copy()
+    if isinstance(outcomes, ClumpedCounts) and point[at] ** 2 * abs(found.hessian[at, at]) < NEGLIGIBLE:
+        point[at] = 0
+    return found._replace(point=point)

@@ -19,7 +19,7 @@ from fitline.fit.kinds.glmer.refusals import require_varying_outcomes
 from fitline.fit.kinds.glmer.scatter import require_visible_scatter, scattering_factors
 from fitline.fit.mixed.columns import Columns, columns_of, outcomes_of
 from fitline.fit.mixed.laplace import Mode, Search, mode_at
-from fitline.fit.mixed.outcomes import MeansOfAmounts
+from fitline.fit.mixed.outcomes import MeansOfAmounts, theta_on_boundary
 from fitline.inference.dispersion import Dispersion
 from fitline.inference.families import Family
 from fitline.linalg import newton
@@ -63,7 +63,7 @@ def _lowest(laplace: AdditiveLaplace) -> tuple[Mode, newton.Minimum] | None:
         found = newton.minimise(search, point, measure=partial(_working_curvature, laplace, search), settled=SETTLED)
     else:
         found = lowest(search, parameters, newton.minimise(search, point))
-    found = parameters.on_boundary(found)
+    found = parameters.on_boundary(theta_on_boundary(laplace.outcomes, found, at=laplace.own.start))
     if not found.converged or (mode := search.mode(found.point)) is None:
         return None
     return mode, found

@@ -14,9 +14,8 @@ from fitline.fit.kinds.glmer.grouped import GroupedLaplace, sharpness
 from fitline.fit.kinds.glmer.problem import Problem
 from fitline.fit.kinds.glmer.refusals import require_finite_spread
 from fitline.fit.kinds.glmer.working import Working
-from fitline.fit.mixed.covariances import NEGLIGIBLE
 from fitline.fit.mixed.laplace import Mode, Search
-from fitline.fit.mixed.outcomes import ClumpedCounts
+from fitline.fit.mixed.outcomes import theta_on_boundary
 from fitline.fit.mixed.surface import least
 from fitline.linalg import newton
 
@@ -74,10 +73,7 @@ def rough_hessian(problem: GroupedLaplace, search: Search, mode: Mode) -> Matrix
 
 
 def _on_boundary(problem: GroupedLaplace, found: newton.Minimum) -> Vector:
-    point, at = problem.covariances.on_boundary(found), problem.own.start
-    if isinstance(problem.outcomes, ClumpedCounts) and point[at] ** 2 * abs(found.hessian[at, at]) < NEGLIGIBLE:
-        point[at] = 0
-    return point
+    return problem.covariances.on_boundary(theta_on_boundary(problem.outcomes, found, at=problem.own.start))
 
 
 def _not_converged(problem: GroupedLaplace) -> ModelError:
