@@ -66,8 +66,8 @@ class Additive(DerivedFit, Likelihood):
         """The part of each coefficient's variance that is the expected square of its bias."""
         return np.asarray((self.coefficient_root @ self.coefficient_root.T) ** 2 @ self.precisions)
 
-    def test_df(self, roots: Matrix) -> float:
-        """The denominator's, in a joint test of the combinations that have these covariance roots."""
+    def smooth_df(self, roots: Matrix, unused: float) -> float:
+        """The denominator's, in a test of the combinations with these roots. The smooth has `unused` more to take."""
         return self.df
 
     def smooth_tests(self) -> list[SmoothTest]:

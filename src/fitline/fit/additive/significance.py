@@ -30,7 +30,7 @@ class SmoothTest:
 def smooth_test(fit: Additive, smooth: SmoothTerm) -> SmoothTest:
     own = smooth.columns[~fit.aliased[smooth.columns]]
     edf, squares, df, df_residual, p_value = float(fit.column_edfs[own].sum()), np.nan, np.nan, np.nan, np.nan
-    if fit.information[own, own].any():
+    if fit.information[own, own].any() and np.isfinite(fit.column_test_dfs).all():
         test = _of_variance if smooth.wholly_penalized else _of_values
         squares, df, df_residual, p_value = test(fit, own)
     return SmoothTest(
@@ -58,7 +58,7 @@ def _of_values(fit: Additive, own: Indices) -> tuple[float, float, float, float]
         cross = np.sqrt(2 * part * (1 - part)) * scores[-2] * scores[-1]
         weights[-2] = (1 + part + np.sqrt(1 - part**2)) / 2
         weights[-1] = 1 + part - weights[-2]
-    df_residual = fit.test_df(turned[:whole])
+    df_residual = fit.smooth_df(turned[:whole], unused=_unused(fit, own))
     # The sign of the cross term is that of an eigenvector, which is arbitrary.
     tails = [weighted_chi_square_tail(squares + sign * cross, weights, df_residual) for sign in (1, -1)]
     return float(squares), rank, df_residual, float(np.mean(tails))
@@ -78,8 +78,12 @@ def _of_variance(fit: Additive, own: Indices) -> tuple[float, float, float, floa
     variances, principal = np.linalg.eigh(pulls.T @ (fit.marginal_information + np.diag(random)) @ pulls)
     weights = variances[variances > NEGLIGIBLE * variances[-1]]
     leading = principal[:, variances >= variances[-1] / 2]
-    squares, df_residual = float(scores @ scores), fit.test_df((axes @ leading).T)
+    squares, df_residual = float(scores @ scores), fit.smooth_df((axes @ leading).T, unused=_unused(fit, own))
     return squares, len(weights), df_residual, weighted_chi_square_tail(squares, weights, df_residual)
+
+
+def _unused(fit: Additive, own: Indices) -> float:
+    return float(np.sum(1 - fit.column_edfs[own]))
 
 
 def _root(products: Matrix) -> Matrix:

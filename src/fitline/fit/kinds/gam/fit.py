@@ -179,16 +179,22 @@ class AdditiveMixedFit(AdditiveFit, Mixed):
         with np.errstate(divide="ignore"):
             return self._unless_many(self.freedom.of_each(self.covariance_roots(directions)))
 
-    def test_df(self, roots: Matrix) -> float:
+    def _joint_df(self, roots: Matrix) -> float:
         with np.errstate(divide="ignore"):
             return float(self._unless_many(np.array(self.freedom.of_all(roots))))
+
+    def smooth_df(self, roots: Matrix, unused: float) -> float:
+        # A smooth that is free to follow a few groups takes their variance for its own. With Satterthwaite's df as
+        # they are, a test at 5% across 8 groups rejects in over 8% of simulated sets.
+        df = self._joint_df(roots)
+        return float(np.maximum(df / (1 + unused / df), 1))
 
     def _unless_many(self, df: Vector) -> Vector:
         """As in `glmer`, a family that fixes the dispersion has z and chi-square where the groups are many."""
         return np.maximum(df if self.family.estimates_dispersion else np.where(df > MANY, np.inf, df), 1)
 
     def wald_test(self, directions: Matrix, values: Vector) -> FTest:
-        df = self.test_df(self.covariance_roots(directions))
+        df = self._joint_df(self.covariance_roots(directions))
         return replace(super().wald_test(directions, values), df_residual=df)
 
     def prior_variances(self) -> Vector:
