@@ -25,6 +25,11 @@ MIXED_KINDS = {
     "glmer": lambda air: fl.glmer("Ozone ~ Temp + (1 | Day)", air, "negative_binomial"),
 }
 
+ADDITIVE_KINDS = {
+    "gam": lambda air: fl.gam("Ozone ~ s(Temp, k = 5) + te(Wind, Day, k = 3)", air, "gamma", "log"),
+    "gamm": lambda air: fl.gam("log(Ozone) ~ Wind + s(Temp, bs = 'cr', k = 5) + (1 | Day)", air),
+}
+
 SHAPES = {
     "robust": lambda air: fl.lm("Ozone ~ Temp + Wind", air).with_errors("HC3"),
     "clustered": lambda air: fl.lm("Ozone ~ Temp + Wind", air).with_errors("CR1", by="Day"),

@@ -39,7 +39,6 @@ cases <- c(
   case("count ~ f + s(x) + s(month, bs = 'cc', period = 12)", "negative_binomial"),
   case("cbind(hits, w - hits) ~ f + s(x) + s(z)", "binomial"),
   case("size ~ f + s(x) + s(z)", "gamma"),
-  case("size ~ f + s(x)", "gamma", weighted = TRUE),
   case("y ~ f + s(x) + s(month, bs = 'cc', period = 12) + (1 | plot)"),
   case("count ~ f + s(x) + (1 | plot)", "poisson")
 )

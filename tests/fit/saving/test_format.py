@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 from helpers import assert_columns, assert_same_fit, refused, words
-from saved_examples import KINDS, SAVED, SHAPES, answers
+from saved_examples import ADDITIVE_KINDS, KINDS, SAVED, SHAPES, answers
 
 import fitline as fl
 from fitline.fit.saving.state import Inconsistent, State, plain
@@ -25,6 +25,16 @@ def test_files_of_every_version_load(kind, version, air):
         loaded.predict(air, back_transform="mean" if kind == "lm" else None), expected.to_dict(as_series=False), 1e-6
     )
     assert fresh.formula in str(loaded.summary())
+
+
+@pytest.mark.parametrize("kind", ADDITIVE_KINDS)
+def test_additive_files_load(kind, air):
+    loaded, fresh = fl.load(SAVED / f"2-{kind}.json"), ADDITIVE_KINDS[kind](air)
+    assert_columns(loaded.glance(), fresh.glance().to_dict(as_series=False), 1e-4)
+    assert_columns(loaded.smooths().tidy(), {"statistic": fresh.smooths().tidy()["statistic"].to_list()}, 1e-3)
+    assert_columns(
+        loaded.predict(air, "confidence"), {"upper": fresh.predict(air, "confidence")["upper"].to_list()}, 1e-4
+    )
 
 
 def test_damaged_and_newer_files_are_refused(tmp_path):
