@@ -25,7 +25,7 @@ def smooth_columns(tests: Sequence[SmoothTest]) -> Columns:
 
 def smooths_table(fit: Additive, tests: Sequence[SmoothTest]) -> Document:
     shown = {"edf": [test.edf for test in tests], "Ref.df": [test.df for test in tests]}
-    if fit.df_varies:
+    if fit.df_varies or any(test.df_residual < fit.df for test in tests):
         shown["Den.df"] = [test.df_residual for test in tests]
     shown[_statistic_name(fit)] = [test.statistic for test in tests]
     table = tested(

@@ -28,7 +28,11 @@ def test_as_mgcv(case):
     # The correction's second term depends on the basis in which the smooth is written.
     assert glance["aic"] == pytest.approx(case["aic"][0], abs=0.7)
     if not isinstance(fit, fl.GammFit):  # which has Satterthwaite's degrees of freedom
-        assert smooths["p_value"].to_list() == pytest.approx(case["p_value"], rel=0.01, abs=1e-6)
+        if case["family"] == "gamma":  # whose reference has fewer degrees of freedom than mgcv's
+            assert smooths["statistic"].to_list() == pytest.approx(case["statistic"], 0.03)
+            assert (smooths["p_value"].to_numpy() > case["p_value"]).all()
+        else:
+            assert smooths["p_value"].to_list() == pytest.approx(case["p_value"], rel=0.01, abs=1e-6)
         assert fit.tidy()["p_value"].to_list() == pytest.approx(case["parametric_p"], rel=0.01, abs=0)
 
 
@@ -43,7 +47,7 @@ def test_a_straight_smooth_has_the_tests_of_a_linear_model():
         assert compared[name][0] == pytest.approx(compared[name][1], 1e-3)
 
 
-@pytest.mark.parametrize("random", ["(1 | plot)", "(1 | plot) + (1 | month)", "(x | plot)"])
+@pytest.mark.parametrize("random", ["(1 | plot)", "(1 | plot) + (1 | month)"])
 def test_a_straight_smooth_has_the_variances_and_intervals_of_lmer(random):
     straight, linear = fl.gam(f"y ~ x + s(z) + {random}", DATA), fl.lmer(f"y ~ x + z + {random}", DATA)
     [smooth] = straight._fit.smooth_tests()
@@ -57,6 +61,12 @@ def test_a_straight_smooth_has_the_variances_and_intervals_of_lmer(random):
         lambda fit: fit.predict(DATA, "confidence", random=False)["upper"],
     ):
         np.testing.assert_allclose(ask(straight), ask(linear), atol=1e-3)
+
+
+def test_a_variance_at_its_boundary_is_not_taken_as_known():
+    straight, linear = fl.gam("y ~ x + s(z) + (x | plot)", DATA), fl.lmer("y ~ x + z + (x | plot)", DATA)
+    np.testing.assert_allclose(straight.tidy()["std_error"], linear.tidy()["std_error"][:2], 1e-3)
+    assert straight.tidy()["df"][1] < DATA["plot"].n_unique() < linear.tidy()["df"][1]
 
 
 def test_what_cannot_be_compared_is_refused():

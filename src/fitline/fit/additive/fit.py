@@ -68,7 +68,12 @@ class Additive(DerivedFit, Likelihood):
 
     def smooth_df(self, roots: Matrix, unused: float) -> float:
         """The denominator's, in a test of the combinations with these roots. The smooth has `unused` more to take."""
-        return self.df
+        if self.family.normal or not self.family.estimates_dispersion:
+            return self.df
+        # A gamma response's long tail makes its Pearson dispersion less certain than a normal variance. Without this,
+        # a test at 5% of a surface through 40 rows rejects in 10% of simulated sets.
+        excess_kurtosis = 6 * self.scale**2 * self.tally.used / self.tally.total_weight
+        return max(self.df / (1 + excess_kurtosis / 2) / (1 + unused / self.df), 1)
 
     def smooth_tests(self) -> list[SmoothTest]:
         """One for each of `smooths`."""

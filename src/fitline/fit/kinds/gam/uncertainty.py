@@ -11,6 +11,8 @@ from fitline.inference.satterthwaite import Satterthwaite
 from fitline.linalg import newton
 
 NUDGE = 1e-5
+OFF_BOUNDARY = 0.01  # of a middling random effect
+LEAST_BEND = 1e-11  # less than this is the rounding of the determinants
 LEAST_INFORMATION = 0.1  # about a log smoothing parameter; the expansion of a root holds over no wider a range
 MOST_FOR_A_VARIANCE = 2.0  # what one costs in a balanced design, as it nears zero
 
@@ -31,7 +33,7 @@ def added_df(best: Optimum) -> float:
 def _moved_effects(best: Optimum) -> float:
     precision, count = best.precision, best.parameters.count
     roots, products = precision.roots, precision.products
-    inverses: list[Matrix] = [1 / roots[0], *map(np.linalg.pinv, roots[1:])]
+    inverses: list[Matrix] = [1 / roots[0], *(np.asarray(np.linalg.pinv(root), float) for root in roots[1:])]
     spherical, pushes = transformed(products.pattern, inverses, best.effects), []
     for step in np.eye(len(best.minimum.point))[:count] * NUDGE:
         above, below = (best.parameters.roots(best.minimum.point + sign * step) for sign in (1, -1))
@@ -77,7 +79,15 @@ def freedom(problem: Problem, best: Optimum) -> Satterthwaite:
             drift -= np.eye(precision.size) * (above.log_determinant - below.log_determinant) / (rows - parameters.free)
         drifts.append(drift / (2 * NUDGE))
     errors = newton.covariance_root(best.minimum.hessian[first:, first:])[: len(drifts)]
-    df = rows - precision.size + float(np.sum(precision.spherical_root[parameters.free :] ** 2))
-    return Satterthwaite(
-        np.tensordot(errors.T, np.array(drifts), 1), df if best.family.estimates_dispersion else np.inf
-    )
+    drifts = list(np.tensordot(errors.T, np.array(drifts), 1))
+    # A variance that is estimated as zero is not known to be so. The expected information says how well it is known.
+    assert parameters.covariances is not None
+    for place in first + np.flatnonzero(parameters.covariances.on_diagonal & (point[first : parameters.count] == 0)):
+        step = np.eye(len(point))[place] * OFF_BOUNDARY
+        zero, once, twice = (at(point + step * np.sqrt(times)) for times in range(3))
+        if (bend := 2 * once.log_determinant - zero.log_determinant - twice.log_determinant) > LEAST_BEND:
+            drifts.append(precision.root.T @ (zero.reduced - once.reduced) @ precision.root * np.sqrt(2 / bend))
+    df = np.inf
+    if best.family.estimates_dispersion:
+        df = rows - precision.size + float(np.sum(precision.spherical_root[parameters.free :] ** 2))
+    return Satterthwaite(np.reshape(drifts, (-1, precision.size, precision.size)), df)
