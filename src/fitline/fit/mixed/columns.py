@@ -110,7 +110,7 @@ class Columns:
     weights: Vector | None
     trials: Vector | None  # behind each share; the weights, unless the response counts them itself
     offset: Vector
-    fixed: Matrix  # a row for each of the recipes that were asked for
+    blocks: Sequence[Matrix]  # of consecutive rows, each with a row for each of the recipes that were asked for
     codes: Sequence[Indices]  # for each factor
     levels: Sequence[int]
     by_factor: Sequence[Matrix]  # each factor's columns
@@ -148,15 +148,15 @@ def columns_of(start: DesignFit, factors: Sequence[Factor], keys: Sequence[pl.Da
         )
         return [part]
 
-    codes, random, *others = zip(*start.fold(step, add, recipes.shape[1] + 8), strict=True)
-    observed, weights, trials, offset, fixed = (np.concatenate(parts, axis=-1) for parts in others)
+    codes, random, *others, blocks = zip(*start.fold(step, add, recipes.shape[1] + 8), strict=True)
+    observed, weights, trials, offset = (np.concatenate(parts, axis=-1) for parts in others)
     weighted = spec.reader.weights is not None
     return Columns(
         observed=observed,
         weights=weights if weighted else None,
         trials=trials if weighted else None,
         offset=offset,
-        fixed=fixed,
+        blocks=[block for block in blocks if block.shape[1]],
         codes=[np.concatenate(parts) for parts in zip(*codes, strict=True)],
         levels=list(map(len, keys)),
         by_factor=[np.concatenate(parts, axis=-1) for parts in zip(*random, strict=True)],

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate, pairwise, starmap
 from operator import add
 from typing import TypeVar
 
@@ -20,36 +21,66 @@ from fitline.linalg import threads
 Folded = TypeVar("Folded")
 
 
+class DenseColumns:
+    """A row for each column. They stay in the blocks in which they were made, which BLAS can read without a copy."""
+
+    def __init__(self, blocks: Sequence[Matrix]) -> None:
+        edges = [0, *accumulate(block.shape[1] for block in blocks)]
+        self.windows, self.size = list(starmap(slice, pairwise(edges))), len(blocks[0])
+        self.blocks = dict(zip(edges[:-1], blocks, strict=True))
+
+    def _fold(self, step: Callable[[Matrix, slice], Folded]) -> Folded:
+        return threads.fold(lambda rows: step(self.blocks[rows.start], rows), add, self.windows)
+
+    def column(self, at: int) -> Vector:
+        return np.concatenate([block[at] for block in self.blocks.values()])
+
+    def times(self, effects: Vector) -> Vector:
+        return np.concatenate(self._fold(lambda block, _: [np.dot(effects, block)]))
+
+    def sums(self, values: Vector) -> Vector:
+        return np.asarray(self._fold(lambda block, rows: np.dot(block, values[rows])))
+
+    def squares(self, weights: Vector) -> Vector:
+        return np.asarray(self._fold(lambda block, rows: np.einsum("kn,kn,n->k", block, block, weights[rows])))
+
+    def products(self, weights: Vector) -> Matrix:
+        def step(block: Matrix, rows: slice) -> Matrix:
+            if weights[rows].min() < 0:
+                return np.asarray(np.dot(block * weights[rows], block.T))
+            weighted = block * np.sqrt(weights[rows])
+            return np.asarray(np.dot(weighted, weighted.T))
+
+        return self._fold(step)
+
+    def variances(self, root: Matrix, less: Matrix | None = None) -> Vector:
+        """Of each row, or of what `less` leaves of it, times coefficients whose covariance has this root."""
+
+        def step(block: Matrix, rows: slice) -> list[Vector]:
+            whitened = np.dot(root.T, block if less is None else block - less[:, rows])
+            return [np.einsum("kn,kn->n", whitened, whitened)]
+
+        return np.concatenate(self._fold(step))
+
+
 @dataclass(frozen=True, eq=False)
 class AllColumns:
-    dense: Matrix  # a row for each
+    dense: DenseColumns
     groups: RandomColumns | None
     prior: Vector
 
-    def _fold(self, step: Callable[[slice], Folded], merge: Callable[[Folded, Folded], Folded]) -> Folded:
-        return threads.fold(step, merge, threads.windows(0, self.dense.shape[1], 4 * len(self.dense)))
-
     def times(self, effects: Vector) -> Vector:
-        own = effects[: len(self.dense)]
-        found = np.concatenate(self._fold(lambda rows: [own @ self.dense[:, rows]], add))
-        return found + self.groups.times(effects[len(self.dense) :]) if self.groups else found
+        found = self.dense.times(effects[: self.dense.size])
+        return found + self.groups.times(effects[self.dense.size :]) if self.groups else found
 
     def sums(self, values: Vector) -> Vector:
-        dense = self._fold(lambda rows: self.dense[:, rows] @ values[rows], add)
-        return np.append(dense, self.groups.sums(values) if self.groups else [])
+        return np.append(self.dense.sums(values), self.groups.sums(values) if self.groups else [])
 
     def products(self, weights: Vector) -> Products:
-        def step(rows: slice) -> Matrix:
-            columns, own = self.dense[:, rows], weights[rows]
-            if own.min() < 0:
-                return np.asarray(np.dot(columns * own, columns.T))
-            weighted = columns * np.sqrt(own)
-            return np.asarray(np.dot(weighted, weighted.T))
-
-        dense = self._fold(step, add)
+        dense = self.dense.products(weights)
         if self.groups is None:
             return Products(dense)
-        across = np.array([self.groups.sums(column * weights) for column in self.dense])
+        across = np.array([self.groups.sums(self.dense.column(at) * weights) for at in range(self.dense.size)])
         return Products(dense, GroupProducts(self.groups.pattern, self.groups.products(weights), across))
 
     def transformed(self, matrices: Sequence[Matrix], effects: Matrix) -> Matrix:
@@ -60,17 +91,10 @@ class AllColumns:
 
     def variances(self, roots: Sequence[Matrix], inverse: Precision) -> Vector:
         """Of each row's predictor."""
-        left, found = self.dense, np.zeros(self.dense.shape[1])
-        if self.groups:
-            left = self.dense - np.array(list(map(self.groups.times, inverse.fits)))
-            found = self.groups.variances(roots[1:], inverse.group_inverse)
-
-        def step(rows: slice) -> None:
-            whitened = np.dot(inverse.root.T, left[:, rows])
-            found[rows] += np.einsum("kn,kn->n", whitened, whitened)
-
-        self._fold(step, lambda *_: None)
-        return found
+        if self.groups is None:
+            return self.dense.variances(inverse.root)
+        fitted = np.array(list(map(self.groups.times, inverse.fits)))
+        return self.dense.variances(inverse.root, less=fitted) + self.groups.variances(roots[1:], inverse.group_inverse)
 
     def root_slopes(
         self, products: Products, roots: Sequence[Matrix], inverse: Precision, pairs: Pairs

@@ -9,7 +9,7 @@ import numpy as np
 
 from fitline.arrays import Matrix, Vector
 from fitline.fit.additive.null_deviance import null_deviance
-from fitline.fit.kinds.gam.columns import AdditiveLaplace, AllColumns
+from fitline.fit.kinds.gam.columns import AdditiveLaplace, AllColumns, DenseColumns
 from fitline.fit.kinds.gam.optimum import Optimum, Problem
 from fitline.fit.kinds.gam.parameters import Parameters
 from fitline.fit.kinds.gam.refusals import not_converged, require_no_separation
@@ -27,6 +27,7 @@ from fitline.linalg import newton
 MANY_ROWS = 200  # for each effect; the weights then hardly move with the smoothness, and a quadratic shows the way
 # Gains in deviance that are not worth a further pass over many rows: for a start, a mode and the parameters.
 ROUGH_MODE, SETTLED_MODE, SETTLED = 10.0, 1e-10, 1e-6
+FIRST_MODE = 0.02  # for each row; the weights are then near enough to tell roughly how smooth the mode should be
 NUDGE = 1e-3
 VAGUE = 300.0  # a free effect is this uncertain only if its rows have next to no weight, as under separation
 
@@ -51,14 +52,17 @@ def generalized_optimum(problem: Problem, family: Family) -> Optimum:
 
 def _lowest(laplace: AdditiveLaplace) -> tuple[Mode, newton.Minimum] | None:
     parameters, many_rows = laplace.parameters, len(laplace.base) > MANY_ROWS * len(laplace.random.prior)
+    stages = [ROUGH_MODE]
     if many_rows:
-        laplace = replace(laplace, settled=SETTLED_MODE)
-    point = np.append(parameters.start, laplace.outcomes.own_start)
-    if (first := mode_at(replace(laplace, settled=ROUGH_MODE), point.copy())) is None:
-        return None
-    working = laplace.working(first).criterion
-    point[: laplace.count] = lowest(working, parameters, newton.minimise(working, parameters.start)).point
-    search = Search(laplace, mode_at(laplace, point, near=first))
+        laplace, stages = replace(laplace, settled=SETTLED_MODE), [FIRST_MODE * len(laplace.base), ROUGH_MODE]
+    point, rough = np.append(parameters.start, laplace.outcomes.own_start), None
+    for settled in stages:
+        if (rough := mode_at(replace(laplace, settled=settled), point, near=rough)) is None:
+            return None
+        working = laplace.working(rough).criterion
+        best = lowest(working, parameters, newton.minimise(working, parameters.start))
+        point = np.append(best.point, laplace.outcomes.own_start)
+    search = Search(laplace, mode_at(laplace, point, near=rough))
     if many_rows:
         found = newton.minimise(search, point, measure=partial(_working_curvature, laplace, search), settled=SETTLED)
     else:
@@ -75,9 +79,10 @@ def _laplace(problem: Problem, columns: Columns, family: Family) -> tuple[Additi
     weights = np.ones(len(observed)) if columns.weights is None else columns.weights
     mean = np.average(family.start(observed, weights), weights=weights)
     level = family.link.forward(np.array([mean]))[0]
-    flat = np.zeros(coordinates.size)
-    flat[: coordinates.free] = columns.fixed[: coordinates.free] @ (weights * (level - np.mean(columns.offset)))
-    base, variation = columns.offset + flat @ columns.fixed, 1.0
+    dense = DenseColumns(columns.blocks)
+    flat = dense.sums(weights * (level - np.mean(columns.offset)))
+    flat[coordinates.free :] = 0
+    base, variation = columns.offset + dense.times(flat), 1.0
     if family.estimates_dispersion:
         variation = min(float(np.sqrt(np.average((observed / mean - 1) ** 2, weights=weights))), 1)
     outcomes, spread = outcomes_of(columns, family, variation), variation
@@ -88,11 +93,11 @@ def _laplace(problem: Problem, columns: Columns, family: Family) -> tuple[Additi
     grouped = columns.random if problem.groups else None
     parameters = Parameters.of(
         coordinates.penalties,
-        information=np.einsum("kn,kn,n->k", columns.fixed, columns.fixed, curvature),
+        information=dense.squares(curvature),
         covariances=problem.groups.covariances if problem.groups else None,
         unit=variation * abs(level) / 4 if family.has_edge else variation,
     )
-    everything = AllColumns(columns.fixed, grouped, problem.prior(grouped.pattern.size if grouped else 0))
+    everything = AllColumns(dense, grouped, problem.prior(grouped.pattern.size if grouped else 0))
     return AdditiveLaplace(
         outcomes=outcomes, random=everything, base=base, fixed=np.zeros((0, len(base))), parameters=parameters
     ), flat

@@ -45,7 +45,8 @@ class Problem:
         columns = columns_of(start, factors, sums.keys, start.solution.shifted_directions)
         require_distinct(factors, columns.random.pattern)
         require_varying_outcomes(columns, factors, family)
-        base, variation = columns.offset + plain.effects @ columns.fixed, 1.0
+        fixed = np.hstack(columns.blocks)
+        base, variation = columns.offset + plain.effects @ fixed, 1.0
         if isinstance(family, Gamma):
             variation = min(float(np.sqrt(max(plain.pearson, 0) / total_weight)), 1)
         if variation < EXACT:
@@ -58,7 +59,7 @@ class Problem:
             random=columns.random,
             covariances=Covariances.of(factors, grams),
             base=base,
-            fixed=columns.fixed * stride,
+            fixed=np.multiply(fixed, stride, out=fixed),
             unit=unit,
         )
         scattering = scattering_factors(columns.random, laplace.covariances, factors)
