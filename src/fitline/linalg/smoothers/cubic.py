@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 from scipy.linalg import solve_triangular
 
-from fitline.arrays import Matrix, Vector
+from fitline.arrays import Indices, Matrix, Vector
+
+CELLS_PER_KNOT = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +36,25 @@ class Curves:
         """Each spline's sum over the points, whose pieces are found much sooner in order."""
         return np.asarray(np.ones(points.shape[1]) @ self._mixing(np.sort(points[0])) @ self._table)
 
+    def _cells(self, x: Vector) -> Indices:
+        """Where each x falls on an even grid over the knots."""
+        shares = np.fmax(np.fmin(x, self.knots[-1]), self.knots[0]) - self.knots[0]
+        shares /= self.knots[-1] - self.knots[0]
+        return (shares * (CELLS_PER_KNOT * len(self.knots))).astype(np.intp)
+
+    @cached_property
+    def _first_pieces(self) -> Indices:
+        """For each cell, the number of inner knots in those before it."""
+        return np.searchsorted(self._cells(self.knots[1:-1]), np.arange(CELLS_PER_KNOT * len(self.knots) + 1))
+
+    def _pieces(self, x: Vector) -> Indices:
+        """The number of inner knots below each x. Bisection is slow, so it serves only where knots crowd a cell."""
+        ends, piece = np.append(self.knots[1:-1], np.inf), self._first_pieces.take(self._cells(x))
+        piece += x > ends.take(piece)
+        further = np.flatnonzero(x > ends.take(piece))
+        piece[further] = np.searchsorted(ends, x[further])
+        return piece
+
     def _mixing(self, x: Vector) -> Any:
         """For each x, how much it takes of the values and bends at the two ends of its piece."""
         from scipy.sparse import csr_array
@@ -41,7 +62,7 @@ class Curves:
         knots, span = self.knots, self.knots[-1] - self.knots[0]
         if self.cyclic:
             x = knots[0] + (x - knots[0]) % span
-        piece = np.searchsorted(knots[1:-1], x)
+        piece = self._pieces(x)
         widths = np.diff(knots).take(piece)
         after = (x - knots.take(piece)) / widths
         before, sixths = 1 - after, (widths / span) ** 2 / 6
