@@ -7,12 +7,13 @@ from dataclasses import dataclass
 from math import comb
 
 import numpy as np
+from scipy.linalg import blas
 
 from fitline.arrays import Matrix, Vector
 from fitline.linalg.smoothers.cubic import Curves, after_line
 
 FEW_KNOTS = 120  # up to here, finding all eigenvectors is quicker than seeking some
-KERNEL_CELLS = 1 << 17  # computed at a time, so that they stay in the cache
+KERNEL_CELLS = 1 << 15  # computed at a time, so that they stay in the cache
 LEAST_ROUGHNESS = 1e-15  # a smaller share of the largest is rounding
 
 
@@ -30,28 +31,45 @@ class Plates:
         found = self.planes[0, :, None] + self.planes[1:].T @ (points - self.knots.mean(axis=1, keepdims=True))
         step = max(KERNEL_CELLS // self.knots.shape[1], 1)
         for start in range(0, points.shape[1], step):
-            found[:, start : start + step] += self.bumps.T @ _kernel(self.knots, points[:, start : start + step])
+            found[:, start : start + step] += (_kernel(points[:, start : start + step], self.knots) @ self.bumps).T
         return np.asarray(found)
 
 
-def _kernel(knots: Matrix, points: Matrix) -> Matrix:
+def _kernel(first: Matrix, second: Matrix) -> Matrix:
     """Twice the squared distance times the log of the distance."""
-    squares = (knots[0, :, None] - points[0]) ** 2
-    squares += (knots[1, :, None] - points[1]) ** 2
-    return np.asarray(squares * np.log(np.maximum(squares, np.finfo(float).tiny)))
+    squares, found = first[0, :, None] - second[0], first[1, :, None] - second[1]
+    np.square(squares, out=squares)
+    squares += np.square(found, out=found)
+    np.log(np.add(squares, np.finfo(float).tiny, out=found), out=found)
+    return np.asarray(np.multiply(squares, found, out=found))
+
+
+def _times_kernel(knots: Matrix) -> Callable[[Matrix], Matrix]:
+    """The product with the knots' own kernel. That is symmetric, so only half of it is made, and read."""
+    count = knots.shape[1]
+    half, step = np.zeros((count, count)), max(KERNEL_CELLS // count, 1)
+    for start in range(0, count, step):
+        half[start : start + step, start:] = _kernel(knots[:, start : start + step], knots[:, start:])
+
+    def times(vectors: Matrix) -> Matrix:
+        if vectors.shape[1] == 1:
+            return np.asarray(blas.dsymv(1.0, half.T, vectors[:, 0], lower=True)[:, None])
+        return np.asarray(blas.dsymm(1.0, half.T, vectors, lower=True))
+
+    return times
 
 
 def thin_plates(knots: Matrix, size: int) -> Plates:
     """With the constant, which is left out, they number `size`. Raises LinAlgError where rounding swamps them."""
-    kernel, centred = _kernel(knots, knots), knots - knots.mean(axis=1, keepdims=True)
+    times_kernel, centred = _times_kernel(knots), knots - knots.mean(axis=1, keepdims=True)
     flat = np.column_stack([np.ones(knots.shape[1]), centred.T])
-    bumps, roughness = _smoothest(lambda vectors: kernel @ vectors, flat, size)
+    bumps, roughness = _smoothest(times_kernel, flat, size)
     tilts = np.vstack([np.zeros(2), np.diag(1 / centred.std(axis=1))])
     lengths = np.linalg.norm(flat, axis=0)
     return Plates(
         knots=knots,
         bumps=np.column_stack([np.zeros((len(bumps), 2)), bumps]),
-        planes=np.column_stack([tilts, -np.linalg.lstsq(flat / lengths, kernel @ bumps)[0] / lengths[:, None]]),
+        planes=np.column_stack([tilts, -np.linalg.lstsq(flat / lengths, times_kernel(bumps))[0] / lengths[:, None]]),
         roughness=np.append([0.0, 0.0], roughness),
     )
 
