@@ -40,7 +40,7 @@ class Curves:
         """Where each x falls on an even grid over the knots."""
         shares = np.fmax(np.fmin(x, self.knots[-1]), self.knots[0]) - self.knots[0]
         shares /= self.knots[-1] - self.knots[0]
-        return (shares * (CELLS_PER_KNOT * len(self.knots))).astype(np.intp)
+        return np.asarray(shares * (CELLS_PER_KNOT * len(self.knots)), np.intp)
 
     @cached_property
     def _first_pieces(self) -> Indices:

@@ -30,7 +30,8 @@ class DenseColumns:
         self.blocks = dict(zip(edges[:-1], blocks, strict=True))
 
     def _fold(self, step: Callable[[Matrix, slice], Folded]) -> Folded:
-        return threads.fold(lambda rows: step(self.blocks[rows.start], rows), add, self.windows)
+        merge: Callable[[Folded, Folded], Folded] = add
+        return threads.fold(lambda rows: step(self.blocks[rows.start], rows), merge, self.windows)
 
     def column(self, at: int) -> Vector:
         return np.concatenate([block[at] for block in self.blocks.values()])
