@@ -47,16 +47,26 @@ def test_a_straight_smooth_has_the_tests_of_a_linear_model():
         assert compared[name][0] == pytest.approx(compared[name][1], 1e-3)
 
 
-@pytest.mark.parametrize("random", ["(1 | plot)", "(1 | plot) + (1 | month)"])
-def test_a_straight_smooth_has_the_variances_and_intervals_of_lmer(random):
+@pytest.mark.parametrize("random", ["(1 | plot)", "(1 | plot) + (1 | month)", "(x | plot)"])
+def test_a_straight_smooth_has_the_variances_and_errors_of_lmer(random):
     straight, linear = fl.gam(f"y ~ x + s(z) + {random}", DATA), fl.lmer(f"y ~ x + z + {random}", DATA)
     [smooth] = straight._fit.smooth_tests()
     assert smooth.edf == pytest.approx(1, abs=1e-4)
     assert smooth.statistic == pytest.approx(linear.tidy()["statistic"][2] ** 2, 1e-3)
-    assert straight.tidy()["df"][1] == pytest.approx(linear.tidy()["df"][1], 1e-2)
     for ask in (
         lambda fit: fit.variances().tidy()["std_dev"],
         lambda fit: fit.random_effects().tidy()["estimate"],
+        lambda fit: fit.predict(DATA, "confidence").select("fit", "std_error"),
+        lambda fit: fit.predict(DATA, "confidence", random=False).select("fit", "std_error"),
+    ):
+        np.testing.assert_allclose(ask(straight), ask(linear), atol=1e-3)
+
+
+@pytest.mark.parametrize("random", ["(1 | plot)", "(1 | plot) + (1 | month)"])
+def test_off_the_boundary_a_straight_smooth_has_the_intervals_of_lmer(random):
+    straight, linear = fl.gam(f"y ~ x + s(z) + {random}", DATA), fl.lmer(f"y ~ x + z + {random}", DATA)
+    assert straight.tidy()["df"][1] == pytest.approx(linear.tidy()["df"][1], 1e-2)
+    for ask in (
         lambda fit: fit.predict(DATA, "prediction")["upper"],
         lambda fit: fit.predict(DATA, "confidence", random=False)["upper"],
     ):
@@ -64,7 +74,8 @@ def test_a_straight_smooth_has_the_variances_and_intervals_of_lmer(random):
 
 
 def test_a_variance_at_its_boundary_is_not_taken_as_known():
-    straight, linear = fl.gam("y ~ x + s(z) + (x | plot)", DATA), fl.lmer("y ~ x + z + (x | plot)", DATA)
+    centred = DATA.with_columns(pl.col("z") - pl.col("z").mean())  # as a smooth is, so that the intercepts agree
+    straight, linear = fl.gam("y ~ x + s(z) + (x | plot)", centred), fl.lmer("y ~ x + z + (x | plot)", centred)
     np.testing.assert_allclose(straight.tidy()["std_error"], linear.tidy()["std_error"][:2], 1e-3)
     assert straight.tidy()["df"][1] < DATA["plot"].n_unique() < linear.tidy()["df"][1]
 
