@@ -116,3 +116,10 @@ def test_a_line_through_waves_is_offered_a_smooth():
     remedy = fl.lm("fast ~ x", data).check()["linearity"].remedies[0]
     assert remedy.code.startswith('fl.gam("fast ~ s(x, k=')
     assert np.std(np.asarray(refitted(remedy, data).residuals())) < 0.33
+
+
+def test_the_factor_that_gives_curves_their_heights_is_not_dropped():
+    data = rows().with_columns(x=pl.when(pl.col("side") == "left").then(pl.col("x")).otherwise(pl.col("x") + 0.8))
+    found = fl.gam("sound ~ side + s(x, by=side)", data).check()
+    assert "concurvity" in found.concerns and "side is confounded" in found["concurvity"].message
+    assert all("~ side + " in remedy.code for remedy in found["concurvity"].remedies)

@@ -46,7 +46,11 @@ def _with_k(basis: Smooth, sizes: Sequence[int]) -> str:
 
 def without_one(fit: Additive, labels: Sequence[str]) -> Iterator[tuple[str, Recipe]]:
     formula, written = fit.spec.formula, {smooth.label: smooth.basis.call.text for smooth in fit.smooths}
+    # Curves by a factor are centred, so without the factor its levels would be forced to one height.
+    heights = {smooth.basis.by.text for smooth in fit.smooths if smooth.basis.by and smooth.level is not None}
     for text in dict.fromkeys(written.get(label, label) for label in labels):
+        if text in heights:
+            continue
         kept = tuple(term for term in formula.terms if term_label(term) != text)
         if any(term_label(term) in written.values() for term in kept):
             yield f"the model without {text}", replace(fit.recipe, formula=rewritten(replace(formula, terms=kept)))
