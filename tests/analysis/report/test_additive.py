@@ -75,3 +75,8 @@ def test_the_report_writes_periods_and_random_terms_as_mgcv_does(rows, tmp_path)
     assert call in r_lines(fit._fit)
     fit.report(tmp_path / "report.html")
     assert "a cyclic cubic regression spline (k = 10, period 12)" in (tmp_path / "report.html").read_text()
+
+
+def test_a_bound_of_one_is_not_given_as_a_p_value(rows):
+    text = words("season ~ te(x, month) + s(x, by=z)", rows)
+    assert "season shows no clear change." in text and "p = 1" not in text

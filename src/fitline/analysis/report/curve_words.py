@@ -9,6 +9,7 @@ from fitline.errors import counted, listing
 from fitline.fit.model import Model
 
 MOST_STRETCHES = 6
+IDLE_BOUND = 0.995  # a curve's p-value may be an upper bound, and one that prints as 1.00 says nothing
 
 
 def subject(fit: Model) -> str:
@@ -34,7 +35,8 @@ def of_curve(curve: Curve) -> str:
     if np.isnan(curve.p_value):
         return f"the relation with {name} is a curve, for which this fit has no test. The plot shows it."
     if not curve.varies:
-        return f"as {name} goes {whole}, {subject(fit)} {verb(fit, 'show')} no clear change ({test})."
+        evidence = f" ({test})" if curve.p_value < IDLE_BOUND else ""
+        return f"as {name} goes {whole}, {subject(fit)} {verb(fit, 'show')} no clear change{evidence}."
     if curve.period is not None:
         return _of_cycle(curve, curve.period)
     if not stretches:
