@@ -128,3 +128,8 @@ def test_what_varies_between_few_groups_keeps_its_level():
         data = {"y": y, "treated": group % 2, "height": rng.random(8)[group], "group": group}
         p_values.append(fl.gam("y ~ treated + s(height, k = 4) + (1 | group)", data).anova().tidy()["p_value"])
     assert np.mean(np.array(p_values) < 0.05, axis=0).max() <= 0.08
+
+
+def test_the_family_is_named_as_the_reason_for_no_prediction_interval():
+    with refused("negative", "interval='confidence'"):
+        fl.gam("count ~ s(x)", DATA, "negative_binomial").predict(DATA, "prediction")

@@ -86,7 +86,12 @@ class AdditiveFit(Additive):
         raise ModelError("An additive model has no profile intervals. Use method='wald'.")
 
     def scatter(self) -> float:
-        return self.scale if self.family.normal else super().scatter()
+        if not self.family.normal:
+            raise ModelError(
+                f"A prediction interval needs normal errors, which the {self.family.name} family does not have. "
+                "Use interval='confidence'."
+            )
+        return self.scale
 
     def glance(self) -> dict[str, Any]:
         rows, explained = self.tally.used, self.deviance_explained
