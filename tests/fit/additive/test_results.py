@@ -133,3 +133,11 @@ def test_what_varies_between_few_groups_keeps_its_level():
 def test_the_family_is_named_as_the_reason_for_no_prediction_interval():
     with refused("negative", "interval='confidence'"):
         fl.gam("count ~ s(x)", DATA, "negative_binomial").predict(DATA, "prediction")
+
+
+def test_the_unit_of_a_gamma_models_weights_does_not_change_its_aic():
+    data = DATA.with_columns(size=pl.col("y").exp(), tenfold=10 * pl.col("w"))
+    fit, rescaled = (fl.gam("size ~ s(x)", data, "gamma", "log", weights) for weights in ("w", "tenfold"))
+    assert rescaled.glance()["aic"][0] == pytest.approx(fit.glance()["aic"][0], 1e-5)
+    assert "do not compare" in " ".join(str(fit.summary()).split())
+    assert "do not compare" not in " ".join(str(fl.gam("size ~ s(x)", data, "gamma", "log").summary()).split())

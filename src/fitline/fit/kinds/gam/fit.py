@@ -124,7 +124,13 @@ class AdditiveFit(Additive):
         return [*lines, explained, size, *missing_lines(self)]
 
     def notes(self) -> list[str]:
-        return super().notes() + family_notes(self) + self.cautions()
+        notes = super().notes() + family_notes(self) + self.cautions()
+        if self.given_weights and self.family.estimates_dispersion and not self.family.normal:
+            notes.append(
+                "The log-likelihood and AIC take the weights as precisions, as the fit does. Those of glm and mgcv "
+                "take them as counts of rows, and do not compare with these."
+            )
+        return notes
 
     def cautions(self) -> list[str]:
         if self.overdispersion is None:
