@@ -328,15 +328,17 @@ def average_count(rng, groups):
 
 
 def smooth_curve(rng, rows, of):
-    """At a random place, since a smooth's band holds on average along the curve. The treatment adds 1."""
+    """A smooth's band holds on average along the curve, so it scores the share that it covers. The treatment adds 1."""
     x, treated, at = rng.uniform(size=rows), np.arange(rows) % 2, rng.uniform()
     fit = fl.gam("y ~ treated + s(x)", {"x": x, "treated": treated, "y": rng.normal(np.sin(6 * x) + treated, 0.5)})
     if of == "coefficient":
         return holds(fit.tidy(), 1)
     if of == "slope":
         return holds(fit.slopes("x", at={"x": at}).tidy(), 6 * np.cos(6 * at))
-    truth = np.sin(6 * at) if of == "confidence" else rng.normal(np.sin(6 * at), 0.5)
-    return holds(fit.predict({"x": at, "treated": 0}, of), truth)
+    places = (np.arange(50) + at) / 50
+    truth = np.sin(6 * places) if of == "confidence" else rng.normal(np.sin(6 * places), 0.5)
+    band = fit.predict({"x": places, "treated": np.zeros(50)}, of)
+    return np.mean((np.asarray(band["lower"]) <= truth) & (truth <= np.asarray(band["upper"])))
 
 
 def case(name, covers, target=TARGET, sets=SETS, **design):
@@ -443,7 +445,11 @@ CASES = [
     case("glmer: mean count over 8 groups", average_count, sets=400, groups=8),
     *(
         case(f"gam: {of}, {rows} rows", smooth_curve, sets=600, rows=rows, of=of)
-        for of in ("coefficient", "confidence", "prediction", "slope")
+        for of in ("coefficient", "prediction", "slope")
+        for rows in (30, 200)
+    ),
+    *(
+        case(f"gam: confidence, {rows} rows", smooth_curve, 0.92, 2000, rows=rows, of="confidence")
         for rows in (30, 200)
     ),
     case("sma: slope, 12 rows", both_measured, fitter=fl.sma, rows=12),
