@@ -77,6 +77,7 @@ def test_a_single_smooth_has_the_highest_restricted_likelihood(seed):
     assert fit.glance()["edf"][0] == pytest.approx(40 - np.sum(1 / (1 + np.exp(best) * sizes)), abs=1e-3)
 
 
+@pytest.mark.filterwarnings("ignore:The data are overdispersed")  # by the groups that the formula leaves out
 @pytest.mark.parametrize("family", FAMILIES[1:])
 def test_the_short_cut_for_many_rows_ends_at_the_same_fit(family, monkeypatch):
     data, formula = study(5000), f"{family} ~ s(x) + s(z, bs='cr')"
