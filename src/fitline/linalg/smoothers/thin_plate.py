@@ -11,6 +11,7 @@ from scipy.linalg import blas
 
 from fitline.arrays import Matrix, Vector
 from fitline.linalg.smoothers.cubic import Curves, after_line
+from fitline.linalg.threads import quiet_blas
 
 FEW_KNOTS = 120  # up to here, finding all eigenvectors is quicker than seeking some
 KERNEL_CELLS = 1 << 15  # computed at a time, so that they stay in the cache
@@ -30,8 +31,10 @@ class Plates:
         """A row for each function."""
         found = self.planes[0, :, None] + self.planes[1:].T @ (points - self.knots.mean(axis=1, keepdims=True))
         step = max(KERNEL_CELLS // self.knots.shape[1], 1)
-        for start in range(0, points.shape[1], step):
-            found[:, start : start + step] += (_kernel(points[:, start : start + step], self.knots) @ self.bumps).T
+        with quiet_blas(points.shape[1], len(self.bumps)):
+            for start in range(0, points.shape[1], step):
+                part = slice(start, start + step)
+                found[:, part] += (_kernel(points[:, part], self.knots) @ self.bumps).T
         return np.asarray(found)
 
 
@@ -63,13 +66,15 @@ def thin_plates(knots: Matrix, size: int) -> Plates:
     """With the constant, which is left out, they number `size`. Raises LinAlgError where rounding swamps them."""
     times_kernel, centred = _times_kernel(knots), knots - knots.mean(axis=1, keepdims=True)
     flat = np.column_stack([np.ones(knots.shape[1]), centred.T])
-    bumps, roughness = _smoothest(times_kernel, flat, size)
+    with quiet_blas(len(flat) ** 2):  # SciPy's threads and NumPy's would spin against each other
+        bumps, roughness = _smoothest(times_kernel, flat, size)
+        heights = times_kernel(bumps)
     tilts = np.vstack([np.zeros(2), np.diag(1 / centred.std(axis=1))])
     lengths = np.linalg.norm(flat, axis=0)
     return Plates(
         knots=knots,
         bumps=np.column_stack([np.zeros((len(bumps), 2)), bumps]),
-        planes=np.column_stack([tilts, -np.linalg.lstsq(flat / lengths, times_kernel(bumps))[0] / lengths[:, None]]),
+        planes=np.column_stack([tilts, -np.linalg.lstsq(flat / lengths, heights)[0] / lengths[:, None]]),
         roughness=np.append([0.0, 0.0], roughness),
     )
 
@@ -79,7 +84,8 @@ def thin_plate_curves(knots: Vector, size: int) -> Curves:
     shares = (knots - knots[0]) / (knots[-1] - knots[0])
     shares -= shares.mean()
     flat = np.column_stack([np.ones(len(knots)), shares])
-    bumps, roughness = _smoothest(lambda vectors: _distance_sums(shares, vectors, power=3), flat, size)
+    with quiet_blas(len(flat) ** 2):
+        bumps, roughness = _smoothest(lambda vectors: _distance_sums(shares, vectors, power=3), flat, size)
     values, bends = _distance_sums(shares, bumps, power=3), 6 * _distance_sums(shares, bumps, power=1)
     bends[[0, -1]] = 0
     return after_line(knots, values - flat @ np.linalg.lstsq(flat, values)[0], bends, roughness)
