@@ -141,3 +141,10 @@ def test_refusals(ask, parts):
 
 def test_what_does_not_apply_is_absent():
     assert not any(hasattr(fl.tree("y ~ x", DATA), name) for name in ("coef", "check", "confint", "anything"))
+
+
+@pytest.mark.parametrize(("count", "min_split"), [(20, 20), (21, 20), (22, 20), (15, 5), (100, 100)])
+def test_a_clear_step_is_found_in_just_enough_rows_for_a_split(count, min_split):
+    x = np.arange(count)
+    fit = fl.tree("y ~ x", {"x": x, "y": 10.0 * (x >= count // 2) + np.sin(x) / 10}, min_split=min_split)
+    assert fit.tidy()["estimate"].to_list() == pytest.approx([0, 10], abs=0.1)

@@ -23,6 +23,11 @@ class Limits:
     price: float  # what a split must gain, on average with those that it leads to
     patience: int = DEEPEST  # how many splits in a row may gain less, in the hope of a better one below
 
+    @property
+    def fewest(self) -> int:
+        """The rows that a split needs."""
+        return max(self.min_split, 2 * self.min_leaf)
+
 
 class Link(NamedTuple):
     """Splits that are pruned together."""
@@ -50,14 +55,13 @@ def centred(sample: Sample, rows: Indices) -> tuple[Node, Vector]:
 def grown(sample: Sample, orders: Indices, limits: Limits) -> Node:
     """The tree of the rows in `orders`, pruned at the limits' price."""
     search, goes_left = Search(sample, limits.min_leaf), np.empty(len(sample.response), bool)
-    fewest = max(limits.min_split, 2 * limits.min_leaf)
 
     def grow(orders: Indices, depth: int, budget: float, weak: int) -> tuple[Node, Link | None]:
         """`budget` is the most that splits here could gain, less the price of those that lead here."""
         rows = orders[0]
         leaf, weighted = centred(sample, rows)
         budget = min(budget, leaf.squares)
-        if leaf.rows < fewest or depth == DEEPEST or budget <= limits.price:
+        if leaf.rows < limits.fewest or depth == DEEPEST or budget <= limits.price:
             return leaf, None
         best = search.best(orders, weighted)
         if best is None or best.gain <= NO_GAIN * leaf.squares:

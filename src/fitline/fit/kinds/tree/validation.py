@@ -45,8 +45,11 @@ def validated(sample: Sample, limits: Limits, folds: Indices) -> tuple[Node, Vec
         if fold < 0:
             return grown(sample, sample.orders, limits)
         kept = folds != fold
-        orders = divided(sample.orders, kept, on_left=int(kept.sum()))[0]
-        return grown(sample, orders, replace(limits, price=limits.price * shares[fold]))
+        rows = int(kept.sum())
+        own = replace(limits, price=limits.price * shares[fold])
+        if rows < limits.fewest <= count:  # or no split, however clear, could be confirmed
+            own = replace(own, min_split=rows, min_leaf=max(min(limits.min_leaf, rows // 2), 1))
+        return grown(sample, divided(sample.orders, kept, on_left=rows)[0], own)
 
     left_out = range(-1, len(shares))
     parts = (
