@@ -35,4 +35,8 @@ cases <- c(
   case("y ~ soil + factor(z)", 0.002, min_split = 30, min_leaf = 12),
   case("crossed ~ x + burnt", 0.05)
 )
+ranked <- transform(d, soil = ordered(soil, c("till", "clay", "sand", "silt", "loam", "peat")), z = ordered(z))
+fit <- rpart(y ~ x + soil + z, ranked, weights = w, cp = 0.002, maxsurrogate = 0)
+grid <- expand.grid(x = c(-1, 0.2, 1), soil = sort(unique(ranked$soil)), z = sort(unique(ranked$z)))
+writeLines(sprintf('{"fitted":%s,"grid":%s}', numbers(predict(fit)), numbers(predict(fit, grid))), "trees_ordered.json")
 writeLines(c("[", paste(cases, collapse = ",\n"), "]"), "trees.json")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from fitline.analysis.fitting import fitted, sought_names
@@ -138,13 +138,16 @@ def tree(
     min_split: int = 20,
     min_leaf: int = 7,
     weights: Any = None,
+    ordered: str | Sequence[str] | None = None,
 ) -> TreeFit[Given]:
     """Grow a regression tree (CART), and prune it by seeded tenfold cross-validation and the one-standard-error rule.
 
     With `cp`, it is rpart's tree: each split must explain that share of the variation. A group of fewer than
-    `min_split` rows is not split, and no leaf has fewer than `min_leaf`.
+    `min_split` rows is not split, and no leaf has fewer than `min_leaf`. The factors named in `ordered` are cut
+    only along the order of their levels, as rpart cuts an ordered factor.
     """
-    return TreeFit(_fitted("tree", formula, data, cp=cp, min_split=min_split, min_leaf=min_leaf, weights=weights))
+    limits = {"cp": cp, "min_split": min_split, "min_leaf": min_leaf}
+    return TreeFit(_fitted("tree", formula, data, weights=weights, ordered=ordered, **limits))
 
 
 def load(path: str | os.PathLike[str]) -> AnyFit:

@@ -113,6 +113,10 @@ def r_lines(fit: Model) -> str:
     if isinstance(fit, Additive):
         lines += mgcv.preparation(fit)
         common += mgcv.knots(fit)
+    if isinstance(fit, Partition):
+        for term in fit.ordered:
+            levels = ", ".join(json.dumps(level, ensure_ascii=False) for level in fit.spec.levels[term])
+            lines.append(f"data${term} <- ordered(data${term}, c({levels}))")
     if weights := options.get("weights"):
         common += f", weights = {_r_weights(fit, weights)}"
     lines += [f"fit <- {fit.r_call(common)}", fit.r_summary]

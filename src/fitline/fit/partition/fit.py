@@ -61,6 +61,7 @@ class Partition(Model):
     pruning: Pruning
     folds: int
     cp: float | None  # None where cross-validation chose the size
+    ordered: tuple[str, ...]  # the terms of the factors that are cut along their levels
 
     @property
     def chosen(self) -> int:

@@ -50,7 +50,8 @@ class Among:
     levels: Sequence[str]
 
     def within(self, earlier: Any) -> Among:
-        return self
+        possible = set(earlier.levels)
+        return replace(self, levels=[level for level in self.levels if level in possible])
 
     def text(self, most_levels: int | None = None) -> str:
         names = [f'"{level}"' if "," in level or " or " in level or not level else level for level in self.levels]
@@ -87,11 +88,17 @@ def branches(fit: Partition) -> list[Branch]:
     def descend(node: Node, path: Sequence[Condition]) -> Iterator[Branch]:
         yield Branch(node, path)
         if node.fork:
-            left, right = _conditions(fit, node.fork)
+            left, right = (_narrowed(one, path) for one in _conditions(fit, node.fork))
             yield from descend(node.fork.left, [*path, left])
             yield from descend(node.fork.right, [*path, right])
 
     return list(descend(fit.root, []))
+
+
+def _narrowed(condition: Condition, path: Sequence[Condition]) -> Condition:
+    """Without the levels that earlier splits sent elsewhere."""
+    earlier = [one for one in path if isinstance(one, Among) and one.name == condition.name]
+    return condition.within(earlier[-1]) if earlier and isinstance(condition, Among) else condition
 
 
 def leaf_branches(fit: Partition) -> list[Branch]:

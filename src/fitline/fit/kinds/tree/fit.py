@@ -16,10 +16,10 @@ from fitline.design.learn import learn, plan, require_rows
 from fitline.design.reader import Rows, Tally
 from fitline.design.spec import DesignSpec
 from fitline.errors import DataError, ModelError, counted
-from fitline.fit.kinds.tree import refusals
+from fitline.fit.kinds.tree import factors, refusals
 from fitline.fit.kinds.tree.growth import Limits, centred
 from fitline.fit.kinds.tree.sample import Sample
-from fitline.fit.kinds.tree.saving import restored_node, restored_pruning
+from fitline.fit.kinds.tree.saving import restored_factors, restored_node, restored_pruning
 from fitline.fit.kinds.tree.validation import FOLDS, seeded_folds, validated
 from fitline.fit.least_squares import expanded
 from fitline.fit.model import join_rows
@@ -34,6 +34,7 @@ MIN_SPLIT, MIN_LEAF = 20, 7
 # The tree that cross-validation prunes. A split that explains less than a thousandth is not worth a reader's time.
 LOWEST_CP, PATIENCE = 0.001, 2
 NEAR_LOWEST_CP = 1.2 * LOWEST_CP  # a tree chosen here is nearly all that was grown
+FACTOR_LISTS = ("ordered", "out_of_order")
 
 
 @register
@@ -45,11 +46,13 @@ class RegressionTree(Partition):
         Option("cp", "The share of variation that a split must explain; by default cross-validation prunes.", float),
         Option("min_split", f"The fewest rows that may be split; by default {MIN_SPLIT}.", int),
         Option("min_leaf", f"The fewest rows in a leaf; by default {MIN_LEAF}.", int),
+        Option("ordered", "Factors to cut only along the order of their levels.", metavar="COLUMN,..."),
     )
     r_summary = "print(fit)"
 
     min_split: int
     min_leaf: int
+    out_of_order: tuple[str, ...]  # the terms of the factors whose own order some split breaks
 
     @classmethod
     def fit(
@@ -60,6 +63,7 @@ class RegressionTree(Partition):
         min_split: int = MIN_SPLIT,
         min_leaf: int = MIN_LEAF,
         weights: Any = None,
+        ordered: object = None,
         **_: Any,
     ) -> Self:
         refusals.check_options(cp=cp, min_split=min_split, min_leaf=min_leaf)
@@ -69,19 +73,24 @@ class RegressionTree(Partition):
         source, weight = attach_weights(source, weights)
         spec = learn(plan(terms, weight, source), source)
         refusals.check_columns(spec)
-        sample, tally = _gathered(spec, source)
+        columns, tally, own_order = _gathered(spec, source)
+        in_order = factors.asked_in_order(ordered, spec, own_order)
+        sample = _sample(spec, columns, in_order)
         squares = _total_squares(sample, spec)
         if cp is None:
             limits = Limits(min_split=min_split, min_leaf=min_leaf, price=LOWEST_CP * squares, patience=PATIENCE)
         else:
             limits = Limits(min_split=min_split, min_leaf=min_leaf, price=cp * squares)
         whole, prices, pruning = validated(sample, limits, seeded_folds(sample))
+        root = whole.pruned(prices[pruning.simplest_adequate]) if cp is None else whole
         return cls(
             spec=spec,
             source=source,
             tally=tally,
             fingerprints=blocks.fingerprints_of(spec, source) if source.borrowed else (),
-            root=whole.pruned(prices[pruning.simplest_adequate]) if cp is None else whole,
+            root=root,
+            ordered=in_order,
+            out_of_order=factors.split_out_of_order(root, spec, own_order),
             pruning=pruning,
             folds=min(FOLDS, tally.used),
             cp=None if cp is None else float(cp),
@@ -94,6 +103,7 @@ class RegressionTree(Partition):
             "cp": self.cp,
             "min_split": None if self.min_split == MIN_SPLIT else self.min_split,
             "min_leaf": None if self.min_leaf == MIN_LEAF else self.min_leaf,
+            "ordered": factors.column_names_of(self.ordered, self.spec) or None,
             **super().options(),
         }
 
@@ -124,6 +134,12 @@ class RegressionTree(Partition):
         return [f"{size}, {how}.", f"R-squared: {self.r_squared:z.3f},  cross-validated: {self.cv_r_squared:z.3f}"]
 
     def notes(self) -> list[str]:
+        notes = self._size_notes()
+        if self.out_of_order:
+            notes.append(factors.order_note(self.out_of_order, self.spec))
+        return notes
+
+    def _size_notes(self) -> list[str]:
         pruning, fewest = self.pruning, max(self.min_split, 2 * self.min_leaf)
         if not self.root.squares:
             return [f"The response {self.spec.formula.response.text} is constant, so there is nothing to split."]
@@ -165,7 +181,9 @@ class RegressionTree(Partition):
 
     def state(self) -> dict[str, Any]:
         limits = {"cp": self.cp, "min_split": self.min_split, "min_leaf": self.min_leaf, "folds": self.folds}
-        return {"root": asdict(self.root), "pruning": self.pruning.columns(), **limits}
+        texts = [term.text for term in predictor_terms(self.spec)]
+        orders = {name: [texts.index(text) for text in getattr(self, name)] for name in FACTOR_LISTS}
+        return {"root": asdict(self.root), "pruning": self.pruning.columns(), **limits, **orders}
 
     @classmethod
     def restored_fields(cls, state: State, spec: DesignSpec, tally: Tally) -> dict[str, Any]:
@@ -176,6 +194,7 @@ class RegressionTree(Partition):
             "pruning": restored_pruning(state.part("pruning")),
             "cp": state.number("cp", low=0, high=1) if state.has("cp") else None,
             **{name: state.count(name, low=1) for name in ("min_split", "min_leaf", "folds")},
+            **{name: restored_factors(state, name, spec) for name in FACTOR_LISTS},
         }
 
 
@@ -183,18 +202,27 @@ def _leaves(count: int) -> str:
     return "1 leaf" if count == 1 else f"{count:,} leaves"
 
 
-def _gathered(spec: DesignSpec, source: Source) -> tuple[Sample, Tally]:
-    def step(rows: Rows) -> list[tuple[Tally, list[Any]]]:
+def _gathered(spec: DesignSpec, source: Source) -> tuple[list[Any], Tally, set[str]]:
+    """The response, predictors and any weights; their tally; and the factors that have an order of their own."""
+
+    def step(rows: Rows) -> list[tuple[Tally, list[Any], set[str]]]:
         weights = [] if rows.weights is None else [rows.weights]
-        return [(rows.tally, [spec.response(rows.scope), *predictors_of(spec, rows.scope), *weights])]
+        columns = [spec.response(rows.scope), *predictors_of(spec, rows.scope), *weights]
+        return [(rows.tally, columns, factors.with_own_order(spec, rows.scope))]
 
     parts = source.fold(spec.reader.request, lambda chunk: blocks.fold_rows(spec, step, add, extra=0, chunk=chunk), add)
-    tally = reduce(Tally.merge, [tally for tally, _ in parts])
+    tally = reduce(Tally.merge, [tally for tally, _, _ in parts])
     require_rows(tally)
-    response, *predictors = join_rows([columns for _, columns in parts])
+    own_order = set.intersection(*(terms for _, _, terms in parts))
+    return list(join_rows([columns for _, columns, _ in parts])), tally, own_order
+
+
+def _sample(spec: DesignSpec, columns: list[Any], in_order: tuple[str, ...]) -> Sample:
+    response, *predictors = columns
     weights = None if spec.reader.weights is None else predictors.pop()
-    factors = [at for at, term in enumerate(predictor_terms(spec)) if term.text in spec.levels]
-    return Sample.of(response, weights=weights, predictors=predictors, factors=factors), tally
+    places = {term.text: at for at, term in enumerate(predictor_terms(spec)) if term.text in spec.levels}
+    ordinal = {places[text]: len(spec.levels[text]) for text in in_order}
+    return Sample.of(response, weights=weights, predictors=predictors, factors=places.values(), ordinal=ordinal)
 
 
 def _total_squares(sample: Sample, spec: DesignSpec) -> float:

@@ -25,12 +25,20 @@ class Sample:
     predictors: Predictors
     ranks: Predictors  # of each predictor's values, with equal ones sharing a rank
     summed: Mapping[int, Vector | None]  # for each such predictor, its distinct values; None for a factor
-    ordered: Sequence[int]  # the other predictors
+    ordinal: Mapping[int, int]  # for each factor that is cut along its levels, their number
+    ordered: Sequence[int]  # the predictors that are not summed
     tied: Sequence[bool]  # whether each of those repeats a value
     orders: Indices  # the rows as they come, and then in the order of each of those
 
     @classmethod
-    def of(cls, response: Vector, weights: Vector | None, predictors: Predictors, factors: Collection[int]) -> Sample:
+    def of(
+        cls,
+        response: Vector,
+        weights: Vector | None,
+        predictors: Predictors,
+        factors: Collection[int],
+        ordinal: Mapping[int, int],
+    ) -> Sample:
         count, ranks = len(response), list(predictors)
         summed: dict[int, Vector | None] = dict.fromkeys(factors)
         orders = {}
@@ -47,6 +55,7 @@ class Sample:
             predictors=predictors,
             ranks=[one.astype(np.min_scalar_type(one.max())) for one in ranks],
             summed=summed,
+            ordinal=ordinal,
             ordered=list(orders),
             tied=[ranks[at].max() < count - 1 for at in orders],
             orders=np.array([np.arange(count), *orders.values()]),

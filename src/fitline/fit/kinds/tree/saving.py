@@ -41,3 +41,10 @@ def restored_pruning(saved: State) -> Pruning:
     require(count, "leaves")
     shares = {name: saved.vector(name, count, finite=False) for name in ("cp", "error", "cv_error", "cv_std_error")}
     return Pruning(leaves=saved.counts("leaves", count, low=1), **shares)
+
+
+def restored_factors(saved: State, name: str, spec: DesignSpec) -> tuple[str, ...]:
+    terms = predictor_terms(spec)
+    texts = tuple(terms[at].text for at in saved.counts(name, saved.length(name), high=len(terms) - 1))
+    require(all(text in spec.levels for text in texts), name)
+    return texts

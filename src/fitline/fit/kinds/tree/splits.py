@@ -88,7 +88,8 @@ class Search:
             return None
         sums = np.bincount(codes, residuals)
         totals = counts if weights is None else np.bincount(codes, weights)
-        if values is None:
+        level_count = self.sample.ordinal.get(variable)
+        if values is None and level_count is None:
             means = sums[present] / totals[present]
             # Equal means must stay in the order of the levels, whatever the rounding of their sums.
             present = present[(means / (np.abs(means).max() or 1)).round(11).argsort(kind="stable")]
@@ -97,6 +98,10 @@ class Search:
         gains[(on_left < self.min_leaf) | (on_left > len(rows) - self.min_leaf)] = 0
         gain = float(gains.max())
         place = int((gains >= gain * TIE).argmax()) + 1
+        if level_count is not None:
+            # Levels that have no row here go to the nearer side.
+            left, right = np.split(np.arange(level_count), [(present[place - 1] + present[place]) // 2 + 1])
+            return Candidate(gain, LevelSets(variable, left=left, right=right))
         if values is None:
             return Candidate(gain, LevelSets(variable, left=np.sort(present[:place]), right=np.sort(present[place:])))
         return Candidate(gain, _cut(variable, values[present[place - 1 : place + 1]]))
