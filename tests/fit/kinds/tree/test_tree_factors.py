@@ -40,3 +40,11 @@ def test_a_note_says_when_a_split_breaks_the_order_of_the_levels():
 def test_an_order_is_not_guessed(ordered, reason):
     with pytest.raises(fl.FitlineError, match=reason):
         fl.tree("y ~ soil", PLAIN, ordered=ordered)
+
+
+def test_a_column_of_names_is_pointed_out_in_print_and_in_the_report(tmp_path):
+    fit = fl.tree("y ~ x + factor(name)", PLAIN.with_row_index("name"))
+    fit.report(tmp_path / "tree.html")
+    assert "factor(name) has 300 levels in 300 rows" in words(fit)
+    assert "factor(name) has 300 levels in 300 rows" in (tmp_path / "tree.html").read_text()
+    assert "levels in" not in words(fl.tree("y ~ x + factor(z)", PLAIN))

@@ -1,4 +1,4 @@
-"""Which of a tree's factors keep the order of their levels."""
+"""Which of a tree's factors keep the order of their levels, and which have too many."""
 
 from collections.abc import Collection, Iterable
 
@@ -10,6 +10,9 @@ from fitline.design.spec import DesignSpec
 from fitline.errors import OptionError, listing
 from fitline.fit.partition.fit import predictor_terms
 from fitline.fit.partition.nodes import LevelSets, Node
+
+# Sets of so many levels with so few rows fit noise well enough to be split before a real predictor.
+MANY_LEVELS, FEW_ROWS_A_LEVEL = 10, 5
 
 
 def columns_of(spec: DesignSpec) -> dict[str, str]:
@@ -65,3 +68,14 @@ def order_note(terms: Collection[str], spec: DesignSpec) -> str:
         f"The levels of {listing(names)} were grouped without regard to their order. If they are ranks, as of an "
         f"ordered factor in R, give ordered={names!r}."
     )
+
+
+def crowding_notes(spec: DesignSpec, rows: int, ordered: Collection[str]) -> list[str]:
+    terms = predictor_terms(spec)
+    counts = {term.text: len(spec.levels.get(term.text, ())) for term in terms if term.text not in ordered}
+    return [
+        f"{text} has {count:,} levels in {rows:,} rows. Sets of them can fit almost any response, so {text} can crowd "
+        "out predictors that matter, and leave too small a tree. Try the tree without it."
+        for text, count in counts.items()
+        if len(terms) > 1 and count >= MANY_LEVELS and rows < FEW_ROWS_A_LEVEL * count
+    ]

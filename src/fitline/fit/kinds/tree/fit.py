@@ -134,7 +134,7 @@ class RegressionTree(Partition):
         return [f"{size}, {how}.", f"R-squared: {self.r_squared:z.3f},  cross-validated: {self.cv_r_squared:z.3f}"]
 
     def notes(self) -> list[str]:
-        notes = self._size_notes()
+        notes = self._size_notes() + factors.crowding_notes(self.spec, self.tally.used, self.ordered)
         if self.out_of_order:
             notes.append(factors.order_note(self.out_of_order, self.spec))
         return notes
