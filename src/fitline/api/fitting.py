@@ -53,8 +53,9 @@ def glm(
     *,
     firth: bool = False,
 ) -> GlmFit[Given]:
-    """Fit a generalized linear model. `family` is "binomial", "quasibinomial", "poisson", "quasipoisson" or "gamma".
+    """Fit a generalized linear model.
 
+    `family` is "binomial", "quasibinomial", "poisson", "quasipoisson", "negative_binomial" or "gamma".
     A binomial response is 0 and 1, two labels, `cbind(yes, no)`, or shares with their totals as `weights`.
     `firth=True` maximizes Firth's penalized likelihood, whose estimates are finite even under separation.
     """

@@ -49,7 +49,7 @@ Data: TypeAlias = (
     | Iterator[GivesPolars]
 )
 
-Family: TypeAlias = Literal["binomial", "quasibinomial", "poisson", "quasipoisson", "gamma"]
+Family: TypeAlias = Literal["binomial", "quasibinomial", "poisson", "quasipoisson", "negative_binomial", "gamma"]
 AdditiveFamily: TypeAlias = Literal["gaussian", "binomial", "poisson", "negative_binomial", "gamma"]
 MixedFamily: TypeAlias = Literal["binomial", "poisson", "negative_binomial", "gamma"]
 Link: TypeAlias = Literal["logit", "probit", "cloglog", "log", "identity", "sqrt", "inverse"]

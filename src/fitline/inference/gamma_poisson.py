@@ -3,6 +3,8 @@
 `clumping` is 1 / theta. At zero the counts are Poisson.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.polynomial.polynomial import polyder, polyval
 from scipy import special
@@ -13,6 +15,8 @@ STIRLING = np.array([0, 1 / 12, 0, -1 / 360, 0, 1 / 1260, 0, -1 / 1680])  # what
 STIRLING_SLOPE = polyder(STIRLING)
 LARGE_SHAPE = 30.0  # from here on, that series is exact in float64
 SMALL = 1e-3  # below this, five terms of the logarithm's series are
+NUDGE = 1e-7  # of the clumping; a difference of slopes then gives the curvature to about six digits
+TINY = 1e-300
 
 
 def log_ratio(x: Vector) -> Vector:
@@ -56,3 +60,31 @@ def log_peak(shape: Vector | float) -> Vector:
 def log_peak_slope(shape: Vector | float) -> Vector:
     large = 0.5 / shape + polyval(1 / shape, STIRLING_SLOPE) / shape**2
     return np.where(shape < LARGE_SHAPE, np.log(shape) - special.digamma(shape), large)
+
+
+def log_probability(counts: Vector, mean: Vector, clumping: float) -> Vector:
+    free_of_mean = _by_count(counts, lambda values: log_coefficient(values, clumping))
+    growth = np.log1p(mean * clumping)
+    of_zero = growth / clumping if clumping else mean
+    return np.asarray(free_of_mean + counts * (np.log(np.maximum(mean, TINY)) - growth) - of_zero)
+
+
+def clumping_slopes(counts: Vector, mean: Vector, clumping: float) -> tuple[Vector, Vector]:
+    """The derivative of each log probability by the clumping, and minus the second."""
+    nudge = NUDGE * (clumping + 1 / (1 + counts.max(initial=0)))
+    here = _by_count(counts, lambda values: log_coefficient_slope(values, clumping))
+    there = _by_count(counts, lambda values: log_coefficient_slope(values, clumping + nudge))
+    excess = mean * clumping
+    damped, first = mean / (1 + excess), log_ratio_slope(excess)
+    with np.errstate(all="ignore"):
+        second = -(1 / (1 + excess) ** 2 + 2 * first) / excess
+    second[excess < SMALL] = polyval(excess[excess < SMALL], [2 / 3, -3 / 2, 12 / 5, -10 / 3])
+    slope = here - counts * damped - mean**2 * first
+    return slope, (here - there) / nudge - counts * damped**2 + mean**2 * mean * second
+
+
+def _by_count(counts: Vector, function: Callable[[Vector], Vector]) -> Vector:
+    """Special functions are slow, and most counts repeat."""
+    if (largest := counts.max(initial=0)) >= len(counts):
+        return function(counts)
+    return function(np.arange(largest + 2)).take((counts + 0.5).astype(np.intp))

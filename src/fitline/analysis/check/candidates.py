@@ -216,10 +216,10 @@ class Candidates:
         if isinstance(self.fit, Mixed | Additive):
             yield from self._likelihood_families()
         elif not self.fit.family.estimates_dispersion:
-            yield Candidate(
-                "an estimated dispersion",
-                replace(recipe, options={**recipe.options, "family": f"quasi{self.fit.family.name}"}),
-            )
+            if not self.fit.family.parameters:
+                options = {**recipe.options, "family": f"quasi{self.fit.family.name}"}
+                yield Candidate("an estimated dispersion", replace(recipe, options=options))
+                yield from self._likelihood_families()
         elif recipe.options.get("weights") or self.fit.spec.formula.offsets:
             return
         elif is_binary(self.cases):
@@ -232,7 +232,7 @@ class Candidates:
                     yield found._replace(doubtful=doubtful)
 
     def _likelihood_families(self) -> Iterator[Candidate]:
-        """For the kinds that have no quasi families."""
+        """Those that are not quasi families."""
         fit, recipe, observed = self.fit, self.fit.recipe, self.cases.found.observed
         kind, model = ("gam", "additive model") if isinstance(fit, Additive) else ("glmer", "mixed model")
         if isinstance(fit, Additive) and fit.family.normal and self._range(fit.spec.formula.response)[0] > 0:

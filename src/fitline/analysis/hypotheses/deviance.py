@@ -29,6 +29,11 @@ class DevianceTable:
         notes = []
         if self.fit.penalized:
             notes.append("Each change is in the penalized deviance, with the penalty of the whole model throughout.")
+        if self.fit.family.parameters and not self.fit.family.estimates_dispersion:
+            notes.append(
+                "Each smaller model has a theta of its own. Its residual deviance is the whole model's, plus twice "
+                "the log likelihood that it loses."
+            )
         if self.fit.errors:
             notes += self.fit.error_notes()
             notes.append("Each F is a Wald test with those errors, not a ratio of deviances.")

@@ -60,8 +60,8 @@ class Descent:
             path.append(replace(self, nudge=nudge)._settled(path[-1], free).effects)
         return path
 
-    def holding(self, effects: Vector, direction: Vector, value: float) -> float:
-        """The least deviance at which `direction @ effects` is the value; infinite if the link allows no such means."""
+    def holding(self, effects: Vector, direction: Vector, value: float) -> Point | None:
+        """The least deviance at which `direction @ effects` is the value, if the link allows such means."""
         free = complement(direction[:, None])
         inside = replace(self, nudge=NUDGES[0]) if self.family.has_edge else self
         here = inside.at(effects)
@@ -76,9 +76,9 @@ class Descent:
             else:
                 break
             if not halvings:
-                return self.lowest(effects, free).deviance
+                return self.lowest(effects, free)
             here = inside._settled(effects, free)
-        return np.inf
+        return None
 
     def flat(self, rank: int) -> Vector:
         """Effects near those of one common mean, and which the link can take."""

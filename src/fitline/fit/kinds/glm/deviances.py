@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from operator import add
 
@@ -10,9 +11,13 @@ import numpy as np
 from fitline.arrays import Vector
 from fitline.design.reader import Rows
 from fitline.fit.capabilities import Deviances
+from fitline.fit.design_fit import DesignFit
 from fitline.fit.kinds.glm.descent import Descent
+from fitline.fit.kinds.glm.limit import complement
 from fitline.fit.kinds.glm.limiting import LimitingFit
 from fitline.fit.kinds.glm.maximum import best_within
+from fitline.fit.kinds.glm.theta import ThetaSearch
+from fitline.inference.families import Family, NegativeBinomial
 from fitline.linalg.block import Block
 
 
@@ -41,9 +46,16 @@ class DevianceFit(LimitingFit, Deviances):
         return observed - self._means(*self._predicted(rows))[0]
 
     def deviance_within(self, rank: int) -> float:
-        fit, solution = self.verified(), self.least_squares
+        fit = self.verified()
         if rank == self.rank:
             return fit._deviance()
+        if isinstance(self.family, NegativeBinomial):
+            return fit._gain_with_theta(lambda family: _within(fit.plain, family, rank)) + fit._deviance()
+        return fit._at_own_theta(rank)
+
+    def _at_own_theta(self, rank: int) -> float:
+        """The deviance of a smaller model in the very family of this one."""
+        fit, solution = self.verified(), self.least_squares
         if self.firth:  # the penalty stays that of the whole model, as in Heinze and Schemper's (2002) tests
             descent = fit._descent()
             start = np.append(descent.flat(rank), np.zeros(self.rank - rank))
@@ -53,13 +65,13 @@ class DevianceFit(LimitingFit, Deviances):
             predictor = np.zeros(solution.size)
             predictor[:1] = self.family.link.forward(solution.effects[:1] / solution.triangle.r[0, 0])
         else:
-            predictor = solution.predictor_of(best_within(fit.plain, self.family, rank) if rank else np.zeros(0))
+            predictor = solution.predictor_of(_within(fit.plain, self.family, rank))
         return replace(fit, predictor=predictor, limit=None)._deviance()
 
     def null_deviance(self) -> float:
         rank = int(self.spec.formula.intercept)
         if not self.firth:
-            return self.deviance_within(rank)
+            return self._deviance() if rank == self.rank else self._at_own_theta(rank)
         descent = self.verified()._descent()
         effects = descent.lowest(descent.flat(rank)).effects if rank else np.zeros(0)
         return replace(self, predictor=self.least_squares.predictor_of(effects))._deviance()
@@ -73,8 +85,19 @@ class DevianceFit(LimitingFit, Deviances):
         least = descent.at(effects).deviance if self.firth else fit._deviance()
         if self.limit or self.family.has_edge:  # the estimates may lie where no search can start
             effects = descent.flat(self.rank)
-        held = descent.holding(effects, self.least_squares.directions[at], value)
-        return max(held - least, 0.0) / (self.sigma or np.nan) ** 2
+        direction = self.least_squares.directions[at]
+        if (held := descent.holding(effects, direction, value)) is None:
+            return np.inf
+        if isinstance(self.family, NegativeBinomial):
+            near, free = held.effects, complement(direction[:, None])
+            return fit._gain_with_theta(lambda family: replace(descent, family=family).lowest(near, free).effects)
+        return max(held.deviance - least, 0.0) / (self.sigma or np.nan) ** 2
+
+    def _gain_with_theta(self, best_effects: Callable[[NegativeBinomial], Vector]) -> float:
+        """Twice the log likelihood that a narrower model loses, when it has a theta of its own."""
+        assert isinstance(self.family, NegativeBinomial)
+        found = ThetaSearch(self.plain, self.family).in_turn(best_effects, 1 / self.family.theta)
+        return max(2 * (self.log_likelihood - found.log_lik), 0.0)
 
     def _descent(self) -> Descent:
         return Descent(self.plain, self.family, firth=self.firth)
@@ -90,3 +113,7 @@ class DevianceFit(LimitingFit, Deviances):
             return float(np.sum(each if rows.weights is None else each * rows.weights))
 
         return float(self.fold(step, add, 16))
+
+
+def _within(start: DesignFit, family: Family, rank: int) -> Vector:
+    return best_within(start, family, rank) if rank else np.zeros(0)

@@ -18,14 +18,16 @@ from fitline.design.formula.nodes import Chain, Node
 from fitline.design.formula.terms import Formula
 from fitline.design.reader import Rows, Tally
 from fitline.design.spec import DesignSpec
-from fitline.errors import DataError, ModelError, check_choice, quoted
+from fitline.errors import DataError, ModelError, check_choice
 from fitline.fit.capabilities import Linearisation
 from fitline.fit.kinds.glm.deviances import DevianceFit
 from fitline.fit.kinds.glm.maximum import maximum, penalized_maximum
-from fitline.fit.kinds.glm.notes import PENALIZED, limit_note, overdispersion_note
+from fitline.fit.kinds.glm.notes import PENALIZED, limit_note, overdispersion_note, theta_lines
 from fitline.fit.kinds.glm.response import as_share, second_label
+from fitline.fit.kinds.glm.theta import maximum_with_theta
 from fitline.fit.least_squares import LeastSquares, expanded, fit_design
 from fitline.fit.model import SavedFormula
+from fitline.fit.notes import family_notes
 from fitline.fit.options import WEIGHTS, Option
 from fitline.fit.registry import register
 from fitline.fit.residuals import Linearised, Residuals
@@ -34,10 +36,10 @@ from fitline.fit.saving.state import State
 from fitline.fit.summary import missing_lines
 from fitline.fit.weights import attach_weights, weights_option
 from fitline.inference.dispersion import OVERDISPERSED, Dispersion
-from fitline.inference.families import Family, family_named
+from fitline.inference.families import Family, NegativeBinomial, family_named
 from fitline.inference.goodness import criteria
 
-FAMILIES = ("binomial", "quasibinomial", "poisson", "quasipoisson", "gamma")
+FAMILIES = ("binomial", "quasibinomial", "poisson", "quasipoisson", "negative_binomial", "gamma")
 EXACT = 1e-18  # squared Pearson residuals below this share of the squared means are rounding
 
 
@@ -53,7 +55,7 @@ class Totals(NamedTuple):
 class GeneralizedFit(DevianceFit, Linearisation):
     kind, title = "glm", "a generalized linear model"
     takes = (
-        Option("family", "binomial, quasibinomial, poisson, quasipoisson or gamma."),
+        Option("family", "binomial, quasibinomial, poisson, quasipoisson, negative_binomial or gamma."),
         Option("link", "a link other than the family's usual one."),
         Option("firth", "Firth's penalized likelihood, whose estimates are finite under separation.", bool),
         WEIGHTS,
@@ -62,6 +64,7 @@ class GeneralizedFit(DevianceFit, Linearisation):
     given_weights: str | None
     pearson: float
     steps: int
+    theta_error: float = np.nan
 
     @classmethod
     def fit(
@@ -78,11 +81,6 @@ class GeneralizedFit(DevianceFit, Linearisation):
         name = family.lower() if isinstance(family, str) else family
         if name in ("gaussian", "normal"):
             raise ModelError("A normal response is what lm fits. For a curve with normal errors, use nls.")
-        if name == "negative_binomial":
-            raise ModelError(
-                "glm does not fit the negative binomial family. For overdispersed counts use family='quasipoisson', "
-                "or glmer if the rows come in groups."
-            )
         chosen, terms = family_named(name, link, FAMILIES), expanded(formula, source)
         source, weight = attach_weights(source, weights)
         all_weights = weight
@@ -90,7 +88,12 @@ class GeneralizedFit(DevianceFit, Linearisation):
             chosen = replace(chosen, success=second_label(terms.response, source))
             terms, all_weights = as_share(terms, weight, chosen.success)
         start = fit_design(terms, all_weights, source)
-        found = (penalized_maximum if firth else maximum)(start.on(source), chosen)
+        theta_error = np.nan
+        if isinstance(chosen, NegativeBinomial) and not firth:
+            joint = maximum_with_theta(start.on(source), chosen)
+            found, chosen, theta_error = joint.scored, joint.family, joint.std_error
+        else:
+            found = (penalized_maximum if firth else maximum)(start.on(source), chosen)
         pearson, sigma = max(found.pearson, 0.0), 1.0
         if chosen.estimates_dispersion:
             pearson = 0.0 if _is_exact(start, chosen, pearson) else pearson
@@ -103,6 +106,7 @@ class GeneralizedFit(DevianceFit, Linearisation):
             given_weights=weights_option(weight),
             pearson=pearson,
             steps=found.steps,
+            theta_error=theta_error,
             limit=found.limit,
             firth=bool(firth),
         )
@@ -114,7 +118,7 @@ class GeneralizedFit(DevianceFit, Linearisation):
         return float(np.sqrt(self.pearson / self.df_residual)) if self.df_residual else np.nan
 
     def dispersion(self) -> Dispersion | None:
-        if self.family.estimates_dispersion:
+        if self.family.quasi or self.family.parameters:
             return None
         return Dispersion(self.pearson, self.df_residual, single_trials=self.totals.binary)
 
@@ -147,7 +151,8 @@ class GeneralizedFit(DevianceFit, Linearisation):
     def totals(self) -> Totals:
         fit, family = self.verified(), self.family
         deviance, response = fit.deviance_within(self.rank), self.spec.formula.response
-        dispersion = deviance / self.tally.total_weight if family.parameters else 1.0  # as R's AIC takes it
+        has_scale = family.estimates_dispersion and not family.quasi
+        dispersion = deviance / self.tally.total_weight if has_scale else 1.0  # as R's AIC takes it
         counted_trials = isinstance(response, Chain) and response.text.startswith("cbind")
 
         def step(rows: Rows) -> Vector:
@@ -180,15 +185,13 @@ class GeneralizedFit(DevianceFit, Linearisation):
             "deviance": totals.deviance,
             "df_residual": self.df_residual,
             "dispersion": self.sigma**2,
+            **({"theta": self.family.theta} if isinstance(self.family, NegativeBinomial) else {}),
             "nobs": rows,
             **criteria(totals.log_lik, self.parameter_count, rows),
         }
 
     def notes(self) -> list[str]:
-        notes, family = super().notes() + self.error_notes(), self.family
-        if family.success is not None:
-            response = self.spec.formula.response.text
-            notes.append(f"The model is for the chance that {response} is {quoted(family.success)}.")
+        notes, family = super().notes() + self.error_notes() + family_notes(self), self.family
         if not self.sigma:
             notes.append("The fit is exact, to within rounding, so there are no standard errors or tests.")
         if self.limit:
@@ -219,9 +222,12 @@ class GeneralizedFit(DevianceFit, Linearisation):
             f"Residual deviance: {deviances[1]:>{width}}  on {self.df_residual:>{df_width}}  degrees of freedom",
             *missing_lines(self),
             f"AIC: {format_number(found['aic'], 5)}",
+            *theta_lines(self.family, self.theta_error),
         ]
 
     def r_call(self, arguments: str) -> str:
+        if isinstance(self.family, NegativeBinomial):
+            return f"MASS::glm.nb({arguments}, link = {self.family.link.name})"
         if self.firth:
             arguments += ', method = brglm2::brglmFit, type = "MPL_Jeffreys"'
         return f'glm({arguments}, family = {self.family.r_name}(link = "{self.family.link.name}"))'
@@ -231,6 +237,8 @@ class GeneralizedFit(DevianceFit, Linearisation):
         state |= {"given_weights": self.given_weights, "pearson": self.pearson, "steps": self.steps}
         if self.firth:
             state["firth"] = True
+        if np.isfinite(self.theta_error):
+            state["theta_error"] = self.theta_error
         with suppress(DataError):  # the rows may be gone
             state["totals"] = self.totals._asdict()
         return state
@@ -248,6 +256,7 @@ class GeneralizedFit(DevianceFit, Linearisation):
             "given_weights": state.optional_text("given_weights"),
             "pearson": state.number("pearson", low=0),
             "steps": state.count("steps"),
+            "theta_error": state.number("theta_error", low=0) if state.has("theta_error") else np.nan,
             "firth": state.has("firth") and state.flag("firth"),
         }
 

@@ -9,20 +9,25 @@ from fitline.arrays import Vector
 from fitline.errors import ModelError, OptionError
 from fitline.fit.design_fit import DesignFit
 from fitline.fit.kinds.glm.descent import Descent
-from fitline.fit.kinds.glm.limit import limit_of
+from fitline.fit.kinds.glm.limit import Limit, limit_of
 from fitline.fit.kinds.glm.scoring import Scored, Scorer, Separation, pilot_effects
 from fitline.fit.least_squares import LeastSquares
 from fitline.inference.families import Family
 
 
-def maximum(start: LeastSquares, family: Family) -> Scored:
-    """That of the likelihood, or its limit where some levels are all of one outcome."""
-    effects = _below_certainty(start, family) if _has_ceiling(family) else pilot_effects(start, family)
-    try:
-        return Scorer(start, family).fit(effects=effects)
-    except Separation:
-        if (limit := limit_of(start, family)) is None:
-            raise
+def maximum(start: LeastSquares, family: Family, effects: Vector | None = None, limit: Limit | None = None) -> Scored:
+    """That of the likelihood, or its limit where some levels are all of one outcome.
+
+    A nearby fit may give its `effects` and `limit`.
+    """
+    if effects is None:
+        effects = _below_certainty(start, family) if _has_ceiling(family) else pilot_effects(start, family)
+    if limit is None:
+        try:
+            return Scorer(start, family).fit(effects=effects)
+        except Separation:
+            if (limit := limit_of(start, family)) is None:
+                raise
     found = Scorer(start, family, limit).fit(effects=effects)
     # Saved roots, and the coordinates of robust errors, have a column for each direction.
     root = np.pad(found.root, [(0, 0), (0, limit.unseen.shape[1])])
@@ -31,7 +36,7 @@ def maximum(start: LeastSquares, family: Family) -> Scored:
 
 def penalized_maximum(start: DesignFit, family: Family) -> Scored:
     """That of the likelihood times Jeffreys's prior (Firth 1993), which is always finite."""
-    if family.estimates_dispersion or family.has_edge:
+    if family.quasi or family.parameters or family.has_edge:
         raise OptionError(
             "firth=True is for the binomial family with the logit, probit or cloglog link, and for the poisson "
             f"family with the log link, not for {family.name} with {family.link.name}."

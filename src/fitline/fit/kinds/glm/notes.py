@@ -3,12 +3,13 @@
 import numpy as np
 
 from fitline.arrays import Mask
+from fitline.data.numerals import format_number
 from fitline.errors import listing
 from fitline.fit.kinds.glm.limit import Limit
 from fitline.fit.kinds.glm.scoring import firth_advice
 from fitline.inference.dispersion import Dispersion
 from fitline.inference.estimates import Estimates
-from fitline.inference.families import Family
+from fitline.inference.families import Family, NegativeBinomial
 
 PENALIZED = "The estimates maximize Firth's penalized likelihood. The deviance and AIC are without the penalty."
 
@@ -34,3 +35,10 @@ def overdispersion_note(found: Dispersion, family: Family) -> str:
         f"The data are overdispersed: they vary {found.ratio:.3g} times as much as a {family.name} "
         f"model allows, so these standard errors are too small. Use family='quasi{family.name}'."
     )
+
+
+def theta_lines(family: Family, std_error: float) -> list[str]:
+    if not isinstance(family, NegativeBinomial):
+        return []
+    error = f" (standard error {format_number(std_error, 3)})" if np.isfinite(std_error) else ""
+    return [f"Theta: {format_number(family.theta, 4)}{error}"]

@@ -13,7 +13,7 @@ from fitline.errors import DataError, ModelError, listing
 from fitline.fit.design_fit import DesignFit
 from fitline.fit.kinds.glm.limit import Limit
 from fitline.fit.least_squares import LeastSquares
-from fitline.inference.families import FAMILIES, Family
+from fitline.inference.families import FAMILIES, Family, NegativeBinomial
 
 MOST_STEPS = 200
 CONVERGED = 1e-14  # the squared last step, as a share of the squared residuals, where convergence is slow
@@ -170,21 +170,28 @@ class Scorer:
 def firth_advice(family: Family) -> str:
     """The options that give a penalized fit in place of this family's."""
     advice = "firth=True"
-    if family.estimates_dispersion:
+    if isinstance(family, NegativeBinomial):
+        advice += " with family='poisson'"
+    elif family.estimates_dispersion:
         advice += f" with family='{family.distribution}'"
     return f"{advice} and the default link" if family.has_edge else advice
 
 
-def pilot_effects(start: LeastSquares, family: Family) -> Vector | None:
+def pilot_of(start: LeastSquares) -> LeastSquares | None:
     """With many rows, a sample first finds the neighbourhood of the maximum, which saves half of the passes."""
-    effects, source = None, start.source
-    if start.tally.used > 5 * max(PILOT_ROWS, 200 * start.rank) and (start.row_sample or not source.streamed):
-        if start.row_sample:
-            pilot = start.on(ChunkSource(start.row_sample.sample.rows))
-        else:
-            pilot = start.on(Subset(source, np.arange(0, start.tally.read, start.tally.used // PILOT_ROWS | 1)))
-        try:
-            effects = Scorer(pilot, family).fit().effects
-        except (ModelError, DataError):  # the sample may be separated where the whole is not
-            effects = None
-    return effects
+    if start.tally.used <= 5 * max(PILOT_ROWS, 200 * start.rank):
+        return None
+    if start.row_sample:
+        return start.on(ChunkSource(start.row_sample.sample.rows))
+    if start.source.streamed:
+        return None
+    return start.on(Subset(start.source, np.arange(0, start.tally.read, start.tally.used // PILOT_ROWS | 1)))
+
+
+def pilot_effects(start: LeastSquares, family: Family) -> Vector | None:
+    if (pilot := pilot_of(start)) is None:
+        return None
+    try:
+        return Scorer(pilot, family).fit().effects
+    except (ModelError, DataError):  # the sample may be separated where the whole is not
+        return None
