@@ -7,6 +7,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from fitline.arrays import Mask, Matrix, Vector
+from fitline.linalg.bounds import Bounds
 
 MOST_STEPS = 2000
 SETTLED = 1e-10  # the share of the residuals that a further step could still explain (Bates and Watts 1981)
@@ -52,14 +53,27 @@ def minimise(
     *,
     linear: Mask,
     amounts: Mask,
+    bounds: Bounds | None = None,
     near: bool = False,
     most_steps: int = MOST_STEPS,
 ) -> Minimum:
     """`triangle_at` gives R of the derivatives and the residuals, which carry an error of length `rounding`.
 
     The parameters marked `linear` are solved for exactly after every step (Golub and Pereyra 1973). The `amounts`
-    change by factors. A start that is `near` the minimum needs no damping at first.
+    change by factors. A start that is `near` the minimum needs no damping at first. A parameter that the descent
+    presses against one of its `bounds` sits out that step (Bertsekas 1982).
     """
+    limits = bounds or Bounds.none(len(start))
+    bounded, linear = limits.limited.any(), linear & ~limits.limited
+
+    def movable(values: Vector, r: Matrix) -> tuple[Mask | slice, Matrix]:
+        """The parameters that may move, and the triangle of those alone."""
+        if not bounded or not (blocked := limits.blocking(values, r[:, -1] @ r[:, :-1])).any():
+            return slice(None), r
+        return ~blocked, np.asarray(np.linalg.qr(r[:, np.append(~blocked, True)], mode="r"))
+
+    def offset_at(values: Vector, r: Matrix) -> float:
+        return float(np.linalg.norm(movable(values, r)[1][:-1, -1]))
 
     def settle(values: Vector) -> tuple[Vector, Matrix, float]:
         r = triangle_at(values)
@@ -74,20 +88,21 @@ def minimise(
         return values, r, float(np.linalg.norm(r[:, -1])) if np.isfinite(np.sum(r**2)) else np.inf
 
     with np.errstate(all="ignore"):
-        values, r, size = settle(start)
+        values, r, size = settle(limits.clipped(start))
         damping, scales, offset, steps = 1e-12 if near else 1e-3, np.zeros(len(start)), np.inf, 0
         while np.isfinite(size) and steps < most_steps and damping < 1e30:
-            offset = float(np.linalg.norm(r[:-1, -1]))
+            offset = offset_at(values, r)
             if offset <= SETTLED * size + rounding / 16:
                 break
             steps += 1
             lengths = np.linalg.norm(r[:, :-1], axis=0)
             scales = np.maximum(scales / 2, np.where(lengths > 0, lengths, 1.0))
-            damped = np.vstack([r[:-1, :-1] / scales, np.diag(np.where(linear, 0, np.sqrt(damping)))])
-            step = np.linalg.lstsq(damped, np.append(r[:-1, -1], np.zeros(len(start))))[0] / scales
-            trial = settle(moved(values, step, amounts))
+            (free, own), step = movable(values, r), np.zeros(len(start))
+            damped = np.vstack([own[:-1, :-1] / scales[free], np.diag(np.where(linear[free], 0, np.sqrt(damping)))])
+            step[free] = np.linalg.lstsq(damped, np.append(own[:-1, -1], np.zeros(len(own) - 1)))[0] / scales[free]
+            trial = settle(limits.clipped(moved(values, step, amounts)))
             # Near the minimum the gain is below rounding, but a shrinking offset still shows progress.
-            nearer = trial[2] <= size + rounding and np.linalg.norm(trial[1][:-1, -1]) < 0.9 * offset
+            nearer = trial[2] <= size + rounding and offset_at(*trial[:2]) < 0.9 * offset
             if trial[2] < size or nearer:
                 (values, r, size), damping = trial, max(damping / 5, 1e-24)
             else:
