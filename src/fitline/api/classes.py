@@ -17,6 +17,7 @@ from fitline.api.mixins import (
     WithHypotheses,
     WithInflation,
     WithRatios,
+    WithTests,
 )
 from fitline.api.model import Model
 from fitline.api.other_errors import WithOtherErrors
@@ -87,7 +88,10 @@ class GammFit(WithGroupPredictions[Frame], GamFit[Frame], WithVariances[Frame]):
 
 
 class CurveFit(
-    _Estimated["nls.CurveFit", Frame], WithCalibration["nls.CurveFit", Frame], WithOtherErrors["nls.CurveFit", Frame]
+    _Estimated["nls.CurveFit", Frame],
+    WithTests["nls.CurveFit", Frame],
+    WithCalibration["nls.CurveFit", Frame],
+    WithOtherErrors["nls.CurveFit", Frame],
 ):
     """A curve fitted by nonlinear least squares."""
 

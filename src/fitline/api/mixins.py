@@ -18,6 +18,7 @@ from fitline.errors import FitlineWarning, check_choice
 from fitline.fit import model
 from fitline.fit.capabilities import (
     Coefficients,
+    Combinations,
     Deviances,
     LinearPredictor,
 )
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
 
 Inner = TypeVar("Inner", bound=model.Model)
 Estimated = TypeVar("Estimated", bound=Coefficients)
+Combinable = TypeVar("Combinable", bound=Combinations)
 Linear = TypeVar("Linear", bound=LinearPredictor)
 Nested = TypeVar("Nested", bound=Deviances)
 
@@ -153,7 +155,7 @@ class WithCalibration(Model[Inner, Frame]):
         return Plottable(document, found.columns, partial(calibration, found), self._fit.source)
 
 
-class WithHypotheses(Model[Linear, Frame]):
+class WithTests(Model[Combinable, Frame]):
     def test(
         self, *hypotheses: str | Sequence[str], alternative: Alternative = "two-sided", level: float = 0.95
     ) -> Result[Frame]:
@@ -163,6 +165,8 @@ class WithHypotheses(Model[Linear, Frame]):
         test = linear_test(self._fit, hypotheses, alternative, level)
         return Result(results.hypothesis(test), test.columns(), self._fit.source)
 
+
+class WithHypotheses(WithTests[Linear, Frame]):
     def means(
         self, factor: str | Sequence[str], by: Any = None, *, at: Any = None, level: float = 0.95
     ) -> Marginals[Frame]:

@@ -95,13 +95,25 @@ class Coefficients(Model):
         return f"{words}, with standard errors that are {self.errors.label}" if self.errors else words
 
 
-class LinearPredictor(Coefficients):
-    """Any combinations of the coefficients, with their errors and whether the data determine them."""
+class Combinations(Coefficients):
+    """Any linear combinations of the coefficients, with their errors."""
 
     @property
     @abstractmethod
     def aliased(self) -> Mask:
         """For each coefficient, whether the data leave it without an estimate."""
+
+    @abstractmethod
+    def combined(self, labels: Sequence[str], multipliers: Matrix, null: Vector, side: Alternative) -> Estimates:
+        """A combination of the coefficients for each row of `multipliers`."""
+
+    @abstractmethod
+    def joint_test(self, multipliers: Matrix, null: Vector) -> FTest:
+        """Of all such combinations at once."""
+
+
+class LinearPredictor(Combinations):
+    """A predictor that is such a combination for each row, and whether the data determine it."""
 
     @cached_property
     def nests(self) -> list[Nest]:
@@ -116,14 +128,6 @@ class LinearPredictor(Coefficients):
     @abstractmethod
     def predictor_at(self, labels: Sequence[str], columns: Matrix) -> Estimates:
         """The predictor at such columns; missing where the data do not determine it."""
-
-    @abstractmethod
-    def combined(self, labels: Sequence[str], multipliers: Matrix, null: Vector, side: Alternative) -> Estimates:
-        """A combination of the coefficients for each row of `multipliers`."""
-
-    @abstractmethod
-    def joint_test(self, multipliers: Matrix, null: Vector) -> FTest:
-        """Of all such combinations at once."""
 
     def finite_equation(self) -> tuple[Vector, list[str]]:
         """Coefficients that give the finite predictions, and clauses for the rows where they do not hold."""
@@ -155,6 +159,10 @@ class Likelihood(Coefficients):
     def profile_df(self) -> float:
         """Those of a profile's cutoff. As in R, a GLM takes the normal one even where its dispersion is estimated."""
         return self.df if self.family.normal else np.inf
+
+    def profile_scales(self) -> Vector:
+        """About how far each coefficient can move before the likelihood falls; missing where it has no profile."""
+        return self.estimates().std_error
 
     def unrestricted(self) -> Likelihood:
         """The same model by the full likelihood, if the kind can be fitted so."""

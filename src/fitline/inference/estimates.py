@@ -53,6 +53,7 @@ class Estimates:
     null: Vector | float = 0.0
     alternative: Alternative = "two-sided"
     shows_df: bool = False
+    bounds: tuple[Vector, Vector] | None = None  # the lowest and highest values that are possible
 
     @property
     def statistic(self) -> Vector:
@@ -64,7 +65,8 @@ class Estimates:
         return p_value
 
     def interval(self, level: float) -> tuple[Vector, Vector]:
-        return t_interval(self.estimate, self.std_error, self.df, level, self.alternative)
+        low, high = t_interval(self.estimate, self.std_error, self.df, level, self.alternative)
+        return (low, high) if self.bounds is None else (np.clip(low, *self.bounds), np.clip(high, *self.bounds))
 
     def columns(self, level: float) -> dict[str, Any]:
         low, high = self.interval(level)

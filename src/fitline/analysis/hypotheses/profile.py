@@ -36,16 +36,25 @@ def profile_limits(fit: Coefficients, level: float) -> dict[str, Any]:
     cutoff = float(t_interval(0.0, 1.0, fit.profile_df, level)[1])
     found, work = fit.estimates(), fit.verified()
     limits = np.full((2, len(found.terms)), np.nan)
-    for at in np.flatnonzero(np.isfinite(found.std_error)):
-        estimate, margin = found.estimate[at], cutoff * found.std_error[at]
+    scales = fit.profile_scales()
+    for at in np.flatnonzero(np.isfinite(scales)):
+        estimate, margin = found.estimate[at], cutoff * scales[at]
         for side, step in enumerate((-margin, margin)):
+            bound = found.bounds[side][at] if found.bounds else step * np.inf
             excess = partial(_excess, work, at=int(at), origin=estimate, step=step, cutoff=cutoff)
-            limits[side, at] = estimate + step * crossing(cache(excess), zero=-estimate / step)
+            limits[side, at] = _limit(cache(excess), estimate, step, bound)
     for at in np.flatnonzero(np.isinf(found.estimate)):
         limits[:, at] = _limits_from_infinity(work, at=int(at), estimate=found.estimate[at], cutoff=cutoff)
     for at in np.flatnonzero(np.isinf(found.estimate)):
         limits[:, at] = _one_sided(work, int(at), float(np.sign(found.estimate[at])), cutoff)
     return {"term": found.terms, "conf_low": limits[0], "conf_high": limits[1]}
+
+
+def _limit(excess: Callable[[float], float], estimate: float, step: float, bound: float) -> float:
+    """On one side: the bound, if the profile gets there before it reaches the cutoff."""
+    edge = (bound - estimate) / step
+    steps = crossing(lambda steps: excess(min(steps, edge)), zero=-estimate / step) if edge else 0.0
+    return bound if steps >= edge else estimate + step * steps
 
 
 def _limits_from_infinity(fit: Likelihood, *, at: int, estimate: float, cutoff: float) -> tuple[float, float]:

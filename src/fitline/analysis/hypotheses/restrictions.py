@@ -9,7 +9,7 @@ import numpy as np
 from fitline.design.formula.hypothesis import parse_hypotheses
 from fitline.errors import FormulaError, ModelError, OptionError, check_level, listing
 from fitline.fit.capabilities import (
-    LinearPredictor,
+    Combinations,
 )
 from fitline.inference.estimates import Estimates, checked_alternative
 from fitline.inference.wald import FTest, added_squares
@@ -38,7 +38,7 @@ class HypothesisTest:
         }
 
 
-def linear_test(fit: LinearPredictor, texts: Sequence[Any], alternative: str, level: float) -> HypothesisTest:
+def linear_test(fit: Combinations, texts: Sequence[Any], alternative: str, level: float) -> HypothesisTest:
     side = checked_alternative(alternative)
     check_level(level)
     flat = [text for given in texts for text in (given if isinstance(given, list | tuple) else [given])]

@@ -5,6 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from fitline.design.formula.named_curves import NAMED_CURVES
+
+INDEX = "["  # the function of the call that stands for Vm[state]
+
 ELEMENTWISE: dict[str, Callable[[Any], Any]] = {
     "log": np.log,
     "log2": np.log2,
@@ -21,12 +25,13 @@ ELEMENTWISE: dict[str, Callable[[Any], Any]] = {
     "atan": np.arctan,
 }
 
-# Every function's first parameter is x, and only that one is required.
+# Every function's first parameter is x, and only that one is required, except by a named curve.
 PARAMETERS: dict[str, tuple[str, ...]] = {
     **dict.fromkeys([*ELEMENTWISE, "I", "offset", "tolower", "as.numeric", "as.character"], ("x",)),
     "log": ("x", "base"),
     "factor": ("x", "ref"),
     "cbind": ("x", "failures"),
+    **{name: ("x", *curve.parameters) for name, curve in NAMED_CURVES.items()},
 }
 
 _POSITIVE = "needs positive values"

@@ -8,6 +8,7 @@ from fitline.design.bases.smooths import Smooth
 from fitline.design.bases.table import BASES, bases_in, basis_of
 from fitline.design.formula.functions import COMPARISONS, OPERATORS
 from fitline.design.formula.nodes import Call, Chain, Constant, Name, Node, Prefixed
+from fitline.design.formula.shorthand import is_indexed, is_named_curve, refuse_outside_curves
 from fitline.errors import DataError, FormulaError, quoted
 
 Yield: TypeAlias = Literal["number", "logical", "labels", "columns", "string"]
@@ -75,6 +76,8 @@ def yields(node: Node, kinds: Mapping[str, Kind]) -> Yield:
             return yields(node.operand, kinds)
         case Call(function="cbind"):
             raise FormulaError(f"{node.text} can only be the response of glm(family='binomial').")
+        case Call() if is_indexed(node) or is_named_curve(node):
+            refuse_outside_curves(node)
         case Call(function="I"):
             return yields(node.arguments["x"], kinds)
         case Call() if node.function in BASES and isinstance(smooth := basis_of(node), Smooth):

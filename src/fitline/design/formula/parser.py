@@ -8,7 +8,8 @@ from typing import NamedTuple
 from fitline.data.numerals import format_number
 from fitline.design import limits
 from fitline.design.bases.table import BASES
-from fitline.design.formula.functions import PARAMETERS
+from fitline.design.formula.functions import INDEX, PARAMETERS
+from fitline.design.formula.named_curves import NAMED_CURVES
 from fitline.design.formula.nodes import NAME, Call, Chain, Constant, Name, Node, Prefixed, fault, spelled
 from fitline.errors import FormulaError, listing, nearest, quoted
 
@@ -124,12 +125,24 @@ class _Parser:
             content = re.sub(r"\\([\\`'\"])", r"\1", text[1:-1])
             if kind == "string":
                 return Constant(json.dumps(content, ensure_ascii=False), start, content)
-            return Name(spelled(content), start, content)
+            return self.maybe_indexed(Name(spelled(content), start, content))
         if self.token.text == "(":
             return self.call(text, start)
         if text in _LOGICALS:
             return Constant(text.upper(), start, _LOGICALS[text])
-        return Name(text if text == "." else spelled(text), start, text)
+        return self.maybe_indexed(Name(text if text == "." else spelled(text), start, text))
+
+    def maybe_indexed(self, name: Name) -> Node:
+        """The name, or a parameter for each level of a column, as in `Vm[state]`."""
+        if self.token.text != "[":
+            return name
+        bracket = self.tokens.pop()
+        by = self.expression() if self.token.kind in ("name", "backticked") else name
+        inner = by.arguments["x"] if isinstance(by, Call) and by.function == "factor" and len(by.arguments) == 1 else by
+        if by is name or not isinstance(inner, Name) or self.token.text != "]":
+            raise fault(self.text, bracket.start, f"Brackets hold one column, as in the curve Vm[state]. {_NAME_HINT}")
+        self.tokens.pop()
+        return Call(f"{name.text}[{inner.text}]", name.start, INDEX, {"x": name, "by": inner})
 
     def several(self) -> Node:
         """One expression, or some in R's `c()`."""
@@ -171,7 +184,8 @@ class _Parser:
         self.expect(")", "Expected a comma or a closing ) here.")
         free = [name for name in parameters if name not in named]
         arguments = dict(zip(free, unnamed, strict=False)) | named
-        if len(unnamed) > len(free) or "x" not in arguments:
+        required = parameters if function in NAMED_CURVES else ("x",)
+        if len(unnamed) > len(free) or not arguments.keys() >= set(required):
             raise fault(self.text, start, f"{function}() takes {listing(parameters)}.")
         for name in arguments.keys() & flags:  # R's abbreviations, where no column can be meant
             if (short := arguments[name]).text in ("T", "F"):

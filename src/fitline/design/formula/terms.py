@@ -11,6 +11,7 @@ from typing import TypeAlias, TypeGuard
 from fitline.design import limits
 from fitline.design.formula.nodes import Call, Chain, Constant, Name, Node, Prefixed, column, column_names, fault
 from fitline.design.formula.parser import parse_formula
+from fitline.design.formula.shorthand import refuse_outside_curves
 from fitline.errors import FormulaError
 
 Term: TypeAlias = tuple[Node, ...]
@@ -81,6 +82,7 @@ def expand(text: str, columns: Sequence[str]) -> Formula:
 @lru_cache(maxsize=256)
 def _expand(text: str, columns: tuple[str, ...]) -> Formula:
     response, right = _parse(text)
+    refuse_outside_curves(response, right)
     in_response = set(column_names(response))
     if not in_response or "." in in_response:
         raise fault(text, response.start, "The response must name a column. Backticks, not quotes, go around a name.")

@@ -13,6 +13,7 @@ from fitline.arrays import Vector
 from fitline.design.formula import curve
 from fitline.errors import ModelError, listing
 from fitline.fit.kinds.nls import starts
+from fitline.fit.kinds.nls.by_level import descents_by_level
 from fitline.fit.kinds.nls.equivalents import differ, equivalents
 from fitline.fit.kinds.nls.problem import Problem
 from fitline.fit.kinds.nls.sample import Sample
@@ -22,6 +23,7 @@ PILOT_ROWS = 5000
 MOST_FINISHED = 8  # of the search's rough descents
 FINISHING_STEPS = 300  # for all but the most promising
 HOPELESS = 1.5  # a rough descent with this many times the squares of a sound one will not overtake it
+LOOSE = 1e-6  # a singular value of the scaled derivatives
 MOST_EQUIVALENTS = 4  # that are checked on all the rows
 # With b below zero, b^x zigzags over whole numbers and is undefined between them. It can win by luck on a short
 # series, so it counts as the better fit only if it leaves under a tenth of the squares.
@@ -40,6 +42,8 @@ def best_fit(problem: Problem, given: Vector) -> Best:
     if model.tally.used > 2 * PILOT_ROWS or model.source.streamed:
         pilot = replace(problem, model=model.thinned(PILOT_ROWS))
     complete = not np.isnan(given).any()
+    if problem.curve.factors:
+        return _lowest(problem, _with_levels(problem, pilot, given))
     tried = _followed(pilot, given) if complete else []
     if any(one.sound for one in tried):
         return _lowest(problem, _on_all_rows(problem, pilot, tried))
@@ -51,7 +55,24 @@ def best_fit(problem: Problem, given: Vector) -> Best:
             tried += _searched(pilot, sample, np.full(len(given), np.nan))
         lowest = _lowest(problem, _on_all_rows(problem, pilot, tried))
         preferred, *others = _equal_minima(problem, sample, lowest.minimum, given)
+    if problem.shape.positive:  # a convention has made the choice
+        others = []
     return Best(preferred, others[0].values if others else None, lowest.limit_rss)
+
+
+def _with_levels(problem: Problem, pilot: Problem, given: Vector) -> list[Minimum]:
+    with np.errstate(all="ignore"):
+        tried = [] if np.isnan(given).any() else problem.descents(given)
+        if any(one.sound for one in tried):
+            return tried
+        for hints in [given] if np.isnan(given).all() else [given, np.full(len(given), np.nan)]:
+            found = _on_all_rows(problem, pilot, descents_by_level(pilot, hints))
+            if pilot is not problem and not any(one.sound for one in found):  # the pilot may lack a rare level
+                found += descents_by_level(problem, hints)
+            tried += found
+            if any(one.sound for one in tried):
+                break
+    return tried
 
 
 def _followed(problem: Problem, given: Vector) -> list[Minimum]:
@@ -107,7 +128,7 @@ def _on_all_rows(problem: Problem, pilot: Problem, tried: list[Minimum]) -> list
 
 
 def _handicap(problem: Problem, values: Vector) -> Vector:
-    return np.where((values[..., problem.shape.bases] < 0).any(axis=-1), ZIGZAG_HANDICAP, 1.0)
+    return np.where((values[..., problem.shape.bases[problem.curve.owners]] < 0).any(axis=-1), ZIGZAG_HANDICAP, 1.0)
 
 
 def _as_low(problem: Problem, rss: float, other: float, slack: float = 1e-8) -> bool:
@@ -131,14 +152,24 @@ def _lowest(problem: Problem, tried: Sequence[Minimum]) -> Best:
         if _as_low(problem, squares(best), squares(limit), slack=stdtrit(df, 0.975) ** 2 / df):
             return Best(best, limit_rss=limit.rss if limit.rss < best.rss else None)
     raise ModelError(
-        f"The fit did not converge: the data do not settle {listing(problem.names)}. Either two parameters do the "
-        "same job, a name that was meant as a column is misspelt, or the best curve lies at a limit, as when the "
-        "data never level off. Try a simpler curve, or other values in start=."
+        f"The fit did not converge: the data do not settle {listing(_unsettled(problem, finite))}. Either two "
+        "parameters do the same job, a name that was meant as a column is misspelt, or the best curve lies at a limit, "
+        "as when the data never level off. Try a simpler curve, or other values in start=."
     )
 
 
+def _unsettled(problem: Problem, tried: Sequence[Minimum]) -> Sequence[str]:
+    """With a curve for each level, the parameters that take part in the direction that the data settle least."""
+    derivatives = min(tried, key=lambda one: one.rss).triangle[:-1, :-1]
+    if not problem.curve.factors or not np.isfinite(derivatives).all():
+        return problem.names
+    _, sizes, directions = np.linalg.svd(derivatives / np.maximum(np.linalg.norm(derivatives, axis=0), 1e-300))
+    shares = np.sum(directions[sizes <= max(sizes[-1], LOOSE)] ** 2, axis=0)
+    return [name for name, share in zip(problem.names, shares, strict=True) if share > 0.01 * shares.max()]
+
+
 def _refuse_undefined(problem: Problem) -> NoReturn:
-    parts = curve.fixed_parts(problem.shape.node, problem.names)
+    parts = curve.fixed_parts(problem.shape.node, problem.shape.names)
     # This names a row with a log of zero, which is a fault only now that the curve has no limit there.
     problem.model.fold(lambda rows: sum(len(rows.scope.finite(part)) for part in parts), add)
     raise ModelError("The curve is infinite or undefined at every start that was tried. Give other values in start=.")

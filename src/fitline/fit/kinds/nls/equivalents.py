@@ -9,6 +9,7 @@ import numpy as np
 
 from fitline.arrays import Mask, Vector
 from fitline.design.formula import curve
+from fitline.design.formula.nodes import Node
 from fitline.fit.kinds.nls.sample import Sample
 from fitline.fit.kinds.nls.shape import Shape
 
@@ -73,9 +74,10 @@ def _preferred_first(sample: Sample, solutions: list[Vector], errors: Vector, gi
     """In order of these, each of which breaks the ties of the one before.
 
     1. Nearness to the starts that were given.
-    2. The fewest negative parameters.
-    3. The fewest negative differences between parameters, as the formula writes them: top - bottom, ka - ke.
-    4. The lower value of the first parameter that differs, with those that enter linearly taken last.
+    2. The conventions of R's named curves.
+    3. The fewest negative parameters.
+    4. The fewest negative differences between parameters, as the formula writes them: top - bottom, ka - ke.
+    5. The lower value of the first parameter that differs, with those that enter linearly taken last.
     """
     shape = sample.shape
     order = np.argsort(shape.linear, kind="stable")
@@ -84,12 +86,16 @@ def _preferred_first(sample: Sample, solutions: list[Vector], errors: Vector, gi
     def rank(values: Vector) -> tuple[float, ...]:
         ratios = values[hinted] / given[hinted]
         named = dict(zip(shape.names, values, strict=True))
-        differences = [curve.evaluate(node, sample.scope, named, ())[0] for node in shape.differences]
+
+        def negatives(nodes: Sequence[Node]) -> int:
+            return sum(bool(np.any(curve.evaluate(node, sample.scope, named, ())[0] < 0)) for node in nodes)
+
         return (
             int(np.sum(ratios < 0)),
             round(float(np.sum(np.log(np.abs(ratios)) ** 2)), 2),
+            negatives(shape.positive),
             int(np.sum(values < -SAME_VALUE * errors)),
-            sum(bool(np.any(difference < 0)) for difference in differences),
+            negatives(shape.differences),
         )
 
     def first_difference(first: Vector, second: Vector) -> int:

@@ -3,25 +3,27 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from numbers import Real
+from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
 
-from fitline.arrays import Matrix, Vector
+from fitline.arrays import Mask, Matrix, Vector
 from fitline.data.sources.source import Source
-from fitline.design.formula import curve, meaning
-from fitline.design.formula.nodes import Node, column, column_names, spelled
+from fitline.design.formula import curve, meaning, shorthand
+from fitline.design.formula.nodes import Node, column_names
 from fitline.design.formula.random import has_random_terms
 from fitline.design.formula.terms import Formula, mentioned_names, sides
 from fitline.design.reader import Rows, Tally
 from fitline.design.spec import PRECISION, DesignSpec
-from fitline.errors import FormulaError, ModelError, OptionError, counted, nearest, quoted
-from fitline.fit.capabilities import Curved, Likelihood
-from fitline.fit.kinds.nls import refits
+from fitline.errors import FormulaError, ModelError, counted, listing
+from fitline.fit.capabilities import Combinations, Curved, Likelihood
+from fitline.fit.kinds.nls import asked, refits
 from fitline.fit.kinds.nls.best import best_fit
-from fitline.fit.kinds.nls.problem import Problem, with_derivatives
+from fitline.fit.kinds.nls.curve import Curve, arithmetic, inputs_formula
+from fitline.fit.kinds.nls.problem import Problem
+from fitline.fit.kinds.nls.r_code import r_arguments
 from fitline.fit.least_squares import fit_design
 from fitline.fit.model import SavedFormula
 from fitline.fit.options import WEIGHTS, Option
@@ -30,21 +32,27 @@ from fitline.fit.residuals import Linearised, Residuals, weighted
 from fitline.fit.saving.state import State, require
 from fitline.fit.summary import scatter_lines
 from fitline.fit.weights import attach_weights
-from fitline.inference.estimates import Estimates
+from fitline.inference.estimates import Alternative, Estimates
 from fitline.inference.goodness import criteria, log_likelihood
+from fitline.inference.wald import FTest, added_squares
 
 BETTER_FIT = 1e-4  # a refit that lowers the deviance by more has found another minimum
 
 
 @register
 @dataclass(frozen=True, eq=False, kw_only=True)
-class CurveFit(Curved, Likelihood):
+class CurveFit(Curved, Likelihood, Combinations):
     """Its design holds the plain columns that the curve reads."""
 
     kind, title = "nls", "nonlinear least squares"
-    takes = (Option("start", "a starting value.", dict, "NAME=VALUE"), WEIGHTS)
+    takes = (
+        Option("start", "a starting value.", dict, "NAME=VALUE"),
+        Option("lower", "the lowest value of a parameter.", dict, "NAME=VALUE"),
+        Option("upper", "the highest value of a parameter.", dict, "NAME=VALUE"),
+        WEIGHTS,
+    )
 
-    parameters: Sequence[str]
+    curve: Curve
     values: Vector
     directions: Matrix  # the inverse of the derivatives' triangle
     rss: float
@@ -54,17 +62,39 @@ class CurveFit(Curved, Likelihood):
     limit_rss: float | None = None  # lower squares at a limit that has no estimates
 
     @classmethod
-    def fit(cls, formula: str, source: Source, start: Any = None, weights: Any = None, **_: Any) -> Self:
+    def fit(
+        cls,
+        formula: str,
+        source: Source,
+        start: Any = None,
+        weights: Any = None,
+        lower: Any = None,
+        upper: Any = None,
+        **_: Any,
+    ) -> Self:
         if has_random_terms(formula):
             raise FormulaError("Random effects need lmer or glmer, and nls takes none. A logical 'or' goes inside I().")
-        return cls(**_least_squares(formula, source, start, weights))
+        return cls(**_least_squares(formula, source, start, weights, lower, upper))
 
     @classmethod
     def sought_names(cls, formula: str, options: Mapping[str, Any]) -> tuple[str, ...]:
         """A name on the right may be a parameter, unless `start` lists those."""
         if isinstance(start := options.get("start"), dict):
-            return tuple(name for name in mentioned_names(formula) if name not in start)
+            parameters = {*start, *shorthand.declared_parameters(sides(formula)[1])}
+            return tuple(name for name in mentioned_names(formula) if name not in parameters)
         return tuple(column_names(sides(formula)[0]))
+
+    @property
+    def parameters(self) -> Sequence[str]:
+        return self.curve.names
+
+    @property
+    def at_bound(self) -> Mask:
+        return self.curve.bounds.reached(self.values)
+
+    @property
+    def aliased(self) -> Mask:
+        return np.zeros(self.rank, bool)
 
     @property
     def rank(self) -> int:
@@ -75,19 +105,49 @@ class CurveFit(Curved, Likelihood):
         return float(np.sqrt(self.rss / self.df_residual)) if self.df_residual else np.nan
 
     def options(self) -> dict[str, Any]:
-        return {"start": self.start and dict(self.start), **super().options()}
+        bounds = {name: values for name, values in self._given_bounds().items() if values}
+        return {"start": self.start and dict(self.start), **bounds, **super().options()}
+
+    def _given_bounds(self) -> dict[str, dict[str, float]]:
+        return {"lower": dict(self.curve.lower), "upper": dict(self.curve.upper)}
 
     def _roots(self, directions: Matrix) -> Matrix:
         return self.errors.roots(directions) if self.errors else directions * (self.sigma or np.nan)
 
+    def _estimated(self, labels: Sequence[str], values: Vector, directions: Matrix) -> Estimates:
+        errors = np.linalg.norm(self._roots(directions), axis=1)
+        df = self.errors.df_of(directions) if self.errors else self.df
+        return Estimates(list(labels), values, errors, df, shows_df=self.df_varies)
+
     def estimates(self) -> Estimates:
-        errors = np.linalg.norm(self._roots(self.directions), axis=1)
-        df = self.errors.df_of(self.directions) if self.errors else self.df
-        return Estimates(list(self.parameters), self.values, errors, df, shows_df=self.df_varies)
+        found = self._estimated(self.parameters, self.values, self.directions)
+        # The others keep the errors that they have while it is free, since the truth may lie just inside the bound.
+        return replace(found, std_error=np.where(self.at_bound, np.nan, found.std_error), bounds=self.curve.bounds)
 
     def covariance(self) -> Matrix:
-        roots = self._roots(self.directions)
+        roots = np.where(self.at_bound[:, None], np.nan, self._roots(self.directions))
         return roots @ roots.T
+
+    def combined(self, labels: Sequence[str], multipliers: Matrix, null: Vector, side: Alternative) -> Estimates:
+        found = self._estimated(labels, multipliers @ self.values, self._tested(multipliers))
+        return replace(found, null=null, alternative=side)
+
+    def joint_test(self, multipliers: Matrix, null: Vector) -> FTest:
+        directions, departures = self._tested(multipliers), multipliers @ self.values - null
+        if self.errors:
+            return self.errors.test(directions, departures)
+        return FTest(added_squares(self._roots(directions), departures) / len(null), len(null), self.df)
+
+    def _tested(self, multipliers: Matrix) -> Matrix:
+        if stuck := list(compress(self.parameters, self.at_bound & multipliers.any(axis=0))):
+            raise ModelError(
+                f"A Wald test does not hold at a bound, as for {listing(stuck)}. Use confint(method='profile'), or "
+                "fit without the bound."
+            )
+        return multipliers @ self.directions
+
+    def profile_scales(self) -> Vector:
+        return np.asarray(np.linalg.norm(self._roots(self.directions), axis=1))
 
     def scatter(self) -> float:
         self.require_own_errors()
@@ -123,7 +183,7 @@ class CurveFit(Curved, Likelihood):
         return refits.predicted_without(self._problem(), self.values, position)
 
     def _problem(self) -> Problem:
-        return Problem(self.verified(), self.parameters, self._rounding)
+        return Problem(self.verified(), self.curve, self._rounding)
 
     @property
     def _rounding(self) -> float:
@@ -136,16 +196,16 @@ class CurveFit(Curved, Likelihood):
         return self.directions
 
     def evaluate(self, rows: Rows) -> tuple[Vector, Vector]:
-        found = with_derivatives(self.formula, self.parameters, self.values, rows)
+        found = self.curve.with_derivatives(self.values, rows)
         return found[-1], np.linalg.norm(self._roots(found[:-1].T @ self.directions), axis=1)
 
     def row_df(self, rows: Rows) -> Vector | float:
-        slopes = with_derivatives(self.formula, self.parameters, self.values, rows)[:-1]
+        slopes = self.curve.with_derivatives(self.values, rows)[:-1]
         return self.errors.df_of(slopes.T @ self.directions) if self.errors else self.df
 
     def linearised(self, rows: Rows) -> Linearised:
         found, observed = (
-            with_derivatives(self.formula, self.parameters, self.values, rows),
+            self.curve.with_derivatives(self.values, rows),
             self.spec.response(rows.scope),
         )
         residuals = observed - found[-1] if self.rss else np.zeros(len(observed))
@@ -156,17 +216,22 @@ class CurveFit(Curved, Likelihood):
         if not self.rss:
             return [
                 "The fit is exact, to within rounding, so there are no standard errors or tests.",
-                *self._other_fits(),
+                *self._solution_notes(),
             ]
         return [
             "Standard errors and bands are approximate: they take the curve as linear in its parameters. Where the "
             "data barely settle one, confint(method='profile') is more reliable.",
             *self.error_notes(),
-            *self._other_fits(),
+            *self._solution_notes(),
         ]
 
-    def _other_fits(self) -> list[str]:
+    def _solution_notes(self) -> list[str]:
         notes = []
+        for name, value in compress(zip(self.parameters, self.values, strict=True), self.at_bound):
+            notes.append(
+                f"{name} is at its bound, {value:g}, where a standard error, a test and a Wald interval do not hold. "
+                "confint(method='profile') gives its interval."
+            )
         if self.equivalent is not None:
             values = zip(self.parameters, self.equivalent, strict=True)
             other = ", ".join(f"{name} = {value:.4g}" for name, value in values)
@@ -183,102 +248,67 @@ class CurveFit(Curved, Likelihood):
         return scatter_lines(self)
 
     def r_call(self, arguments: str) -> str:
-        values = zip(self.parameters, self.values, strict=True)
-        return (
-            f"nls({arguments}, start = list({', '.join(f'{spelled(name)} = {value:.6g}' for name, value in values)}))"
-        )
+        return f"nls({r_arguments(self.curve, self.values, arguments)})"
 
     def state(self) -> dict[str, Any]:
-        estimates = {"parameters": self.parameters, "values": self.values, "directions": self.directions}
-        others = {"equivalent": self.equivalent, "limit_rss": self.limit_rss}
+        estimates = {"parameters": self.curve.symbols, "values": self.values, "directions": self.directions}
+        others = {"equivalent": self.equivalent, "limit_rss": self.limit_rss, **self._given_bounds()}
         return estimates | others | {"rss": self.rss, "steps": self.steps, "start": self.start}
 
     @classmethod
     def restored_formula(cls, saved: SavedFormula, state: State) -> tuple[Formula, Node | None]:
         parameters, right = state.texts("parameters"), sides(saved.text)[1]
-        require(parameters and set(parameters) <= set(column_names(right)), "parameters")
-        curve.fixed_parts(right, parameters)
+        require(
+            parameters and set(shorthand.indices(right)) <= set(parameters) <= set(column_names(arithmetic(right))),
+            "parameters",
+        )
+        curve.fixed_parts(arithmetic(right), parameters)
         return inputs_formula(saved.text, parameters, meaning.PI in saved.columns), saved.weights
 
     @classmethod
     def restored_fields(cls, state: State, spec: DesignSpec, tally: Tally) -> dict[str, Any]:
-        parameters, start = state.texts("parameters"), None
+        def numbers(name: str) -> dict[str, float]:
+            return {key: state.part(name).number(key) for key in state.part(name).values} if state.has(name) else {}
+
+        fitted = Curve(spec, state.texts("parameters"), numbers("lower"), numbers("upper"))
+        parameters = fitted.names
         require(len(parameters) <= tally.used, "parameters")
-        if state.has("start"):
-            start = {name: state.part("start").number(name) for name in state.part("start").values}
+        require({*fitted.lower, *fitted.upper} <= {*fitted.symbols, *parameters}, "bounds")
         return {
-            "parameters": parameters,
+            "curve": fitted,
             "values": state.vector("values", len(parameters)),
             "directions": state.square("directions", len(parameters)),
             "rss": state.number("rss", low=0),
             "steps": state.count("steps"),
-            "start": start,
+            "start": numbers("start") or None,
             "limit_rss": state.number("limit_rss", low=0) if state.has("limit_rss") else None,
             "equivalent": state.vector("equivalent", len(parameters)) if state.has("equivalent") else None,
         }
 
 
-def inputs_formula(text: str, parameters: Sequence[str], has_pi: bool) -> Formula:
-    """The formula whose terms are the plain columns that the curve reads."""
-    response, right = sides(text)
-    inputs = tuple(
-        column(name) for name in column_names(right) if name not in parameters and (has_pi or name != meaning.PI)
-    )
-    return Formula(
-        text=f"{response.text} ~ {right.text}",
-        response=response,
-        intercept=True,
-        terms=tuple((node,) for node in inputs),
-        offsets=(),
-        variables=inputs,
-        removed=(),
-        dotted=(),
-    )
-
-
-def _least_squares(formula: str, source: Source, start: Any, weights: Any) -> dict[str, Any]:
-    right = sides(formula)[1]
-    names = _parameters(right, source, start)
-    parts = curve.fixed_parts(right, names)
+def _least_squares(formula: str, source: Source, start: Any, weights: Any, lower: Any, upper: Any) -> dict[str, Any]:
+    right, start = sides(formula)[1], asked.numbers_by_name("start", start)
+    lower, upper = asked.numbers_by_name("lower", lower, -np.inf), asked.numbers_by_name("upper", upper, np.inf)
+    symbols = asked.symbols_of(right, source, start)
+    parts = curve.fixed_parts(arithmetic(right), symbols)
     if learners := meaning.learners(*parts):
         raise FormulaError(f"A curve cannot hold {learners[0].text}. Write the number in its place.")
     source, weight = attach_weights(source, weights)
-    inputs = inputs_formula(formula, names, meaning.PI in source.names)
+    inputs = inputs_formula(formula, symbols, meaning.PI in source.names)
     kinds = source.kinds(meaning.roles(inputs.variables))
     for part in parts:
         meaning.require_number(part, kinds, "The curve")
     plain = fit_design(inputs, weight, source)
+    fitted = Curve(plain.spec, symbols, lower, upper)
+    names, given = fitted.names, asked.starting_values(fitted, start)
     if plain.tally.used < len(names):
         raise ModelError(
             f"{counted(len(names), 'parameter')} cannot be estimated from {counted(plain.tally.used, 'row')}."
         )
-    given = np.array([float((start or {}).get(name, np.nan)) for name in names])
     rounding = float(plain.solution.triangle.rounding[plain.spec.size])
-    problem = Problem(plain.on(source), names, min(rounding, PRECISION / plain.spec.precision[-1] * rounding))
+    problem = Problem(plain.on(source), fitted, min(rounding, PRECISION / plain.spec.precision[-1] * rounding))
     found, equivalent, limit_rss = best_fit(problem, given)
     rss = found.rss if np.sqrt(found.rss) > rounding and plain.tally.used > len(names) else 0.0
-    chosen = start and {name: float(value) for name, value in start.items()}
-    estimates = {"parameters": names, "values": found.values, "directions": found.directions}
+    estimates = {"curve": fitted, "values": found.values, "directions": found.directions}
     others = {"equivalent": equivalent, "limit_rss": limit_rss}
-    return plain.shared_fields() | estimates | others | {"rss": rss, "steps": found.steps, "start": chosen}
-
-
-def _parameters(right: Node, source: Source, start: Any) -> list[str]:
-    """Those in `start`, and every other name that is not a column."""
-    if start is not None and not (
-        isinstance(start, Mapping)
-        and all(isinstance(value, Real) and np.isfinite(float(value)) for value in start.values())
-    ):
-        raise OptionError(f"start must give a number for each parameter, as in {{'a': 1, 'b': 0.5}}, not {start!r}.")
-    mentioned = column_names(right)
-    for name in start or {}:
-        if name not in mentioned:
-            raise OptionError(f"The curve has no parameter {quoted(name)}. {nearest(str(name), mentioned, 'names')}")
-    names = list(
-        dict.fromkeys([*(start or {}), *(name for name in mentioned if name not in {*source.names, meaning.PI})])
-    )
-    if not names:
-        raise FormulaError("The curve has no parameter to estimate. Write one such as y ~ a * exp(b * x).")
-    if set(mentioned) <= {*names, meaning.PI}:
-        raise FormulaError(f"The curve uses no column of the data. {nearest(names[-1], source.names, 'columns')}")
-    return names
+    return plain.shared_fields() | estimates | others | {"rss": rss, "steps": found.steps, "start": start or None}

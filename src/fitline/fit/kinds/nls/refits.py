@@ -7,7 +7,7 @@ import numpy as np
 from fitline.arrays import Matrix, Vector
 from fitline.design.reader import Rows
 from fitline.errors import ModelError
-from fitline.fit.kinds.nls.problem import Problem, with_derivatives
+from fitline.fit.kinds.nls.problem import Problem
 from fitline.linalg.marquardt import Minimum, minimise
 
 FIRST_STRIDE = 2.0  # in standard errors
@@ -48,7 +48,8 @@ def squares_when_held(problem: Problem, estimates: Vector, root: Matrix, at: int
 
 def _held(problem: Problem, starts: list[Vector], at: int, value: float) -> Minimum | None:
     """The minimum over the other parameters, from the best of the starts; none if the descent finds none."""
-    linear, amounts = np.delete(problem.shape.linear, at), np.delete(problem.shape.amounts, at)
+    linear, amounts = np.delete(problem.linear, at), np.delete(problem.amounts, at)
+    bounds = problem.curve.bounds.of(np.arange(len(problem.names)) != at)
 
     def triangle_at(others: Vector) -> Matrix:
         whole = problem.triangle(np.insert(others, at, value))
@@ -59,7 +60,9 @@ def _held(problem: Problem, starts: list[Vector], at: int, value: float) -> Mini
         return np.asarray(np.linalg.qr(columns, mode="r"))
 
     def descent(start: Vector, steps: int) -> Minimum:
-        return minimise(triangle_at, start, problem.rounding, linear=linear, amounts=amounts, most_steps=steps)
+        return minimise(
+            triangle_at, start, problem.rounding, linear=linear, amounts=amounts, bounds=bounds, most_steps=steps
+        )
 
     with np.errstate(all="ignore"):
         begun = [descent(np.delete(start, at), steps=0) for start in starts]
@@ -69,7 +72,7 @@ def _held(problem: Problem, starts: list[Vector], at: int, value: float) -> Mini
 
 def _drops_a_term(problem: Problem, at: int, value: float) -> bool:
     """A term that is held at zero takes its own parameters with it, and the minimum is none the worse."""
-    return bool(value == 0 and problem.shape.linear[at])
+    return bool(value == 0 and problem.linear[at])
 
 
 def predicted_without(problem: Problem, estimates: Vector, position: int) -> float:
@@ -79,7 +82,7 @@ def predicted_without(problem: Problem, estimates: Vector, position: int) -> flo
         return np.nan
 
     def at_the_row(rows: Rows) -> list[Vector]:
-        values = with_derivatives(problem.model.formula, problem.names, found.values, rows)[-1]
+        values = problem.curve.with_derivatives(found.values, rows)[-1]
         return [values[rows.scope.indices == position]]
 
     return float(problem.model.per_row(at_the_row, len(estimates))[0][0])

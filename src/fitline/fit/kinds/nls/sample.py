@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fitline.arrays import Mask, Matrix, Vector
+from fitline.arrays import Indices, Mask, Matrix, Vector
 from fitline.design.formula import curve
 from fitline.design.scope import Scope
 from fitline.fit.kinds.nls.problem import Problem
 from fitline.fit.kinds.nls.shape import Shape
 from fitline.fit.residuals import weighted
+from fitline.linalg.bounds import Bounds
 from fitline.linalg.marquardt import moved
 
 SEARCHED_ROWS = 200
@@ -30,24 +31,40 @@ class Sample:
     scope: Scope
     observed: Vector
     weights: Vector | None
+    bounds: Bounds
 
     @classmethod
-    def of(cls, problem: Problem) -> Sample:
-        count = SEARCHED_ROWS_OF_A_WAVE if problem.shape.angles.any() else SEARCHED_ROWS
+    def of(cls, problem: Problem, count: int = SEARCHED_ROWS) -> Sample:
+        """An indexed parameter counts as one, with the widest of its bounds."""
+        if problem.shape.angles.any():
+            count = max(count, SEARCHED_ROWS_OF_A_WAVE)
         spec, few = problem.model.spec, problem.model.thinned(count)
         chunk = few.source.fold(spec.reader.request, lambda chunk: chunk, lambda first, _: first)
         rows = spec.reader.usable(chunk, slice(0, chunk.rows), spec.learnt)
-        return cls(problem.shape, rows.scope, spec.response(rows.scope), rows.weights)
+        (lower, upper), firsts = problem.curve.bounds, problem.curve.firsts
+        bounds = Bounds(np.minimum.reduceat(lower, firsts), np.maximum.reduceat(upper, firsts))
+        return cls(problem.shape, rows.scope, spec.response(rows.scope), rows.weights, bounds)
+
+    def take(self, rows: Indices) -> Sample:
+        weights = None if self.weights is None else self.weights[rows]
+        return replace(self, scope=self.scope.take(rows), observed=self.observed[rows], weights=weights)
+
+    def at_most(self, count: int) -> Sample:
+        """A seeded choice among the rows. A wave needs them all."""
+        if len(self.observed) <= count or self.shape.angles.any():
+            return self
+        return self.take(np.random.default_rng(0).choice(len(self.observed), count, replace=False))
 
     def curves(self, trials: Matrix) -> Matrix:
         return self._evaluated(trials, [])[0]
 
     def solved(self, trials: Matrix, linear: Mask) -> tuple[Matrix, Vector]:
         """The trials with the best values of the `linear` parameters, and their residual squares."""
-        trials = np.where(linear, 0.0, trials)
+        trials = np.where(linear, 0.0, self.bounds.clipped(trials))
         residuals, columns = self._linearised(trials, linear)
         if linear.any():
             trials[:, linear] = _steps(columns, residuals, np.zeros(columns.shape[:2]))
+            trials = self.bounds.clipped(trials)
             residuals = residuals - (trials[:, None, linear] @ columns)[:, 0]
         squares = np.sum(residuals**2, axis=1)
         return trials, np.where(np.isfinite(squares) & np.isfinite(trials).all(axis=1), squares, np.inf)

@@ -17,6 +17,7 @@ from fitline.design.formula.nodes import Call, Chain, Name, Node, Prefixed, colu
 class Shape:
     node: Node
     names: Sequence[str]
+    positive: Sequence[Node] = ()  # by convention, where two solutions draw one curve
 
     @cached_property
     def linear(self) -> Mask:

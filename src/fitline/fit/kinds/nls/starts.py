@@ -77,7 +77,18 @@ def _sizes(sample: Sample) -> list[Vector]:
     for at, values in paces(sample).items():
         # A linear amplitude can take the wave's sign.
         sizes[at] = values if shape.linear.any() else _both_signs(values)
+    for at in np.flatnonzero(sample.bounds.limited).tolist():
+        sizes[at] = _within(sizes[at], sample.bounds.lower[at], sample.bounds.upper[at])
     return sizes
+
+
+def _within(sizes: Vector, low: float, high: float) -> Vector:
+    """Those between the bounds, with the bounds and values near them."""
+    if np.isfinite(high - low):
+        more = np.linspace(low, high, 9)
+    else:
+        more = low + np.abs(sizes) if np.isfinite(low) else high - np.abs(sizes)
+    return np.unique(np.clip(np.append(sizes, more), low, high))
 
 
 def _both_signs(values: Vector) -> Vector:
