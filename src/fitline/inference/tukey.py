@@ -4,14 +4,13 @@ from functools import lru_cache
 
 import numpy as np
 from numpy.polynomial import Chebyshev
-from numpy.polynomial.chebyshev import chebpts2
 from scipy import special
 
-from fitline.arrays import Indices, Vector
+from fitline.arrays import Indices, Matrix, Vector
+from fitline.inference import largest_t
 from fitline.inference.estimates import t_p_value
 
 WIDEST = 54.0  # a range of normal values beyond this has a chance that underflows
-NODES = 400
 
 
 @lru_cache(maxsize=32)
@@ -34,29 +33,17 @@ def p_values(t: Vector, count: int, df: float) -> Vector:
     """The chance that the largest of the t statistics among `count` means exceeds each of these."""
     if count <= 2 or not df:
         return np.asarray(t_p_value(t, df))
-    spans, log_scale, weights = np.abs(t)[:, None] * np.sqrt(2), np.zeros(1), np.ones(1)
-    if np.isfinite(df):  # average over the estimate of sigma, on a grid that is centred where the integrand peaks
-        grid = np.linspace(-40 / df - 7 / np.sqrt(df), 7 / np.sqrt(df), NODES if df < 20 else NODES // 5)
-        log_scale = grid - np.log1p(spans**2 / 2 / df) / 2
-        weights = np.exp(_log_density(log_scale, df)) / np.exp(_log_density(grid, df)).sum()
-    widths = np.minimum(spans * np.exp(log_scale), WIDEST)
-    tails = np.exp(_log_range_tail(count)(np.sqrt(widths)) - widths**2 / 4)
-    return np.asarray(np.minimum(np.sum(weights * tails, axis=1), 1))
 
+    def normal_tail(limits: Matrix) -> Matrix:
+        widths = np.minimum(limits * np.sqrt(2), WIDEST)
+        return np.asarray(np.exp(_log_range_tail(count)(np.sqrt(widths)) - widths**2 / 4))
 
-def _log_density(log_scale: Vector, df: float) -> Vector:
-    return np.asarray(df * (log_scale - np.expm1(2 * log_scale) / 2))
+    return largest_t.studentized(normal_tail, t, df)
 
 
 def critical(level: float, count: int, df: float) -> float:
-    """The t that the largest exceeds with a chance of 1 less `level`. It lies between one test's and Bonferroni's."""
-    low, high = -special.stdtrit(df, (1 - level) / np.array([2, max(count * (count - 1), 2)]))
-    if count <= 2 or not df:
-        return float(low)
-    log_t = np.interp(chebpts2(16), (-1, 1), np.log([low, high]))
-    excess = Chebyshev.fit(log_t, np.log(p_values(np.exp(log_t), count, df) / (1 - level)), 15)
-    roots = excess.roots()
-    return float(np.exp(roots[np.argmin(np.abs(roots - log_t.mean()) + 1e6 * np.abs(roots.imag))].real))
+    """The t that the largest exceeds with a chance of 1 less `level`."""
+    return largest_t.critical(lambda t: p_values(t, count, df), level, count * (count - 1) // 2, df)
 
 
 def adjusted(t: Vector, counts: Indices, df: Vector | float, level: float) -> tuple[Vector, Vector]:
