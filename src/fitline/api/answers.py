@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from fitline.analysis.check.finding import Remedy, Verdict
 from fitline.api.results import Result
@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from fitline.analysis.marginal import means
     from fitline.analysis.plots.marks import Sheet
     from fitline.api.types import AxesLike
+
+Adjustment: TypeAlias = Literal["tukey", "holm", "bonferroni", "none"]
 
 
 def drawn(sheet: Sheet, ax: AxesLike | None) -> Figure:
@@ -47,29 +49,45 @@ class Marginals(Plottable[Frame]):
     """Marginal means or slopes."""
 
     def __init__(self, found: means.Marginal) -> None:
-        from fitline.analysis.plots.estimates import marginal
+        from fitline.analysis.plots.marginals import marginal
 
         columns, self._found = found.columns(), found
-        document = [
-            f"The {found.quantity}, with {100 * found.level:g}% intervals",
-            "",
-            *results.frame(columns, 4),
-            *notes(found.notes()),
-        ]
+        document = _described(self._title, columns, found.notes())
         super().__init__(document, columns, partial(marginal, found), found.fit.source)
 
-    def pairs(self) -> Plottable[Frame]:
-        """Each level minus each later one, with Tukey's adjustment of the p-values and intervals."""
-        from fitline.analysis.plots.estimates import pairs
+    @property
+    def _title(self) -> str:
+        return f"The {self._found.quantity}, with {100 * self._found.level:g}% intervals"
 
-        found = self._found.pairs()
-        document = [
-            f"Differences in the {found.of.quantity}",
-            "",
-            *results.frame(found.columns, 4),
-            *notes(found.notes),
-        ]
-        return Plottable(document, found.columns, partial(pairs, found), found.of.fit.source)
+    def pairs(self, adjust: Adjustment | Literal["dunnett"] | None = None, *, control: Any = None) -> Plottable[Frame]:
+        """Each level minus each later one, or each minus the level `control`, within each level of `by`.
+
+        P-values and intervals have Tukey's adjustment, or with a control Dunnett's, unless `adjust` names another.
+        Means on a log or logit scale also get `ratio ratio_low ratio_high`.
+        """
+        from fitline.analysis.marginal.pairs import pairs
+        from fitline.analysis.plots.marginals import differences
+
+        of, found = self._found, pairs(self._found, adjust, control)
+        document = _described(f"Differences in the {of.quantity}", found.columns, of.notes() + found.remarks)
+        return Plottable(document, found.columns, partial(differences, found), of.fit.source)
+
+    def letters(self, adjust: Adjustment = "tukey") -> Plottable[Frame]:
+        """The same rows with `letters`. Within each level of `by`, two share one exactly when they do not differ.
+
+        They differ when `pairs(adjust)` gives a p-value below 1 - `level`. The lowest estimate has "a".
+        """
+        from fitline.analysis.marginal.letters import letters
+        from fitline.analysis.plots.marginals import marginal
+
+        of, found = self._found, letters(self._found, adjust)
+        columns = found.columns()
+        document = _described(self._title, columns, of.notes() + found.remarks)
+        return Plottable(document, columns, partial(marginal, of, found), of.fit.source)
+
+
+def _described(title: str, columns: dict[str, Any], remarks: list[str]) -> Document:
+    return [title, "", *results.frame(columns, 4), *notes(remarks)]
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,9 +10,8 @@ import click
 from fitline.api import groups, several
 from fitline.api.results import Result
 from fitline.cli.common import data_argument, level_option, order_options, prints
-from fitline.cli.options import Fitter, assignments, method_of, model_options, number
+from fitline.cli.options import Fitter, method_of, model_options
 from fitline.cli.output import table_output
-from fitline.data.columns import DATED
 from fitline.errors import FitlineWarning, OptionError
 from fitline.fit.additive.fit import Additive
 from fitline.fit.audit import audit_notes
@@ -24,10 +23,6 @@ from fitline.render.table import Document
 
 formula_argument = click.argument("formula")
 formulas_argument = click.argument("formulas", metavar="FORMULA...", nargs=-1, required=True)
-at_option = click.option(
-    "--at", multiple=True, metavar="NAME=VALUE", help="Hold a predictor at a value, or at several."
-)
-pairs_option = click.option("--pairs", is_flag=True, help="Compare the levels in pairs, with Tukey's adjustment.")
 
 
 def tabulating(work: Any) -> click.Command:
@@ -174,58 +169,6 @@ def check(data: Any, formula: str, fitter: Fitter, order: str | None, groups: st
 def sensitivity(data: Any, formula: str, term: str | None, fitter: Fitter, level: float) -> Any:
     """Say whether sign and significance hold under other methods."""
     return method_of(fitter(data, formula), "sensitivity")(term, level)
-
-
-def _settings(model: Any, at: Sequence[str]) -> dict[str, list[Any]]:
-    from fitline.analysis.marginal.grid import Grid
-
-    grid, given = Grid(model._fit), assignments(at, "--at")
-
-    def value(name: str, text: str) -> Any:
-        is_date = grid.fit.spec.kinds[name] in DATED and "-" in text[1:]
-        return text if name in grid.levels or is_date else number(text, "--at")
-
-    return {name: [value(grid.column(name), one) for one in values] for name, values in given.items()}
-
-
-def _marginals(
-    method: str,
-    subject: Any,
-    data: Any,
-    formula: str,
-    fitter: Fitter,
-    by: Sequence[str],
-    at: Sequence[str],
-    pairs: bool,
-    level: float,
-) -> Any:
-    model = fitter(data, formula)
-    found = method_of(model, method)(subject, by, at=_settings(model, at), level=level)
-    return found.pairs() if pairs else found
-
-
-@tabulating
-@formula_argument
-@click.argument("factors", metavar="FACTOR...", nargs=-1, required=True)
-@click.option("--by", multiple=True, metavar="FACTOR", help="Keep the levels of this factor apart.")
-@at_option
-@pairs_option
-@level_option
-def means(factors: Sequence[str], **shared: Any) -> Any:
-    """Print the marginal mean at each level of a factor."""
-    return _marginals("means", factors, **shared)
-
-
-@tabulating
-@formula_argument
-@click.argument("variable")
-@click.option("--by", multiple=True, metavar="FACTOR", help="Give the slope at each level of this factor.")
-@at_option
-@pairs_option
-@level_option
-def slopes(variable: str, **shared: Any) -> Any:
-    """Print the slope of VARIABLE in each group."""
-    return _marginals("slopes", variable, **shared)
 
 
 @tabulating

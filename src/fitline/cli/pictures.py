@@ -17,6 +17,12 @@ IMAGES = ("png", "svg", "pdf")
 page_option = click.option("-o", "--output", metavar="FILE", help="Write the page here, and do not open it.")
 
 
+def image_format(path: str) -> str:
+    if (format := Path(path).suffix.lower()[1:]) not in IMAGES:
+        raise OptionError(f"The output must end in .png, .svg or .pdf, but it is {path}.")
+    return format
+
+
 @click.command()
 @prints
 @data_argument
@@ -48,8 +54,7 @@ def plot(
     """Plot the fit, or its residuals."""
     from fitline.data.writing import write_bytes
 
-    if (format := Path(output).suffix.lower()[1:]) not in IMAGES:
-        raise OptionError(f"The output must end in .png, .svg or .pdf, but it is {output}.")
+    format = image_format(output)
     if (diagnostics or bool(which)) + coefficients + pruning + importance + any(extras.values()) > 1:
         raise OptionError(
             "Choose one of --diagnostics, --coefficients, --pruning, --importance, and the plot of the fit with its "

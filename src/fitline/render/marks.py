@@ -10,7 +10,20 @@ from matplotlib.colors import LinearSegmentedColormap, PowerNorm
 from matplotlib.patheffects import withStroke
 from matplotlib.ticker import MaxNLocator, ScalarFormatter
 
-from fitline.analysis.plots.marks import Band, Bars, Contours, Intervals, Level, Line, Mark, Points, Rug, Stems, Strands
+from fitline.analysis.plots.marks import (
+    Band,
+    Bars,
+    Contours,
+    Intervals,
+    Labels,
+    Level,
+    Line,
+    Mark,
+    Points,
+    Rug,
+    Stems,
+    Strands,
+)
 from fitline.arrays import Indices
 from fitline.render.table import visible
 
@@ -75,6 +88,8 @@ def draw(ax: Axes, mark: Mark) -> Any:
             return ax.fill_between(mark.x, mark.low, mark.high, **look)
         case Intervals():
             return _intervals(ax, mark)
+        case Labels():
+            _labels(ax, mark)
         case Stems():
             ax.vlines(mark.x, mark.start, mark.end, color=MUTED, linewidth=0.8, rasterized=len(mark.x) > VECTOR_DOTS)
         case Rug():
@@ -151,6 +166,15 @@ def _intervals(ax: Axes, mark: Intervals) -> Any:
         markeredgecolor="white" if mark.sideways else INK,
         zorder=6,
     )[0]
+
+
+def _labels(ax: Axes, mark: Labels) -> None:
+    look: Any = {"ha": "left", "va": "center"} if mark.sideways else {"ha": "center", "va": "bottom"}
+    look |= {"textcoords": "offset points", "size": 9, "weight": "bold", "color": colour(mark.group), "zorder": 7}
+    look["path_effects"] = [withStroke(linewidth=2.5, foreground="white")]
+    for x, y, text in zip(mark.x, mark.y, mark.texts, strict=True):
+        if text and np.isfinite([x, y]).all():
+            ax.annotate(plain(text), (x, y), (6, 0) if mark.sideways else (0, 3), **look)
 
 
 def dotted(points: Points) -> Indices:

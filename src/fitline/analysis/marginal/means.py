@@ -1,16 +1,16 @@
-"""Marginal means and slopes, and the differences among them."""
+"""Marginal means and slopes."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import combinations, groupby
+from itertools import groupby
 from typing import Any
 
 import numpy as np
 
 from fitline.analysis.marginal.curves import Curve
-from fitline.analysis.marginal.grid import MOST_CELLS, Day, Grid
+from fitline.analysis.marginal.grid import Day, Grid
 from fitline.arrays import Matrix
 from fitline.data.levels import level_name
 from fitline.data.numerals import rough
@@ -18,7 +18,6 @@ from fitline.errors import ModelError, OptionError, check_level, listing
 from fitline.fit.capabilities import (
     LinearPredictor,
 )
-from fitline.inference import tukey
 from fitline.inference.estimates import Estimates
 
 
@@ -40,7 +39,7 @@ class Marginal:
     @property
     def estimates(self) -> Estimates:
         return self.fit.predictor_at(
-            [", ".join(map(_label, cell)) or "overall" for cell in self.cells], self.combinations
+            [", ".join(map(label, cell)) or "overall" for cell in self.cells], self.combinations
         )
 
     @property
@@ -48,7 +47,24 @@ class Marginal:
         """Whether the estimates are on another scale than the data."""
         return not self.fit.family.normal or bool(self.fit.transform.steps)
 
-    def columns(self) -> dict[str, Any]:
+    @property
+    def within(self) -> list[str]:
+        """The keys that part the families."""
+        return [name for name in self.keys if name not in self.compared]
+
+    @property
+    def families(self) -> list[list[int]]:
+        """The rows of each, which are consecutive."""
+        outer = len(self.within)
+        return [list(rows) for _, rows in groupby(range(len(self.cells)), lambda row: self.cells[row][:outer])]
+
+    @property
+    def level_names(self) -> list[str]:
+        """Each row's name within its family."""
+        outer = len(self.within)
+        return [" ".join(map(label, cell[outer:])) for cell in self.cells]
+
+    def columns(self, further: Mapping[str, Any] | None = None) -> dict[str, Any]:
         found = self.estimates.columns(self.level)
         if self.keys:
             del found["term"]
@@ -66,7 +82,7 @@ class Marginal:
                 "response_low": np.minimum(*back[1:]),
                 "response_high": np.maximum(*back[1:]),
             }
-        return _keyed(list(self.keys), self.cells, found)
+        return keyed(list(self.keys), self.cells, found | dict(further or {}))
 
     def notes(self) -> list[str]:
         estimate, notes = self.estimates.estimate, list(self.remarks)
@@ -78,61 +94,16 @@ class Marginal:
             notes.append("The response is missing where the link gives a mean that it cannot have.")
         return notes + self.fit.cautions()
 
-    def pairs(self) -> Pairs:
-        cells, inner = self.cells, len(self.compared)
-        families = [list(rows) for _, rows in groupby(range(len(cells)), lambda row: cells[row][:-inner])]
-        size = max(map(len, families))
-        if size < 2:
-            raise ModelError("There is only one estimate, so there is nothing to compare. Name a factor.")
-        if len(cells) * size * len(self.combinations) > 2 * MOST_CELLS:
-            raise ModelError(f"{size:,} levels make too many pairs. Choose some levels with at=.")
-        pairs = [pair for family in families for pair in combinations(family, 2)]
-        sizes = np.array([len(family) for family in families for _ in combinations(family, 2)])
-        names = [" ".join(map(_label, cell[-inner:])) for cell in cells]
-        first, second = np.array(pairs).T
-        found = self.fit.predictor_at(
-            [f"{names[a]} - {names[b]}" for a, b in pairs],
-            self.combinations[:, first] - self.combinations[:, second],
-        )
-        if np.ptp(self.combinations, axis=1).max() <= 1e-9 * np.abs(self.combinations).max():
-            raise ModelError(
-                f"This model gives every {listing(self.compared)} the same {self.quantity}. Add an interaction with *."
-            )
-        p_value, critical = tukey.adjusted(found.statistic, sizes, found.df, self.level)
-        margin = critical * found.std_error
-        columns = {
-            "contrast": found.terms,
-            "estimate": found.estimate,
-            "std_error": found.std_error,
-            "statistic": found.statistic,
-        }
-        columns |= {"p_value": p_value}
-        columns |= {"conf_low": found.estimate - margin, "conf_high": found.estimate + margin}
-        if found.shows_df:
-            columns["df"] = found.df
-        notes = self.notes()
-        if size > 2:
-            number = size if sizes.min() == size else f"each family's {sizes.min()} to {size}"
-            notes.append(f"P-values and intervals have Tukey's adjustment for {number} estimates.")
-        return Pairs(self, _keyed(list(self.keys)[:-inner], [cells[a][:-inner] for a in first], columns), notes)
-
-
-@dataclass(frozen=True, slots=True)
-class Pairs:
-    of: Marginal
-    columns: dict[str, Any]
-    notes: list[str]
-
 
 def _key(value: Any) -> Any:
     return value.text if isinstance(value, Day) else value
 
 
-def _label(value: Any) -> str:
+def label(value: Any) -> str:
     return level_name(_key(value))
 
 
-def _keyed(names: Sequence[str], cells: Sequence[tuple[Any, ...]], columns: dict[str, Any]) -> dict[str, Any]:
+def keyed(names: Sequence[str], cells: Sequence[tuple[Any, ...]], columns: dict[str, Any]) -> dict[str, Any]:
     titles = [f"{name}_key" if name in columns else name for name in names]
     return {title: [_key(cell[at]) for cell in cells] for at, title in enumerate(titles)} | columns
 

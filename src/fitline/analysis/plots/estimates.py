@@ -10,13 +10,10 @@ from fitline.analysis.covariance.sensitivity import Sensitivity
 from fitline.analysis.diagnostics.boxcox import BoxCox
 from fitline.analysis.diagnostics.cases import cases_of
 from fitline.analysis.marginal.calibration import Calibration
-from fitline.analysis.marginal.curves import Curve
 from fitline.analysis.marginal.grid import Grid
-from fitline.analysis.marginal.means import Marginal, Pairs
 from fitline.analysis.marginal.spline_terms import curve_tests, term_columns
-from fitline.analysis.plots.effects import MOST_PANELS, Effects, response_label
-from fitline.analysis.plots.marks import Band, Intervals, Level, Line, Mark, Panel, Sheet
-from fitline.data.columns import DATED
+from fitline.analysis.plots.effects import MOST_PANELS, Effects
+from fitline.analysis.plots.marks import Intervals, Level, Line, Mark, Panel, Sheet
 from fitline.data.numerals import p_in_words
 from fitline.design.coding import INTERCEPT
 from fitline.fit.capabilities import (
@@ -25,7 +22,7 @@ from fitline.fit.capabilities import (
 )
 
 
-def _forest(
+def forest(
     names: Sequence[str], columns: dict[str, Any], rows: Any, label: str, zero: bool = True, title: str = ""
 ) -> Panel:
     estimate, low, high = (np.asarray(columns[name])[rows] for name in ("estimate", "conf_low", "conf_high"))
@@ -40,7 +37,7 @@ def _forest(
     return Panel(label, "", [*marks, *guides], title, y_ticks=ticks)
 
 
-def _with_interval(quantity: str, level: float) -> str:
+def with_interval(quantity: str, level: float) -> str:
     return f"{quantity[0].upper()}{quantity[1:]}, with {100 * level:g}% interval"
 
 
@@ -49,13 +46,13 @@ def coefficients(fit: Coefficients, level: float, intercept: bool) -> Sheet:
     tests = {test.term: test.p_value for test in curve_tests(fit)}
     columns["term"] = [_as_curve(name, tests[name]) if name in tests else name for name in columns["term"]]
     rows = [at for at, name in enumerate(columns["term"]) if intercept or name != INTERCEPT] or [0]
-    label = _with_interval("estimate", level) if fit.has_errors else "Estimate"
+    label = with_interval("estimate", level) if fit.has_errors else "Estimate"
     if not isinstance(fit, LinearPredictor):  # a curve's parameters have unlike units
         return Sheet(
-            [_forest(names=columns["term"], columns=columns, rows=[at], label=label, zero=False) for at in rows]
+            [forest(names=columns["term"], columns=columns, rows=[at], label=label, zero=False) for at in rows]
         )
     remarks = ["A curve has no single estimate: plot() draws it."] if tests else []
-    return Sheet([_forest(columns["term"], columns, rows, label)], " ".join(remarks + fit.cautions()))
+    return Sheet([forest(columns["term"], columns, rows, label)], " ".join(remarks + fit.cautions()))
 
 
 def _as_curve(term: str, p_value: float) -> str:
@@ -63,13 +60,13 @@ def _as_curve(term: str, p_value: float) -> str:
 
 
 def sensitivity(found: Sensitivity) -> Sheet:
-    terms, label = np.array(found.columns["term"]), _with_interval("estimate", found.level)
+    terms, label = np.array(found.columns["term"]), with_interval("estimate", found.level)
     shown = list(found.conclusions)[:MOST_PANELS]
     return Sheet(
         [
             _evidence(found, term)
             if term in found.curves
-            else _forest(found.columns["method"], found.columns, terms == term, label, title=term)
+            else forest(found.columns["method"], found.columns, terms == term, label, title=term)
             for term in shown
         ]
     )
@@ -86,70 +83,6 @@ def _evidence(found: Sensitivity, term: str) -> Panel:
     ]
     hint, methods = "It is significant to the right of the line.", np.array(found.columns["method"])[rows].tolist()
     return Panel("−log10 p, for the whole term", "", marks, title=term, hint=hint, y_ticks=methods)
-
-
-def _derivatives(found: Marginal) -> Sheet:
-    """A panel for each curve, since overlaid bands would hide where each leaves zero."""
-    panels = [_derivative(curve, _on_own_scale(found)) for curve in found.curves[:MOST_PANELS]]
-    remarks = [f"The first {MOST_PANELS} curves are shown."] if len(found.curves) > MOST_PANELS else []
-    if found.fit.has_errors:
-        remarks.append(f"With {100 * found.level:g}% intervals. The line is orange where a rise or fall is clear.")
-    return Sheet(panels, " ".join(remarks + found.fit.cautions()))
-
-
-def _derivative(curve: Curve, quantity: str) -> Panel:
-    slopes = curve.slopes
-    marks: list[Mark] = [
-        Level(0),
-        Band(curve.x, *slopes.interval(curve.level)),
-        Line(curve.x, slopes.estimate),
-        Line(curve.x, np.where(curve.directions, slopes.estimate, np.nan), style="bold", group=1),
-    ]
-    title = ", ".join(f"{name} = {curve.grid.shown(name, value)}" for name, value in curve.context.items())
-    dates = curve.fit.spec.kinds[curve.name] in DATED
-    label = f"{quantity[0].upper()}{quantity[1:]}"
-    return Panel(curve.name, f"{label}, per day" if dates else label, marks, title=title, dates=dates)
-
-
-def marginal(found: Marginal) -> Sheet:
-    if found.curves:
-        return _derivatives(found)
-    columns = found.columns()
-    if found.has_own_scale and not found.is_slope:
-        quantity = _back_transformed(found.fit)
-        ends = {"estimate": "response", "conf_low": "response_low", "conf_high": "response_high"}
-        columns = {name: columns[own] for name, own in ends.items()}
-    else:
-        quantity, columns = _on_own_scale(found), found.estimates.columns(found.level)
-    label = _with_interval(quantity, found.level)
-    panel = _forest(found.estimates.terms, columns, slice(None), label, zero=found.is_slope)
-    return Sheet([replace(panel, y_label=", ".join(found.keys))], " ".join(found.fit.cautions()))
-
-
-def _back_transformed(fit: LinearPredictor) -> str:
-    """What a marginal mean is on the scale of the data, where that of a transformed response is no mean."""
-    name = response_label(fit)
-    if fit.transform.steps:
-        return f"median of {name}" if fit.family.normal else f"back-transformed mean of {name}"
-    return f"mean of {name}" if name == fit.transform.base.text.strip("`") else name
-
-
-def _on_own_scale(found: Marginal) -> str:
-    link, response = found.fit.family.link.name, found.fit.spec.formula.response.text
-    if link != "identity":
-        return f"{found.quantity} on the {link} scale"
-    return (
-        f"{found.quantity} on the scale of {response}"
-        if found.is_slope and found.fit.transform.steps
-        else found.quantity
-    )
-
-
-def pairs(found: Pairs) -> Sheet:
-    keys = [values for name, values in found.columns.items() if isinstance(values, list)]
-    names = [", ".join(map(str, parts)) for parts in zip(*keys, strict=True)]
-    label = _with_interval(f"difference in the {_on_own_scale(found.of)}", found.of.level)
-    return Sheet([_forest(names, found.columns, slice(None), label)], " ".join(found.of.fit.cautions()))
 
 
 def boxcox(found: BoxCox) -> Sheet:
@@ -173,7 +106,7 @@ def calibration(found: Calibration) -> Sheet:
         low=low,
         high=high,
         group=1,
-        label=_with_interval("read from the curve", found.level),
+        label=with_interval("read from the curve", found.level),
         sideways=True,
     )
     return Sheet(

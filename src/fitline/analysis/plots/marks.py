@@ -71,6 +71,17 @@ class Intervals:
 
 
 @dataclass(frozen=True, slots=True)
+class Labels:
+    """A short text above each place, or to its right."""
+
+    x: Vector
+    y: Vector
+    texts: Sequence[str]
+    group: int = 0
+    sideways: bool = False
+
+
+@dataclass(frozen=True, slots=True)
 class Stems:
     x: Vector
     start: Vector
@@ -99,7 +110,7 @@ class Contours:
     quantity: str
 
 
-Mark: TypeAlias = Points | Line | Strands | Level | Band | Intervals | Stems | Bars | Rug | Contours
+Mark: TypeAlias = Points | Line | Strands | Level | Band | Intervals | Labels | Stems | Bars | Rug | Contours
 
 
 @dataclass(frozen=True, slots=True)

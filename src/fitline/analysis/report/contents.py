@@ -15,6 +15,7 @@ from fitline.analysis.hypotheses.anova import AnovaTable, anova_table
 from fitline.analysis.hypotheses.deviance import DevianceTable, deviance_table
 from fitline.analysis.marginal import means
 from fitline.analysis.marginal.grid import Grid
+from fitline.analysis.marginal.pairs import pairs
 from fitline.analysis.marginal.ratios import ratios
 from fitline.analysis.marginal.spline_terms import curved_names, stands_alone
 from fitline.analysis.mixed.anova import TermTests, term_tests
@@ -140,10 +141,8 @@ def _marginals(grid: Grid, level: float) -> list[tuple[str, dict[str, Any], list
             for found in each:
                 tables.append((f"The {found.quantity}, by {name}", found.columns(), found.notes()))
                 if len(grid.levels[name]) <= MOST_PAIRED:
-                    pairs = found.pairs()
-                    tables.append(
-                        (f"Differences in the {found.quantity}", pairs.columns, pairs.notes[len(found.notes()) :])
-                    )
+                    paired = pairs(found)
+                    tables.append((f"Differences in the {found.quantity}", paired.columns, paired.remarks))
     return tables
 
 
