@@ -108,9 +108,49 @@ def marginal_slope(rng):
     return holds(fl.lm("y ~ factor(group) * x", groups(rng)).slopes("x", by="group").tidy(), 1, row=0)
 
 
-def all_pairs(rng):
-    pairs = fl.lm("y ~ factor(group) + x", groups(rng)).means("group").pairs().tidy()
+def all_pairs(rng, adjust="tukey"):
+    pairs = fl.lm("y ~ factor(group) + x", groups(rng)).means("group").pairs(adjust).tidy()
     return holds(pairs, np.array([-1, -2, -3, -1, -2, -1]), row=slice(None))
+
+
+def with_control(rng):
+    """The covariate differs among the groups, so the contrasts are not correlated as those of plain means are."""
+    data = groups(rng)
+    data["x"] += data["group"] % 2
+    data["y"] += data["group"] % 2
+    pairs = fl.lm("y ~ factor(group) + x", data).means("group").pairs(control=0).tidy()
+    return holds(pairs, np.array([1, 2, 3]), row=slice(None))
+
+
+def blocks_with_control(rng):
+    """Six blocks of four treatments, with four plots lost."""
+    block, group = np.divmod(rng.permutation(24)[:20], 4)
+    data = {"block": block, "group": group, "y": rng.normal(group + rng.normal(size=6)[block])}
+    pairs = fl.lmer("y ~ factor(group) + (1 | block)", data).means("group").pairs(control=0).tidy()
+    return holds(pairs, np.array([1, 2, 3]), row=slice(None))
+
+
+def ratios_to_control(rng, of):
+    """Each group has 1.5 times the rate, the odds or the geometric mean of the one before."""
+    group = np.repeat(np.arange(4), 6)
+    size = 1.5**group
+    if of == "rate":
+        fit = fl.glm("y ~ factor(group)", {"group": group, "y": rng.poisson(3 * size)}, "poisson")
+    elif of == "odds":
+        data = {"group": np.tile(group, 5), "y": rng.binomial(1, np.tile(size / (2 + size), 5))}
+        fit = fl.glm("y ~ factor(group)", data, "binomial")
+    else:
+        fit = fl.lm("log10(y) ~ factor(group)", {"group": group, "y": size * rng.lognormal(size=24)})
+    pairs = fit.means("group").pairs(control=0).tidy()
+    limits = {"conf_low": pairs["ratio_low"], "conf_high": pairs["ratio_high"]}
+    return holds(pairs.with_columns(**limits), 1.5 ** np.arange(1, 4), row=slice(None))
+
+
+def common_letter(rng, adjust):
+    """No group differs, so one letter should serve all."""
+    data = groups(rng)
+    data["y"] -= data["group"]
+    return set(fl.lm("y ~ factor(group) + x", data).means("group").letters(adjust).tidy()["letters"]) == {"a"}
 
 
 def nested_mean(rng):
@@ -366,6 +406,17 @@ CASES = [
     case("lm: means of a nested design", nested_mean, sets=500),
     case("lm: slopes", marginal_slope, sets=500),
     case("lm: Tukey's pairs, all six at once", all_pairs, sets=500),
+    case("lm: Bonferroni's pairs, all six at once", all_pairs, sets=500, adjust="bonferroni"),
+    case("lm: Dunnett's pairs beside a covariate, all three at once", with_control, sets=300),
+    case("lmer: Dunnett's pairs in 6 blocks, all three at once", blocks_with_control, sets=300),
+    *(
+        case(f"Dunnett's pairs as {of} ratios, all three at once", ratios_to_control, sets=500, of=of)
+        for of in ("rate", "odds", "geometric mean")
+    ),
+    *(
+        case(f"lm: one letter for four equal groups, from {name}'s pairs", common_letter, adjust=name.lower())
+        for name in ("Tukey", "Holm")
+    ),
     case("lm: calibration, 12 standards", calibration, sets=300),
     case("lm: Box–Cox power, 20 rows", box_cox, rows=20),
     case("lm_by: slope, 5 rows", by_group, sets=500),
