@@ -19,6 +19,7 @@ from fitline.api.classes import (
     RobustFit,
     SerialFit,
     ShrunkFit,
+    ZeroInflatedFit,
 )
 from fitline.api.correlation import cor, cor_test, plot_pairs
 from fitline.api.files import describe, read
@@ -61,6 +62,7 @@ __all__ = [
     "SerialFit",
     "ShrunkFit",
     "TreeFit",
+    "ZeroInflatedFit",
     "anova",
     "compare",
     "cor",

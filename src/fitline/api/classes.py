@@ -32,6 +32,7 @@ from fitline.render import results
 if TYPE_CHECKING:
     from fitline.fit.additive.fit import Additive  # noqa: F401
     from fitline.fit.kinds import deming, glm, gls, nls, rlm, shrinkage, sma  # noqa: F401
+    from fitline.fit.kinds.inflated import fit as inflated  # noqa: F401
     from fitline.fit.mixed.fit import Mixed  # noqa: F401
 
 
@@ -64,6 +65,10 @@ class GlmFit(
     WithOtherErrors["glm.GeneralizedFit", Frame],
 ):
     """A generalized linear model. Predictions are on the scale of the response, and intervals are Wald's."""
+
+
+class ZeroInflatedFit(_Linear["inflated.InflatedFit", Frame], WithRatios["inflated.InflatedFit", Frame]):
+    """Counts with extra zeros. Predictions, means and slopes are of the overall mean, those zeros included."""
 
 
 class MixedFit(
@@ -130,7 +135,7 @@ class DemingFit(_Linear["deming.DemingFit", Frame]):
 
 AnyFit: TypeAlias = (
     "Fit | GlmFit | MixedFit | GamFit | CurveFit | RobustFit | ShrunkFit | SerialFit | MajorAxisFit | DemingFit"
-    " | TreeFit"
+    " | TreeFit | ZeroInflatedFit"
 )
 
 _CLASSES: dict[str, type[Model[Any]]] = {
@@ -154,6 +159,8 @@ def public(fit: model.Model) -> Any:
     """The fit in its public class. A kind that has none gets the methods of its capabilities."""
     if fit.kind == "gam" and fit.spec.formula.random:
         return GammFit(cast(Any, fit))
+    if fit.spec.formula.zeros:
+        return ZeroInflatedFit(cast(Any, fit))
     return (_CLASSES.get(fit.kind) or _composed(type(fit)))(fit)
 
 

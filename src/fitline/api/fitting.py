@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, overload
 
 from fitline.analysis.fitting import fitted, sought_names
 from fitline.api.classes import (
@@ -19,6 +19,7 @@ from fitline.api.classes import (
     RobustFit,
     SerialFit,
     ShrunkFit,
+    ZeroInflatedFit,
     public,
 )
 from fitline.api.trees import TreeFit
@@ -44,6 +45,7 @@ def _fitted(kind: str, formula: str, data: object, **options: Any) -> Any:
     return fitted(recipe, source_of(data, sought_names(recipe)))
 
 
+@overload
 def glm(
     formula: str,
     data: Data[Given],
@@ -52,14 +54,37 @@ def glm(
     weights: Any = None,
     *,
     firth: bool = False,
-) -> GlmFit[Given]:
+    zeros: None = None,
+) -> GlmFit[Given]: ...
+@overload
+def glm(
+    formula: str,
+    data: Data[Given],
+    family: Family | None = None,
+    link: Link | None = None,
+    weights: Any = None,
+    *,
+    firth: bool = False,
+    zeros: str,
+) -> ZeroInflatedFit[Given]: ...
+def glm(
+    formula: str,
+    data: Data[Given],
+    family: Family | None = None,
+    link: Link | None = None,
+    weights: Any = None,
+    *,
+    firth: bool = False,
+    zeros: str | None = None,
+) -> Any:
     """Fit a generalized linear model.
 
     `family` is "binomial", "quasibinomial", "poisson", "quasipoisson", "negative_binomial" or "gamma".
     A binomial response is 0 and 1, two labels, `cbind(yes, no)`, or shares with their totals as `weights`.
     `firth=True` maximizes Firth's penalized likelihood, whose estimates are finite even under separation.
+    `zeros="~ 1"` or `"~ depth"` gives Poisson or negative binomial counts extra zeros, whose log odds follow it.
     """
-    return GlmFit(_fitted("glm", formula, data, family=family, link=link, weights=weights, firth=firth))
+    return public(_fitted("glm", formula, data, family=family, link=link, weights=weights, firth=firth, zeros=zeros))
 
 
 def lmer(formula: str, data: Data[Given], weights: Any = None, *, reml: bool = True) -> MixedFit[Given]:

@@ -214,7 +214,7 @@ class WithRatios(Model[Estimated, Frame]):
         from fitline.analysis.marginal.spline_terms import curve_notes
 
         columns = ratios(self._fit, level)
-        title = f"Each term's {self._fit.family.ratio_name}, with {100 * level:g}% intervals"
+        title = f"Each term's {self._fit.ratio_name}, with {100 * level:g}% intervals"
         remarks = (
             ["The intercept's row is the baseline itself, not a ratio."] if self._fit.spec.formula.intercept else []
         )

@@ -73,6 +73,12 @@ class DesignSpec:
         coded = meaning.coded_names(nodes)
         return {name: "value" if name in coded else role for name, role in roles.items()}
 
+    @cached_property
+    def of_zeros(self) -> DesignSpec:
+        """The design of the formula's second part, on the same rows."""
+        assert self.formula.zeros is not None
+        return DesignSpec(self.formula.zeros, self.reader, self.learnt, self.levels)
+
     def offset(self, scope: Scope) -> Vector | float:
         return sum((scope.finite(node)[0] for node in self.formula.offsets), 0.0)
 

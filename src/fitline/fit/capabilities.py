@@ -78,6 +78,11 @@ class Coefficients(Model):
     def df_varies(self) -> bool:
         return self.errors is not None and self.errors.by_cluster and self.errors.freedom is not None
 
+    @property
+    def ratio_name(self) -> str:
+        """What the exponential of a coefficient is, if anything."""
+        return self.family.ratio_name
+
     def error_notes(self) -> list[str]:
         """What to know of the standard errors, if they are not the model's own."""
         return [f"Standard errors are {self.errors.label}."] if self.errors else []
@@ -128,6 +133,10 @@ class LinearPredictor(Combinations):
     @abstractmethod
     def predictor_at(self, labels: Sequence[str], columns: Matrix) -> Estimates:
         """The predictor at such columns; missing where the data do not determine it."""
+
+    def predictor_notes(self) -> list[str]:
+        """What means and slopes are of, where the family does not say it all."""
+        return []
 
     def finite_equation(self) -> tuple[Vector, list[str]]:
         """Coefficients that give the finite predictions, and clauses for the rows where they do not hold."""

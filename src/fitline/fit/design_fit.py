@@ -157,13 +157,7 @@ class DesignFit(LinearPredictor):
         return [name for name, kept in zip(self.spec.names, self.solution.kept, strict=True) if not kept]
 
     def notes(self) -> list[str]:
-        if not (aliased := self.aliased_names()):
-            return []
-        one = len(aliased) == 1
-        return [
-            f"{listing(aliased)} {'is' if one else 'are'} aliased: in these rows {'it is' if one else 'each is'} zero, "
-            "or a combination of earlier terms, and so has no estimate."
-        ]
+        return aliased_notes(self.aliased_names())
 
     def state(self) -> dict[str, Any]:
         return {"triangle": triangle_state(self.least_squares.triangle, self.spec.size)}
@@ -214,3 +208,13 @@ class DerivedFit(DesignFit):
         fields = super().restored_fields(state, spec, tally)
         root = state.square("root", fields["least_squares"].rank, finite=False) if cls.has_errors else None
         return fields | {"predictor": state.vector("predictor", spec.size), "root": root}
+
+
+def aliased_notes(aliased: Sequence[str]) -> list[str]:
+    if not aliased:
+        return []
+    one = len(aliased) == 1
+    return [
+        f"{listing(aliased)} {'is' if one else 'are'} aliased: in these rows {'it is' if one else 'each is'} zero, "
+        "or a combination of earlier terms, and so has no estimate."
+    ]

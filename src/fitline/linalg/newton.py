@@ -36,6 +36,7 @@ def minimise(
     *,
     costly: bool = False,
     measure: Callable[[Vector], Matrix] | None = None,
+    always_measure: bool = False,
     settled: float = SETTLED,
 ) -> Minimum:
     """Newton's method. The curvature is updated along the way, and measured anew wherever that serves badly.
@@ -43,6 +44,7 @@ def minimise(
     It ends only where a measured curvature promises no gain, and has no direction in which it is negative. A `costly`
     criterion is spared one evaluation there, at the price of a curvature whose fifth digit depends on the path.
     `measure` gives the curvature at a point, where there is a cheaper way than differences of the gradient.
+    `always_measure` is for one that comes with the gradient.
     """
     point, (value, gradient) = start, criterion(start)
     if not len(point) or not np.isfinite(value):
@@ -71,7 +73,7 @@ def minimise(
             continue
         last = Secant(found[0] - point, found[2] - gradient)
         as_promised = np.array_equal(found[0], point + step) and 0.5 < (value - found[1]) / gain < 1.5
-        hessian = _updated(hessian, *last) if as_promised and downward is None else None
+        hessian = _updated(hessian, *last) if as_promised and downward is None and not always_measure else None
         (point, value, gradient), measured = found, False
     return Minimum(point, value, np.zeros((len(point),) * 2), converged=False)
 

@@ -8,6 +8,8 @@ import numpy as np
 from fitline.analysis.marginal.spline_terms import CurveTest, curve_notes, curve_tests, single_columns, stands_alone
 from fitline.data.numerals import degrees, p_values, rough
 from fitline.design.coding import INTERCEPT
+from fitline.design.formula.terms import Formula
+from fitline.design.formula.zeros import PREFIX
 from fitline.errors import OptionError, check_choice, listing
 from fitline.fit.capabilities import (
     Coefficients,
@@ -176,18 +178,27 @@ def equation(fit: Coefficients, format: str, digits: int) -> str:
     link, times = fit.family.link.name, r" \times " if latex else " × "
     left = formula.response.text if link == "identity" else f"{link}(mean of {formula.response.text})"
     coefficients, exceptions = fit.finite_equation()
-    parts = [
-        f"{'-' if value < 0 else '+'} {number(abs(value))}" + ("" if term == INTERCEPT else times + name(term))
-        for term, value, alone in zip(found.terms, coefficients, stands_alone(fit), strict=True)
-        if alone and not np.isnan(value)
-    ]
+    terms = list(zip(found.terms, coefficients, stands_alone(fit), strict=True))
+
+    def summed(own: Sequence[tuple[str, float, bool]], part: Formula, curves: Sequence[str] = ()) -> str:
+        parts = [
+            f"{'-' if value < 0 else '+'} {number(abs(value))}" + ("" if term == INTERCEPT else times + name(term))
+            for term, value, alone in own
+            if alone and not np.isnan(value)
+        ]
+        parts += [f"+ {name(offset.children()[0].text)}" for offset in part.offsets]
+        right = " ".join(parts + [f"+ {name(term)}" for term in curves])
+        return f"{'-' if right.startswith('-') else ''}{right[2:] or 0}"
+
     curves = [test.term for test in curve_tests(fit) if test.df]
-    parts += [f"+ {name(offset.children()[0].text)}" for offset in formula.offsets]
-    right = " ".join(parts + [f"+ {name(term)}" for term in curves])
-    sign = "-" if right.startswith("-") else ""
     ending = f", except that {listing(exceptions)}" if exceptions else ""
     if len(curves) > 1:
         ending += f", where the last {len(curves)} terms are fitted curves"
     elif curves:
         ending += ", where the last term is a fitted curve"
-    return f"{name(left)} = {sign}{right[2:] or 0}{name(ending) if ending else ''}"
+    right = summed(terms[: fit.spec.size], formula, curves) + (name(ending) if ending else "")
+    if formula.zeros is None:
+        return f"{name(left)} = {right}"
+    of_zeros = [(term.removeprefix(PREFIX), value, alone) for term, value, alone in terms[fit.spec.size :]]
+    left, second = f"log(mean of {formula.response.text} without extra zeros)", "; logit(chance of an extra zero)"
+    return f"{name(left)} = {right}{name(second)} = {summed(of_zeros, formula.zeros)}"

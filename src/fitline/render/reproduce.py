@@ -13,6 +13,7 @@ from fitline.design.bases.splines import Spline
 from fitline.design.bases.table import bases_in
 from fitline.design.formula.nodes import Call, spelled
 from fitline.design.formula.terms import rewritten
+from fitline.design.formula.zeros import right_side
 from fitline.errors import counted, listing
 from fitline.fit.additive.fit import Additive
 from fitline.fit.capabilities import (
@@ -154,6 +155,8 @@ def _r_formula(fit: Model) -> str:
     text = rewritten(formula) if formula.dotted else formula.text
     if isinstance(fit, Additive):
         text = mgcv.formula(fit)
+    if formula.zeros:
+        text += f" |{right_side(rewritten(formula.zeros)).removeprefix('~')}"
     calls = [part for node in (*formula.variables, formula.response) for part in node.walk() if isinstance(part, Call)]
     for call in reversed(calls):
         if call.function == "center":

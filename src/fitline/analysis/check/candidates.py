@@ -216,10 +216,15 @@ class Candidates:
         if isinstance(self.fit, Mixed | Additive):
             yield from self._likelihood_families()
         elif not self.fit.family.estimates_dispersion:
-            if not self.fit.family.parameters:
+            if self.fit.spec.formula.zeros:
+                yield from self._likelihood_families()
+            elif not self.fit.family.parameters:
                 options = {**recipe.options, "family": f"quasi{self.fit.family.name}"}
                 yield Candidate("an estimated dispersion", replace(recipe, options=options))
                 yield from self._likelihood_families()
+                if not self.fit.family.of_trials and not observed.all():
+                    options = {**recipe.options, "link": None, "zeros": "~ 1"}
+                    yield Candidate("a zero-inflated model", replace(recipe, options=options))
         elif recipe.options.get("weights") or self.fit.spec.formula.offsets:
             return
         elif is_binary(self.cases):

@@ -100,6 +100,8 @@ class Grid:
     def partners(self, name: str) -> list[str]:
         """The predictors that share a term with this one, and so change what goes with it."""
         terms = [column_names(*term) for term in self.fit.spec.formula.terms]
+        if zeros := self.fit.spec.formula.zeros:  # a chance is not linear in its predictors
+            terms.append(column_names(*zeros.variables))
         sharing = dict.fromkeys(other for term in terms if name in term for other in term if other != name)
         return [other for other in sharing if other in self.fit.spec.predictors and name not in self.outers(other)]
 

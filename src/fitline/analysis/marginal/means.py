@@ -200,4 +200,4 @@ def _remarks(grid: Grid, keys: Mapping[str, Any], fixed: Mapping[str, list[Any]]
         notes.append(f"Estimates are on the scale of the {fit.family.link.name} link.")
     elif fit.transform.steps:
         notes.append(f"Estimates are on the scale of {fit.spec.formula.response.text}.")
-    return notes + fit.error_notes()
+    return notes + fit.predictor_notes() + fit.error_notes()

@@ -57,7 +57,7 @@ def spline_test(fit: Coefficients, term: CodedTerm) -> CurveTest:
     kept = [at for at in term.columns if not fit.aliased[at]]
     if not (kept and fit.has_errors):
         return CurveTest(term.label, df=len(kept), statistic=np.nan, p_value=np.nan, symbol="F")
-    test = fit.joint_test(np.eye(fit.spec.size)[kept], np.zeros(len(kept)))
+    test = fit.joint_test(np.eye(len(fit.aliased))[kept], np.zeros(len(kept)))
     if test.df_residual == np.inf:
         return CurveTest(term.label, df=test.df, statistic=test.statistic * test.df, p_value=test.p_value, symbol="χ²")
     return CurveTest(term.label, df=test.df, statistic=test.statistic, p_value=test.p_value, symbol="F")

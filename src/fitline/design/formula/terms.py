@@ -32,6 +32,7 @@ class Formula:
     dotted: tuple[str, ...]  # the columns that a dot chose from, if there is one
     random: tuple[RandomTerm, ...] = ()  # `variables` holds theirs too, but not their groups
     additive: bool = False  # whether it may hold smooths
+    zeros: Formula | None = None  # that of the chance of an extra zero; `variables` holds its own too
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from operator import add
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from fitline.data.numerals import format_number, format_numbers
 from fitline.data.sources.source import Source
 from fitline.design.formula.nodes import Chain, Node
 from fitline.design.formula.terms import Formula
+from fitline.design.formula.zeros import names_with_zeros, with_zeros
 from fitline.design.reader import Rows, Tally
 from fitline.design.spec import DesignSpec
 from fitline.errors import DataError, ModelError, check_choice
@@ -26,7 +27,7 @@ from fitline.fit.kinds.glm.notes import PENALIZED, limit_note, overdispersion_no
 from fitline.fit.kinds.glm.response import as_share, second_label
 from fitline.fit.kinds.glm.theta import maximum_with_theta
 from fitline.fit.least_squares import LeastSquares, expanded, fit_design
-from fitline.fit.model import SavedFormula
+from fitline.fit.model import Model, SavedFormula
 from fitline.fit.notes import family_notes
 from fitline.fit.options import WEIGHTS, Option
 from fitline.fit.registry import register
@@ -58,6 +59,7 @@ class GeneralizedFit(DevianceFit, Linearisation):
         Option("family", "binomial, quasibinomial, poisson, quasipoisson, negative_binomial or gamma."),
         Option("link", "a link other than the family's usual one."),
         Option("firth", "Firth's penalized likelihood, whose estimates are finite under separation.", bool),
+        Option("zeros", "a formula for the chance of an extra zero, such as '~ 1' or '~ depth'.", metavar="FORMULA"),
         WEIGHTS,
     )
 
@@ -75,9 +77,12 @@ class GeneralizedFit(DevianceFit, Linearisation):
         link: Any = None,
         weights: Any = None,
         firth: Any = None,
+        zeros: Any = None,
         **_: Any,
-    ) -> Self:
+    ) -> Any:
         check_choice("firth", False if firth is None else firth, (True, False))
+        if zeros is not None:
+            return _inflated().fit(formula, source, family=family, link=link, weights=weights, firth=firth, zeros=zeros)
         name = family.lower() if isinstance(family, str) else family
         if name in ("gaussian", "normal"):
             raise ModelError("A normal response is what lm fits. For a curve with normal errors, use nls.")
@@ -110,6 +115,15 @@ class GeneralizedFit(DevianceFit, Linearisation):
             limit=found.limit,
             firth=bool(firth),
         )
+
+    @classmethod
+    def class_for(cls, spec: DesignSpec) -> type[Model]:
+        return _inflated() if spec.formula.zeros else cls
+
+    @classmethod
+    def sought_names(cls, formula: str, options: Mapping[str, Any]) -> tuple[str, ...]:
+        zeros = options.get("zeros")
+        return super().sought_names(formula, options) if zeros is None else names_with_zeros(formula, zeros)
 
     @property
     def sigma(self) -> float:
@@ -246,6 +260,8 @@ class GeneralizedFit(DevianceFit, Linearisation):
     @classmethod
     def restored_formula(cls, saved: SavedFormula, state: State) -> tuple[Formula, Node | None]:
         formula, weights = super().restored_formula(saved, state)
+        if state.has("zeros"):
+            return with_zeros(formula, state.text("zeros"), saved.dot), weights
         family = restored_family(state, FAMILIES)
         return as_share(formula, weights, family.success) if family.of_trials else (formula, weights)
 
@@ -266,6 +282,12 @@ class GeneralizedFit(DevianceFit, Linearisation):
         saved = state.part("totals")
         numbers = {name: saved.number(name, finite=False) for name in ("deviance", "null_deviance", "log_lik")}
         return {"totals": Totals(**numbers, binary=saved.flag("binary"))}
+
+
+def _inflated() -> type[Model]:
+    from fitline.fit.kinds.inflated.fit import InflatedFit
+
+    return InflatedFit
 
 
 def _is_exact(start: LeastSquares, family: Family, pearson: float) -> bool:

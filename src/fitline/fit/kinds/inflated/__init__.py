@@ -1,0 +1,1 @@
+"""Counts with extra zeros, which `glm` fits when it is given `zeros`."""
