@@ -29,6 +29,7 @@ from fitline.api.model import Model
 from fitline.api.results import LabelledMatrix, Result
 from fitline.api.several import anova, compare, table
 from fitline.api.trees import TreeFit
+from fitline.api.validation import Validation
 from fitline.data.examples import dataset
 from fitline.errors import DataError, FitlineError, FitlineWarning, FormulaError, ModelError, OptionError
 
@@ -62,6 +63,7 @@ __all__ = [
     "SerialFit",
     "ShrunkFit",
     "TreeFit",
+    "Validation",
     "ZeroInflatedFit",
     "anova",
     "compare",

@@ -12,6 +12,7 @@ import numpy as np
 from fitline.api.answers import drawn
 from fitline.api.results import Result
 from fitline.api.types import BackTransform, Data, DiagnosticPlot, Frame, Given, Interval
+from fitline.api.validation import Validation
 from fitline.backends.sources import source_of
 from fitline.data.output import Columns, Frames
 from fitline.data.sources.source import Source
@@ -97,12 +98,59 @@ class Model(Generic[Inner, Frame]):
         """Observed minus fitted for each row of the data, as a series; missing where the row was left out."""
         return self._frames.per_row({"residuals": self._fit.by_row(fitted=False)})["residuals"]
 
-    def augment(self) -> Frame:
-        """The data with `.fitted .resid` and, where they apply, `.hat .sigma .cooksd .std_resid` or `.weight`."""
-        from fitline.analysis.diagnostics.measures import augmented
+    @overload
+    def augment(self, new: dict[str, Any] | None = None) -> Frame: ...
 
-        columns = augmented(self._fit)
-        return cast(Frame, self._frames.beside(self._fit.source.whole(), columns))
+    @overload
+    def augment(self, new: Data[Given]) -> Given: ...
+
+    def augment(self, new: Data[Given] | None = None) -> Frame | Given:
+        """The data with `.fitted .resid` and, where they apply, `.hat .sigma .cooksd .std_resid` or `.weight`.
+
+        `new` rows get `.fitted`, and `.resid` if they have the response. Both are on the scale of the formula.
+        """
+        from fitline.analysis.diagnostics.measures import augmented
+        from fitline.analysis.validation.new_rows import augmented_at
+
+        fit = self._fit
+        source = fit.source if new is None else new_rows(new, fit.source, list(fit.spec.predictors))
+        columns = augmented(fit) if new is None else augmented_at(fit, source)
+        return cast("Frame | Given", source.frames.beside(source.whole(), columns))
+
+    def cross_validate(
+        self,
+        folds: int | Literal["all"] = 10,
+        groups: Any = None,
+        seed: int = 0,
+        *,
+        back_transform: BackTransform = "median",
+    ) -> Validation[Frame]:
+        """The errors in rows that were held out of the fit, as `score` measures them: `rmse mae bias r_squared`.
+
+        `groups`, a column's name or a label for each row, keeps each group in one fold. `folds="all"` leaves out each
+        row or group in turn. Knots, penalties, smoothness and pruning are learnt again in each fold. A fold that
+        cannot be fitted or predicted is refused, never dropped.
+        """
+        from fitline.analysis.validation.crossing import cross_validate
+
+        return Validation(cross_validate(self._fit, folds, groups, seed, back_transform), self._fit.source)
+
+    @overload
+    def score(self, new: dict[str, Any], *, back_transform: BackTransform = "median") -> Validation[Frame]: ...
+
+    @overload
+    def score(self, new: Data[Given], *, back_transform: BackTransform = "median") -> Validation[Given]: ...
+
+    def score(self, new: Data[Given], *, back_transform: BackTransform = "median") -> Validation[Any]:
+        """The errors, observed minus predicted, in `new` rows that have the response: `rmse mae bias r_squared`.
+
+        They are on the response's own scale: a log or root is undone as `predict` undoes it, and a binomial response
+        is a share. Each row counts once, whatever its weight. A mixed model uses the effects of the groups it knows.
+        """
+        from fitline.analysis.validation.new_rows import score, sought_names
+
+        fit = self._fit
+        return Validation(score(fit, new_rows(new, fit.source, sought_names(fit)), back_transform), fit.source)
 
     @overload
     def predict(

@@ -60,25 +60,56 @@ def _deliver(frames: Iterable[pl.DataFrame], output: str | None, inputs: Sequenc
     return None
 
 
+def _model(
+    arguments: Sequence[str], saved: str | None, reading: ReadOptions, fitter: Fitter
+) -> tuple[Any, ReadOptions]:
+    """The saved model or that of DATA and FORMULA, and how its new rows are read."""
+    if saved and fitter.given:
+        raise OptionError(f"A saved model is already fitted, so it takes no {fitter.flag(next(iter(fitter.given)))}.")
+    if saved:
+        return load(saved), reading
+    # Marks for missing and formats hold for both files, but the layout is each file's own.
+    of_new_rows = replace(reading, sheet=None, skip=None, separator=None, as_text=(), as_number=())
+    return fitter(data_files(arguments[0], reading), arguments[1]), of_new_rows
+
+
+def model_and_new_rows(
+    arguments: Sequence[str], saved: str | None, reading: ReadOptions, fitter: Fitter
+) -> tuple[Any, Any]:
+    if len(arguments) != (1 if saved else 3):
+        raise OptionError("Give DATA and FORMULA, or --model, and then the file of new rows.")
+    model, reading = _model(arguments, saved, reading, fitter)
+    return model, data_files(arguments[-1], reading)
+
+
 @click.command()
 @prints
-@click.argument("data")
-@click.argument("formula")
+@click.argument("arguments", metavar="DATA FORMULA [NEW]", nargs=-1)
+@click.option("--model", metavar="FILE", help="A saved model, in place of DATA and FORMULA.")
 @read_options
 @model_options
 @output_option
 @json_option
-def augment(data: str, formula: str, reading: ReadOptions, fitter: Fitter, output: str | None, as_json: bool) -> object:
-    """Give the data with each row's fitted value, residual and influence, as CSV."""
+def augment(
+    arguments: Sequence[str], model: str | None, reading: ReadOptions, fitter: Fitter, output: str | None, as_json: bool
+) -> object:
+    """Give the data with each row's fitted value, residual and influence, as CSV; or NEW with the first two."""
     from fitline.analysis.diagnostics.measures import augmented
+    from fitline.analysis.validation.new_rows import augmented_at, request_of
 
     if "scheduler" in fitter.given:
         raise OptionError("augment writes every row from this machine, so it takes no --scheduler.")
-    fit = fitter(data_files(data, reading), formula)._fit
-    frames = _beside(
-        fit.source, fit.spec.reader.request, lambda part: augmented(fit.on(part)), _is_text(output, as_json)
-    )
-    return _deliver(frames, output, fit.source.inputs, as_json)
+    if len(arguments) < 2 and not model:
+        raise OptionError("Give DATA and FORMULA, or --model and a file of new rows.")
+    as_text = _is_text(output, as_json)
+    if len(arguments) == 2 and not model:
+        fit = _model(arguments, None, reading, fitter)[0]._fit
+        frames = _beside(fit.source, fit.spec.reader.request, lambda part: augmented(fit.on(part)), as_text)
+        return _deliver(frames, output, fit.source.inputs, as_json)
+    found, new = model_and_new_rows(arguments, model, reading, fitter)
+    fit, source = found._fit, source_of(new, found._fit.spec.predictors)
+    frames = _beside(source, request_of(fit, source), lambda part: augmented_at(fit, part), as_text)
+    return _deliver(frames, output, [*fit.source.inputs, *source.inputs], as_json)
 
 
 @click.command()
@@ -117,11 +148,8 @@ def predict(
         raise OptionError(
             "Give DATA and FORMULA, or --model. Then say where to predict: --at NAME=VALUE, or a file of new rows."
         )
-    if model and fitter.given:
-        raise OptionError(f"A saved model is already fitted, so it takes no {fitter.flag(next(iter(fitter.given)))}.")
-    fit = (load(model) if model else fitter(data_files(arguments[0], reading), arguments[1]))._fit
-    if not model:  # marks for missing and formats hold for both files, but the layout is each file's own
-        reading = replace(reading, sheet=None, skip=None, separator=None, as_text=(), as_number=())
+    fitted, reading = _model(arguments, model, reading, fitter)
+    fit = fitted._fit
     given = _as_file(at, list(fit.spec.reader.request)) if at else data_files(arguments[-1], reading)
     source = source_of(given, fit.spec.predictors)
     weighing = (

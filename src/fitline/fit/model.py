@@ -137,6 +137,10 @@ class Model(ABC):
         """The arguments of the call, besides formula and data."""
         return {"weights": weights_option(self.spec.reader.weights)} if WEIGHTS in self.takes else {}
 
+    def chosen_options(self) -> Collection[str]:
+        """Those whose values the fit chose from the rows, and would choose again from others."""
+        return ()
+
     def notes(self) -> list[str]:
         """What a reader of this kind's numbers should also know."""
         return []

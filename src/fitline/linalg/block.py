@@ -164,6 +164,13 @@ def grouped_products(vectors: Matrix, codes: Indices, count: int) -> Matrix:
     return products
 
 
+def products_of_few_groups(vectors: Matrix, codes: Indices, count: int) -> Matrix:
+    """`self_products` within each of `count` large groups, which make the first axis."""
+    order = np.argsort(codes, kind="stable")
+    members = np.split(order, np.searchsorted(codes.take(order), np.arange(1, count, dtype=codes.dtype)))
+    return np.array([self_products(vectors.take(rows, axis=1, mode="wrap")) for rows in members])  # wrap is the fastest
+
+
 def _sorted_products(vectors: Matrix, codes: Indices, count: int) -> Matrix:
     """Groups of equal size are multiplied in one call."""
     order = np.argsort(codes.astype(np.min_scalar_type(count)), kind="stable")  # short integers sort in linear time

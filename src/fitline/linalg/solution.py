@@ -7,9 +7,9 @@ from functools import cached_property
 
 import numpy as np
 
-from fitline.arrays import Mask, Matrix, Vector
+from fitline.arrays import Indices, Mask, Matrix, Vector
 from fitline.linalg import exact
-from fitline.linalg.block import Block, self_products
+from fitline.linalg.block import CALL_PRODUCTS, Block, grouped_products, products_of_few_groups, self_products
 from fitline.linalg.estimability import estimable
 from fitline.linalg.triangle import LARGE_LOSS, Triangle, of_columns
 
@@ -75,6 +75,13 @@ class Solution:
             products: Matrix = recipes.T @ block.gram() @ recipes
             return products
         return self_products(block.combine(recipes))
+
+    def products_by_group(self, block: Block, codes: Indices, count: int) -> Matrix:
+        """For each of `count` groups, the weighted products of a shifted block's directions and, last, residuals."""
+        recipes, block = np.hstack([self.shifted_directions, self.residual_recipe]), block.weigh()
+        if self._well_conditioned and count * CALL_PRODUCTS < block.rows:
+            return np.asarray(recipes.T @ products_of_few_groups(block.filled(), codes, count) @ recipes)
+        return grouped_products(block.combine(recipes), codes, count).T
 
     @cached_property
     def _with_response(self) -> Matrix:

@@ -56,12 +56,8 @@ class Subset(MemorySource):
     def chunk(self, request: Request) -> Chunk:
         if lacking := {name: role for name, role in request.items() if (name, role) not in self._converted}:
             positions = self.positions
-
-            def pick(chunk: Chunk) -> list[Chunk]:
-                first, last = np.searchsorted(positions, [chunk.start, chunk.start + chunk.rows])
-                return [chunk.take(positions[first:last] - chunk.start)]
-
-            self._fetched = dict(joined(self.parent.fold(lacking, pick, add)).columns)
+            picked = self.parent.fold(lacking, lambda chunk: [_picked(chunk, positions)], add)
+            self._fetched = dict(joined(picked).columns)
         return super().chunk(request)
 
     def _column(self, name: str, role: Role) -> Column:
@@ -147,6 +143,30 @@ class Without(_View):
             return step(Chunk({**chunk.columns, name: column}, chunk.rows, chunk.start))
 
         return self._source.fold(request, blanked if name in request else step, merge)
+
+
+class _StreamedSubset(_View):
+    """The rows at some ascending positions of a source that is too large to copy."""
+
+    def __init__(self, source: Source, positions: Indices) -> None:
+        super().__init__(source)
+        self._positions = positions
+
+    def row_numbers(self, positions: Indices) -> Indices:
+        return self._source.row_numbers(self._positions[positions])
+
+    def fold(self, request: Request, step: Callable[[Chunk], State], merge: Callable[[State, State], State]) -> State:
+        return self._source.fold(request, lambda chunk: step(_picked(chunk, self._positions)), merge)
+
+
+def rows_at(source: Source, positions: Indices) -> Source:
+    """The rows at some ascending positions, as data to fit or predict. Those of a stream stay a stream."""
+    return _StreamedSubset(source, positions) if source.streamed else Subset(source, positions)
+
+
+def _picked(chunk: Chunk, positions: Indices) -> Chunk:
+    first, last = np.searchsorted(positions, [chunk.start, chunk.start + chunk.rows]).tolist()
+    return replace(chunk.take(positions[first:last] - chunk.start), start=first)
 
 
 class Absent(Source):

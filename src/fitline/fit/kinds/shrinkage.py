@@ -46,6 +46,9 @@ class ShrunkFit(DerivedFit):
             "nobs": self.tally.used,
         }
 
+    def chosen_options(self) -> list[str]:
+        return [self.takes[0].name] if self.cv_rmse >= 0 else []
+
     def notes(self) -> list[str]:
         notes = super().notes()
         if self.cv_rmse >= 0:
