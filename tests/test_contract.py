@@ -26,6 +26,8 @@ KINDS = {
     "ridge": lambda data: fl.ridge("y ~ x + z + g", data),
     "pcr": lambda data: fl.pcr("y ~ x + z + g", data),
     "gls": lambda data: fl.gls("y ~ x", data, "t"),
+    "gls by level": lambda data: fl.gls("log(y) ~ log(x) + z", data, variance="by(g)"),
+    "gls of several series": lambda data: fl.gls("y ~ x", data, "t", "g", "power(x)"),
     "sma": lambda data: fl.sma("log(y) ~ log(x)", data),
     "deming": lambda data: fl.deming("y ~ x", data),
     "lmer": lambda data: fl.lmer("y ~ x + z + (1 | g) + (z | site)", data, "w"),
@@ -186,11 +188,11 @@ def test_robust_weights_make_the_fit_least_squares(fit):
     assert list(refit.coef.values()) == pytest.approx(fit.estimates().estimate, rel=1e-5)
 
 
-@each_with(SerialErrors)
+@each_with(SerialErrors, lambda fit: not fit.series)
 def test_innovations_have_the_errors_variance(fit):
     rows = fit.observations
     times = DATA[fit.time].to_numpy()[rows.positions].astype(float)
-    innovations = fit.innovations(rows.residuals[np.argsort(times)], np.sort(times))
+    innovations = fit.innovations(rows.residuals[np.argsort(times)], np.sort(times), np.zeros(len(times)))
     assert innovations @ innovations / fit.df_residual == pytest.approx(fit.sigma**2)
 
 

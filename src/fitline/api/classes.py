@@ -77,7 +77,7 @@ class MixedFit(
     WithHypotheses["Mixed", Frame],
     WithRatios["Mixed", Frame],
     WithVariances[Frame],
-    WithFixedTests[Frame],
+    WithFixedTests["Mixed", Frame],
 ):
     """A model with random effects. Its coefficients, means and slopes are the population's."""
 
@@ -113,8 +113,8 @@ class ShrunkFit(_Estimated["shrinkage.ShrunkFit", Frame]):
     """A ridge or principal-component regression. It has no standard errors, intervals or p-values."""
 
 
-class SerialFit(_Linear["gls.SerialFit", Frame]):
-    """A linear model with AR(1) errors."""
+class SerialFit(_Linear["gls.GlsFit", Frame], WithFixedTests["gls.GlsFit", Frame]):
+    """A linear model whose errors have an estimated spread, AR(1) correlation, or both."""
 
 
 class MajorAxisFit(_Estimated["sma.MajorAxisFit", Frame]):

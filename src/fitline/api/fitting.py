@@ -150,9 +150,20 @@ def pcr(formula: str, data: Data[Given], components: int | None = None, weights:
     return ShrunkFit(_fitted("pcr", formula, data, components=components, weights=weights))
 
 
-def gls(formula: str, data: Data[Given], ar1: str | None = None) -> SerialFit[Given]:
-    """Fit a linear model whose errors follow each other in time, by REML. `ar1` names the column of times."""
-    return SerialFit(_fitted("gls", formula, data, ar1=ar1))
+def gls(
+    formula: str,
+    data: Data[Given],
+    ar1: str | None = None,
+    groups: str | None = None,
+    variance: str | None = None,
+    reml: bool = True,
+) -> SerialFit[Given]:
+    """Fit a linear model whose errors change in spread, or follow each other in time.
+
+    `variance` is `"power(dbh)"` or `"by(site)"`. `ar1` names the column of times, and `groups` the column that tells
+    several series apart. `reml=False` uses the full likelihood.
+    """
+    return SerialFit(_fitted("gls", formula, data, ar1=ar1, groups=groups, variance=variance, reml=reml))
 
 
 def sma(formula: str, data: Data[Given], slope: float | None = None) -> MajorAxisFit[Given]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, TypeVar
 
 import numpy as np
 
@@ -15,7 +15,10 @@ from fitline.render import results
 from fitline.render.table import notes
 
 if TYPE_CHECKING:
+    from fitline.fit.design_fit import DerivedFit
     from fitline.fit.mixed.fit import Mixed  # noqa: F401
+
+Tested = TypeVar("Tested", bound="DerivedFit")
 
 PRINTED_EFFECTS = 200
 
@@ -57,12 +60,12 @@ class WithVariances(Model["Mixed", Frame]):
         return Plottable([*shown, *notes(remarks)], columns, plot, fit.source)
 
 
-class WithFixedTests(Model["Mixed", Frame]):
+class WithFixedTests(Model[Tested, Frame]):
     def anova(self, type: Literal[2, 3] = 3) -> Result[Frame]:
         """A Wald test of each fixed term: `term df df_residual statistic p_value`.
 
         Type 2 tests each term after all that do not contain it, and type 3 after all others. The statistic is F with
-        Satterthwaite's degrees of freedom for `lmer`, and chi-square for `glmer`.
+        Satterthwaite's degrees of freedom for `lmer` and `gls`, and chi-square for `glmer`.
         """
         from fitline.analysis.mixed.anova import term_tests
         from fitline.render import mixed

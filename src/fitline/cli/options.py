@@ -32,14 +32,18 @@ def _flag(name: str) -> str:
     return f"--{name.replace('_', '-')}"
 
 
+def _key(option: Option) -> str:
+    return option.flag or option.name
+
+
 def _owners(name: str) -> list[type[Model]]:
-    return [kind for kind in _KINDS if any(option.name == name for option in kind.takes)]
+    return [kind for kind in _KINDS if any(_key(option) == name for option in kind.takes)]
 
 
 def _as_click(option: Option) -> Any:
-    owners = listing(kind.kind for kind in _owners(option.name))
+    owners = listing(kind.kind for kind in _owners(_key(option)))
     return click.option(
-        f"{_flag(option.name)}/{_flag(option.opposite)}" if option.opposite else _flag(option.name),
+        f"{_flag(option.name)}/{_flag(option.opposite)}" if option.opposite else _flag(_key(option)),
         type=str if option.type is dict else option.type,
         multiple=option.type is dict,
         is_flag=option.type is bool,
@@ -49,7 +53,7 @@ def _as_click(option: Option) -> Any:
     )
 
 
-_OF_KINDS = {option.name: option for kind in _KINDS for option in kind.takes}
+_OF_KINDS = {_key(option): option for kind in _KINDS for option in kind.takes}
 _OPTIONS = {
     "method": click.option(
         "--method",
@@ -84,7 +88,9 @@ class Fitter:
         suitable = [kind for kind in _KINDS if issubclass(kind, Mixed) == has_random_terms(formula)]
         if has_smooths(formula):
             suitable = [kind for kind in _KINDS if issubclass(kind, Additive)]
-        return next((kind for name in implying for kind in _owners(name) if kind in suitable), suitable[0])
+        asked = [kind for name in implying for kind in _owners(name) if kind in suitable]
+        # Several kinds may share an option, so the one that takes most of those given is meant.
+        return max(asked, key=asked.count, default=suitable[0])
 
     def flag(self, name: str) -> str:
         """As it was given."""
@@ -99,7 +105,7 @@ class Fitter:
             strays.append("errors")
         if strays:
             raise OptionError(f"{self.flag(strays[0])} does not apply to {kind.kind}.")
-        return Recipe(kind.kind, formula, own, errors)
+        return Recipe(kind.kind, formula, {_OF_KINDS[key].name: value for key, value in own.items()}, errors)
 
     def _errors(self) -> dict[str, Any]:
         """The arguments of `with_errors`, whose kind an option may imply."""

@@ -24,6 +24,7 @@ from fitline.data.sources.views import ChunkSource
 from fitline.design.formula.nodes import column_names
 from fitline.errors import OptionError, nearest, quoted
 from fitline.fit.mixed.fit import Mixed
+from fitline.fit.spread.fit import EstimatedErrors
 from fitline.render import results
 from fitline.render.table import as_text
 
@@ -166,6 +167,8 @@ def predict(
         return found.columns()
 
     groups = grouping_request(fit, source) if random and isinstance(fit, Mixed) else {}
+    spreading = fit.spread_request if isinstance(fit, EstimatedErrors) else {}
+    groups = {**groups, **{name: role for name, role in spreading.items() if name in source.names}}
     request: Any = {**groups, **dict.fromkeys(weighing, "value"), **fit.spec.predictors} or {
         source.names[0]: "presence"
     }

@@ -10,7 +10,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from fitline.arrays import Mask, Matrix, Vector
+from fitline.arrays import Indices, Mask, Matrix, Vector
 from fitline.design.reader import Rows
 from fitline.errors import ModelError, listing
 from fitline.fit.model import Model
@@ -249,10 +249,11 @@ class SerialErrors(Linearisation):
     has_leverage = False
 
     time: str  # the column
+    series: str | None  # the column that tells several series apart
 
     @abstractmethod
-    def innovations(self, residuals: Vector, times: Vector) -> Vector:
-        """What is new in each of the residuals, given in order of time, once the one before is allowed for."""
+    def innovations(self, residuals: Vector, times: Vector, series: Indices) -> Vector:
+        """What is new in each of the residuals, sorted by series and time, once the one before is allowed for."""
 
 
 class RobustWeights(Model):

@@ -120,8 +120,8 @@ class Model(ABC):
         return expand(saved.text, saved.dot), saved.weights
 
     @classmethod
-    def class_for(cls, spec: DesignSpec) -> type[Model]:
-        """That of the kind's fits with this design."""
+    def class_for(cls, spec: DesignSpec, state: State) -> type[Model]:
+        """That of the kind's saved fits with this design and state."""
         return cls
 
     def remembered(self, state: State) -> dict[str, Any]:

@@ -11,6 +11,8 @@ class Option:
     metavar: str | None = None
     implies_kind: bool = True  # whether giving it is enough to ask for the kind
     opposite: str | None = None  # the flag that turns it off, if it is on by default
+    flag: str | None = None  # its name on the command line, where some command has another use for its own
 
 
+REML = Option("reml", "restricted maximum likelihood, which is the default, or full.", bool, opposite="ml")
 WEIGHTS = Option("weights", "A column of weights, or an expression like 1/x^2.", metavar="COLUMN", implies_kind=False)

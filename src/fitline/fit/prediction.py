@@ -24,6 +24,7 @@ from fitline.fit.model import Model
 from fitline.fit.passes.new_rows import Evaluator, beyond_range, evaluate_new_rows
 from fitline.fit.recipe import GIVEN
 from fitline.fit.smearing import SmearedMean, smeared_mean
+from fitline.fit.spread.fit import EstimatedErrors, spread_of
 from fitline.fit.weights import attach_weights
 from fitline.inference.estimates import t_interval
 
@@ -104,6 +105,13 @@ def predict(
             f"No prediction for row {listing(impossible[:10] + 1, len(impossible))}: there the {fit.family.link.name} "
             f"link gives a mean that a {fit.family.name} response cannot have. Try another link."
         )
+    if interval == "prediction" and (spread := spread_of(fit)):
+        unbounded = np.flatnonzero(np.isnan(found.lower) & ~np.isnan(found.fit))
+        if len(unbounded):
+            found.notes.append(
+                f"No interval for row {listing(unbounded[:10] + 1, len(unbounded))}: there {spread.text} gives no "
+                "spread, as where a value is missing, zero or negative."
+            )
     if interval:
         found.notes.extend(fit.cautions())
     if at.new_group is None:
@@ -126,13 +134,21 @@ def _without_groups(
     fit: Model, source: Source, weight: Node | None, *, interval: str | None, level: float, df: Any, scatter: float
 ) -> _OnScale:
     predictor, std_error, beyond, weights = _evaluate(fit, source, weight)
-    if interval and fit.df_varies:
+    if interval == "prediction" and isinstance(fit, EstimatedErrors):
+        weights, df = fit.at_new_rows(source, weights)
+    elif interval and fit.df_varies:
         evaluator = Evaluator(lambda rows: [np.asarray(fit.row_df(rows))], learnt=fit.spec.learnt)
         df = evaluate_new_rows(fit.spec, source, lambda _: evaluator, count=1, weight=None)[0]
     limits = interval_limits(
         predictor, std_error, interval=interval, level=level, df=df, scatter=scatter, weights=weights
     )
-    mean = partial(smeared_mean, fit, predictor, std_error, weights=weights, df=df, level=level)
+
+    def mean() -> SmearedMean:
+        own = weights
+        if interval != "prediction" and isinstance(fit, EstimatedErrors):
+            own = fit.at_new_rows(source, weights)[0]
+        return smeared_mean(fit, predictor, std_error, weights=own, df=df, level=level)
+
     return _OnScale(predictor, std_error, limits, beyond=beyond, mean=mean if fit.transform.steps else None)
 
 

@@ -47,9 +47,17 @@ class Dependence:
     groups: str | None
 
     def _values(self, values: Vector) -> Callable[[Rows], Vector]:
-        if self.cases.sampled:
-            return lambda rows: self.cases.fit.linearised(rows).pearson
-        return lambda rows: values[np.searchsorted(self.cases.positions, rows.scope.indices)]
+        fit = self.cases.fit
+        if not self.cases.sampled:
+            return lambda rows: values[np.searchsorted(self.cases.positions, rows.scope.indices)]
+        if not isinstance(fit, SerialErrors):
+            return lambda rows: fit.linearised(rows).pearson
+        (positions, residuals), times, series = in_order(
+            fit, fit.time, lambda rows: np.array([rows.scope.indices, fit.linearised(rows).pearson]), fit.series
+        )
+        by_position = np.empty(int(positions.max()) + 1)
+        by_position[positions.astype(np.intp)] = fit.innovations(residuals, times, series)
+        return lambda rows: by_position[rows.scope.indices]
 
     def serial(self, values: Vector) -> tuple[float, int]:
         """The correlation between neighbours, and the number of such pairs."""
@@ -60,8 +68,6 @@ class Dependence:
         [series], times, codes = in_order(
             fit, self.order, lambda rows: of_rows(rows)[None], self.groups, (-np.inf, last)
         )
-        if isinstance(fit, SerialErrors) and self.cases.sampled and self.order == fit.time and not self.groups:
-            series = fit.innovations(series, times)
         return lag_correlation(series, codes)
 
     def grouped(self, values: Vector) -> tuple[float, float, float, float]:

@@ -14,11 +14,13 @@ from fitline.analysis.check.projection import NEW, Projection
 from fitline.analysis.check.smooths import basis_size
 from fitline.analysis.diagnostics.cases import LinearisedCases
 from fitline.arrays import Indices, Matrix, Vector
+from fitline.design.formula.nodes import column
 from fitline.fit.capabilities import (
     SerialErrors,
 )
 from fitline.fit.least_squares import LeastSquares
 from fitline.fit.residuals import weighted
+from fitline.fit.spread.functions import as_factor
 from fitline.fit.view import View
 from fitline.inference.dispersion import OVERDISPERSED
 from fitline.inference.influence import two_sided_p
@@ -55,9 +57,7 @@ class Examination:
             self._tell_smooths_from_lines()
 
     def _whole(self) -> Projection:
-        basis, values = self.cases.found.basis, self.cases.found.pearson
-        if isinstance(self.fit, SerialErrors):
-            basis, values = self._weigh(basis), self._weigh(values)
+        basis, values = self._decorrelated(self.cases.found.basis), self._decorrelated(self.cases.found.pearson)
         return Projection.of(basis, values, self.cases.typical, self._least_fitted)
 
     @property
@@ -114,11 +114,17 @@ class Examination:
 
     def _weigh(self, columns: Matrix) -> Matrix:
         """The columns on the scale where errors are independent and of one variance."""
+        return self._decorrelated(weighted(columns, self.cases.found.weights))
+
+    def _decorrelated(self, columns: Matrix) -> Matrix:
         if not isinstance(self.fit, SerialErrors):
-            return weighted(columns, self.cases.found.weights)
+            return columns
         times = self.cases.column(self.fit.time)
-        order = np.argsort(times)
-        return self.fit.innovations(columns[..., order], times[order])[..., np.argsort(order)]
+        series = np.zeros(len(times), np.intp)
+        if self.fit.series:
+            series = self.cases.scope.labels(as_factor(column(self.fit.series))).codes
+        order = np.lexsort([times, series])
+        return self.fit.innovations(columns[..., order], times[order], series[order])[..., np.argsort(order)]
 
     def _defer(self, assumption: str, seen: str, cause: str) -> None:
         self.findings[assumption] = self.findings[assumption].behind(seen, cause)

@@ -157,6 +157,8 @@ def check(fit: Model, order: Any = None, groups: Any = None) -> Check:
         order = fit.time
     if groups is not None:
         fit, groups = with_key(fit, "groups", groups)
+    elif isinstance(fit, SerialErrors):
+        groups = fit.series
     cases = examined_cases(fit)
     found = findings(fit, cases, order, groups)
     concerns = _concerns(found)

@@ -15,6 +15,7 @@ from fitline.data.numerals import rough
 from fitline.design.formula.nodes import column_names
 from fitline.errors import ModelError, OptionError, check_choice, listing
 from fitline.fit.model import Model
+from fitline.fit.spread.fit import spread_of
 
 STANDARDS = 257
 OUTWARD = np.geomspace(1e-3, 1e8, 120)  # in spans of the standards; a limit beyond this is none
@@ -108,6 +109,11 @@ def _weights(fit: Model, name: str, interval: str, replicates: int, weight: floa
         fit.scatter()
     except ModelError as error:
         raise ModelError(f"{error} For the x at which the mean is y, use interval='confidence'.") from None
+    if (spread := spread_of(fit)) and spread.columns != [name]:
+        raise ModelError(
+            f"The spread follows {spread.text}, which a measurement alone does not tell. Use interval='confidence', "
+            "or fit a curve to those standards that share the measurement's spread."
+        )
     if (own := fit.spec.reader.weights) is None or weight is not None:
         return float(replicates * (weight or 1))
     if column_names(own) != [name]:

@@ -1,4 +1,4 @@
-"""Wald tests of a mixed model's fixed terms: lmerTest's for normal errors, and otherwise car's."""
+"""Wald tests of a mixed model's fixed terms, or a gls fit's: lmerTest's for normal errors, and otherwise car's."""
 
 from __future__ import annotations
 
@@ -14,14 +14,14 @@ from fitline.arrays import Matrix
 from fitline.design.coding import CodedTerm
 from fitline.design.reader import Rows
 from fitline.errors import check_choice, listing
-from fitline.fit.mixed.fit import Mixed
+from fitline.fit.design_fit import DerivedFit
 from fitline.inference.wald import FTest
 from fitline.linalg.block import self_products
 
 
 @dataclass(frozen=True, slots=True)
 class TermTests:
-    fit: Mixed
+    fit: DerivedFit
     type: int
     tests: dict[str, FTest]
     notes: list[str]
@@ -38,8 +38,8 @@ class TermTests:
         }
 
 
-def term_tests(fit: Mixed, type: int) -> TermTests:
-    check_choice("For a mixed model, type", type, (2, 3))
+def term_tests(fit: DerivedFit, type: int) -> TermTests:
+    check_choice("For Wald tests, type", type, (2, 3))
     tests = {}
     for label, directions, values, _ in _hierarchical(fit) if type == 2 else _marginal(fit):
         tests[label] = fit.wald_test(directions, values) if len(values) else FTest(np.nan, 0, np.nan)
@@ -51,7 +51,7 @@ def term_tests(fit: Mixed, type: int) -> TermTests:
     return TermTests(fit, int(type), tests, notes + fit.notes())
 
 
-def _marginal(fit: Mixed) -> Iterator[Restriction]:
+def _marginal(fit: DerivedFit) -> Iterator[Restriction]:
     for term, rows in sum_coded(fit):
         if term.parts:
             # Satterthwaite's df depend on how a hypothesis is written; lmerTest compares each level with the first.
@@ -61,7 +61,7 @@ def _marginal(fit: Mixed) -> Iterator[Restriction]:
             )
 
 
-def _hierarchical(fit: Mixed) -> Iterator[Restriction]:
+def _hierarchical(fit: DerivedFit) -> Iterator[Restriction]:
     solution, normal = fit.least_squares, fit.family.normal
     effects = solution.triangle.r[: solution.size, : solution.size][solution.kept] @ fit.predictor
     restrictions = list(hierarchical(fit, effects, _contains_as_in_sas if normal else contains))
@@ -80,7 +80,7 @@ def _contains_as_in_sas(outer: CodedTerm, inner: CodedTerm) -> bool:
     return contains(outer, inner) and _numbers(outer) == _numbers(inner)
 
 
-def _unweighted_root(fit: Mixed) -> Matrix:
+def _unweighted_root(fit: DerivedFit) -> Matrix:
     """Of the covariance that the effects would have with independent rows of equal weight."""
     low, high = fit.tally.weight_range
     if low == high:
@@ -92,7 +92,7 @@ def _unweighted_root(fit: Mixed) -> Matrix:
     return np.asarray(np.linalg.inv(np.linalg.cholesky(fit.fold(products, add, fit.rank))).T, float)
 
 
-def _tested_at_zero(fit: Mixed) -> list[str]:
+def _tested_at_zero(fit: DerivedFit) -> list[str]:
     notes, terms = [], [term for term in fit.spec.terms if term.parts]
     for term in terms:
         further = {name for other in terms if contains(other, term) for name in _numbers(other) - _numbers(term)}

@@ -28,7 +28,7 @@ from fitline.fit.mixed.sums import GroupSums, group_sums
 from fitline.fit.mixed.support import design_notes
 from fitline.fit.mixed.surface import Surface, least, normal_surface, with_coefficient_held
 from fitline.fit.mixed.variances import RESIDUAL
-from fitline.fit.options import WEIGHTS, Option
+from fitline.fit.options import REML, WEIGHTS
 from fitline.fit.registry import register
 from fitline.fit.saving.state import State
 from fitline.fit.weights import attach_weights
@@ -43,7 +43,7 @@ from fitline.linalg.threads import quiet_blas
 class LinearMixedFit(Mixed):
     kind, title = "lmer", "a linear mixed model"
     takes = (
-        Option("reml", "restricted maximum likelihood, which is the default, or full.", bool, opposite="ml"),
+        REML,
         WEIGHTS,
     )
 

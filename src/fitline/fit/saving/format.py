@@ -75,7 +75,7 @@ def load(path: str | os.PathLike[str]) -> Model:
 def _model(saved: State, path: Path) -> Model:
     kind, state, source = kind_named(saved.text("kind")), saved.part("state"), SavedColumns(saved, path)
     spec = restored_design(saved, kind, source)
-    kind, tally = kind.class_for(spec), restored_tally(saved.part("tally"), spec.reader)
+    kind, tally = kind.class_for(spec, state), restored_tally(saved.part("tally"), spec.reader)
     fit = kind(spec=spec, source=source, tally=tally, fingerprints=None, **kind.restored_fields(state, spec, tally))
     if saved.has("errors"):
         if not isinstance(fit, Linearisation):

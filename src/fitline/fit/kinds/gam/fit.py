@@ -153,7 +153,7 @@ class AdditiveFit(Additive):
         return as_share(formula, saved.weights, family.success) if family.of_trials else (formula, saved.weights)
 
     @classmethod
-    def class_for(cls, spec: DesignSpec) -> type[AdditiveFit]:
+    def class_for(cls, spec: DesignSpec, state: State) -> type[AdditiveFit]:
         return AdditiveMixedFit if spec.formula.random else AdditiveFit
 
     @classmethod
