@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
+from fitline.analysis.marginal.averages import averaged, gradient
 from fitline.analysis.marginal.grid import Grid
 from fitline.analysis.marginal.spans import Spans
 from fitline.arrays import Indices, Matrix, Vector
@@ -93,14 +94,14 @@ class Curve:
         return {name: [value] for name, value in self.context.items()} | {self.name: list(values)}
 
     def columns_at(self, values: Any) -> Matrix:
-        return self.grid.averaged(self._along(values), self.fixed)
+        return averaged(self.grid, self._along(values), self.fixed)
 
     def estimated(self, columns: Matrix) -> Estimates:
         return self.fit.predictor_at([self.name] * columns.shape[1], columns)
 
     @cached_property
     def _gradient(self) -> Matrix:
-        return self.grid.gradient(self.name, self._along(self.x), self.fixed)
+        return gradient(self.grid, self.name, self._along(self.x), self.fixed)
 
     @cached_property
     def slopes(self) -> Estimates:

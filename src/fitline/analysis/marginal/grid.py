@@ -5,16 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import compress, product
 from math import prod
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from fitline.analysis.marginal import nested
-from fitline.analysis.marginal.spline_terms import curved_names
-from fitline.arrays import Indices, Mask, Matrix
+from fitline.arrays import Indices, Matrix
 from fitline.data.columns import DATED, Chunk, Column, Labels, Numbers
 from fitline.data.levels import level_name, level_number
 from fitline.data.sources.views import ChunkSource
@@ -30,7 +27,6 @@ from fitline.fit.prediction import predict
 
 MOST_CELLS = 30_000_000
 FEW_DAYS = 10  # within so short a span, a date alone does not say when
-SLOPE_STEP = 1e-4  # of a predictor's size; a central difference is then right to about eight digits
 
 
 class Day(float):
@@ -198,27 +194,12 @@ class Grid:
 
     def crossed(self, axes: Mapping[str, Sequence[Any]]) -> Chunk:
         """Every combination, with the last column varying fastest."""
-        rows = _limited(prod(map(len, axes.values())), self.fit.spec.width)
-        return self._picked(axes, np.arange(rows))
+        rows = limited(prod(map(len, axes.values())), self.fit.spec.width)
+        return self.picked(axes, np.arange(rows))
 
-    def _picked(self, axes: Mapping[str, Sequence[Any]], positions: Indices) -> Chunk:
-        picks = _picks(axes, positions)
+    def picked(self, axes: Mapping[str, Sequence[Any]], positions: Indices) -> Chunk:
+        picks = picks_at(axes, positions)
         return self.chunk({name: (values, picks[name]) for name, values in axes.items()}, len(positions))
-
-    def _level_codes(self, axes: Mapping[str, Sequence[Any]], positions: Indices) -> dict[str, Indices]:
-        picks, codes = _picks(axes, positions), {}
-        for name in axes.keys() & self.factors.keys():
-            place = {level: at for at, level in enumerate(self.levels[name])}
-            codes[self.factors[name]] = np.array([place[level] for level in axes[name]])[picks[name]]
-        return codes
-
-    def _existing(self, axes: Mapping[str, Sequence[Any]]) -> Mask:
-        rows = _limited(prod(map(len, axes.values())), len(axes) if self.nests else self.fit.spec.width)
-        return nested.existing(self.nests, self._level_codes(axes, np.arange(rows)), rows)
-
-    def cells(self, axes: Mapping[str, Sequence[Any]]) -> list[tuple[Any, ...]]:
-        """The combinations that exist: a nested factor's levels go only with their own outer ones."""
-        return list(compress(product(*axes.values()), self._existing(axes)))
 
     def rows(self, chunk: Chunk) -> Rows:
         spec = self.fit.spec
@@ -256,61 +237,14 @@ class Grid:
         result[:, defined] = found.fit, found.lower, found.upper
         return result
 
-    def averaged(self, kept: Mapping[str, Sequence[Any]], fixed: Mapping[str, Sequence[Any]]) -> Matrix:
-        """For each of the cells of `kept`, the predictor's column, averaged over those of all the rest."""
-        fit = self.fit
-        assert isinstance(fit, LinearPredictor)
-        rest = {name: fixed.get(name) or self.values(name) for name in fit.spec.predictors if name not in kept}
-        axes = {**kept, **rest}
-        positions = np.flatnonzero(self._existing(axes))
-        if not _limited(len(positions), fit.spec.width):
-            raise OptionError("The levels that were chosen never occur together, since the factors are nested.")
-        rows = self.rows(self._picked(axes, positions))
-        with np.errstate(all="ignore"):
-            design = fit.predictor_columns(rows)
-        averaged_nests = [nest for nest in self.nests if nest.inner in map(self.factors.get, rest)]
-        weights = nested.shares(averaged_nests, self._level_codes(axes, positions), len(positions))
-        cells = np.flatnonzero(self._existing(kept))
-        filled, starts = np.unique(positions // prod(map(len, rest.values())), return_index=True)
-        result = np.full((len(design), len(cells)), np.nan)
-        totals = np.add.reduceat(design * weights, starts, axis=1)
-        result[:, np.searchsorted(cells, filled)] = totals / np.add.reduceat(weights, starts)
-        return result
 
-    def gradient(self, variable: str, kept: Mapping[str, Sequence[Any]], fixed: Mapping[str, Sequence[Any]]) -> Matrix:
-        """The derivative of `averaged` by a column, or by a variable such as log(x)."""
-        name, spec = self.column(variable), self.fit.spec
-        if name in self.levels:
-            raise OptionError(f"{name} is a factor, so it has no slope. Compare its levels with means().")
-        (low, high), values = self.fit.span(name), np.array(kept.get(name) or fixed.get(name) or [self.mean(name)])
-        if name not in kept and len(values) > 1:
-            raise OptionError(f"For the slope at several values of {name}, name it in by as well.")
-        size = high - low or 1.0
-        step = SLOPE_STEP * np.minimum(size, np.where(values, np.abs(values), np.inf) if low > 0 else np.inf)
-        if isinstance(self.fit, LinearPredictor) and name in curved_names(self.fit):
-            # Knots may lie close together, above all at the low end of a skewed column.
-            finer = SLOPE_STEP * np.clip(np.abs(values - low), SLOPE_STEP * size, size / 100)
-            step = np.maximum(np.minimum(step, finer), np.spacing(np.abs(values)))
-        ends = [list(values + sign * step) for sign in (-1, 1)]
-        below, above = (self.averaged({**kept, name: end}, fixed) for end in ends)
-        if variable != name and variable in self.numeric_variables:
-            node = next(node for node in spec.formula.variables if node.text == variable)
-            others = {other: self.values(other)[:1] for other in spec.predictors if other != name}
-            ends = [list(self.rows(self.crossed({name: end, **others})).scope.finite(node)[0]) for end in ends]
-        shape = [len(values) if other == name else 1 for other in {**kept, name: values}]
-        run = np.subtract(ends[1], ends[0]).reshape(shape) + np.zeros(
-            [len(one) for one in {**kept, name: ends[0]}.values()]
-        )
-        return np.asarray((above - below) / run.ravel()[self._existing({**kept, name: ends[0]})])
-
-
-def _limited(rows: int, width: int) -> int:
+def limited(rows: int, width: int) -> int:
     if rows * width > MOST_CELLS:
         raise ModelError(f"The factors' levels make {rows:,} combinations, which is too many. Fix some with at=.")
     return rows
 
 
-def _picks(axes: Mapping[str, Sequence[Any]], positions: Indices) -> dict[str, Indices]:
+def picks_at(axes: Mapping[str, Sequence[Any]], positions: Indices) -> dict[str, Indices]:
     """Which of its values each column has at some positions among all the combinations."""
     shape = [len(values) for values in axes.values()]
     return {name: positions // prod(shape[at + 1 :]) % shape[at] for at, name in enumerate(axes)}

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from fitline.analysis.marginal.averages import averaged, existing_cells, gradient
 from fitline.analysis.marginal.curves import Curve
 from fitline.analysis.marginal.grid import Day, Grid
 from fitline.arrays import Matrix
@@ -119,9 +120,9 @@ def means(grid: Grid, factors: Any, by: Any, at: Any, level: float) -> Marginal:
         fit,
         quantity,
         keys,
-        cells=grid.cells(keys),
+        cells=existing_cells(grid, keys),
         compared=compared,
-        combinations=grid.averaged(keys, fixed),
+        combinations=averaged(grid, keys, fixed),
         level=level,
         remarks=_remarks(grid, keys, fixed),
     )
@@ -132,12 +133,12 @@ def slopes(grid: Grid, variable: str, by: Any, at: Any, level: float) -> Margina
     assert isinstance(fit, LinearPredictor)
     compared, keys = _keys(grid, by, [name] if len(fixed.get(name, ())) > 1 else [], fixed, level)
     _require_fixed(grid, [name])
-    found = grid.gradient(variable, keys, fixed)
+    found = gradient(grid, variable, keys, fixed)
     return Marginal(
         fit,
         quantity=f"slope of {variable}",
         keys=keys,
-        cells=grid.cells(keys),
+        cells=existing_cells(grid, keys),
         compared=compared or list(keys),
         combinations=found,
         level=level,

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from fitline.analysis.marginal.averages import averaged, existing_cells, gradient
 from fitline.analysis.marginal.curves import Curve
 from fitline.analysis.marginal.grid import Grid
 from fitline.analysis.marginal.spans import Spans
@@ -94,7 +95,7 @@ class _Words:
         return f"where {listing(parts)}, " if parts else ""
 
     def contexts(self, axes: dict[str, list[Any]]) -> Iterator[dict[str, Any]]:
-        return (dict(zip(axes, values, strict=True)) for values in self.grid.cells(axes))
+        return (dict(zip(axes, values, strict=True)) for values in existing_cells(self.grid, axes))
 
     def of(self, name: str) -> Iterator[str]:
         if name in self.grid.levels:
@@ -135,9 +136,9 @@ class _Words:
             if jumps or len(self.grid.values(name)) > 1:
                 ends = list(self.fit.span(name))
                 step = f"a change in {name} from {self.grid.shown(name, ends[0])} to {self.grid.shown(name, ends[1])}"
-                yield self.sentence(context, step, np.diff(self.grid.averaged(kept | {name: ends}, fixed)))
+                yield self.sentence(context, step, np.diff(averaged(self.grid, kept | {name: ends}, fixed)))
                 continue
-            slopes = self.grid.gradient(name, kept, fixed)
+            slopes = gradient(self.grid, name, kept, fixed)
             if _alike(slopes):
                 yield self.sentence(context, f"each further {unit} of {name}", slopes[:, :1])
             elif _alike(slopes * ends):
@@ -157,8 +158,10 @@ class _Words:
         axes = {other: grid.levels.get(other) or [float(f"{grid.mean(other):.4g}")] for other in others}
         for context in self.contexts(axes):
             kept = {other: [value] for other, value in context.items()}
-            levels = [cell[-1] for cell in grid.cells(kept | {name: grid.levels[name]})][: SENTENCES_A_PREDICTOR + 2]
-            means = grid.averaged(kept | {name: levels}, self.fixed(name, *context))
+            levels = [cell[-1] for cell in existing_cells(grid, kept | {name: grid.levels[name]})][
+                : SENTENCES_A_PREDICTOR + 2
+            ]
+            means = averaged(grid, kept | {name: levels}, self.fixed(name, *context))
             for at, label in enumerate(levels[1:], 1):
                 yield self.sentence(
                     context, f"having {name} {label} rather than {levels[0]}", means[:, [at]] - means[:, :1]
