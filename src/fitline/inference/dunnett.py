@@ -1,7 +1,7 @@
 """The largest absolute value of a multivariate t with any correlation, as in comparisons with a control.
 
 Where each correlation is a product of two loadings, as for independent groups, quadrature gives it (Dunnett 1955).
-Otherwise the nearest such case is corrected on a fixed set of Sobol points, so the same data give the same answer.
+Otherwise a fixed set of Sobol points does, with the nearest such case as a control variate. Nothing is random.
 """
 
 from collections.abc import Callable
@@ -15,10 +15,11 @@ from fitline.arrays import Matrix, Vector
 from fitline.inference import largest_t
 
 WIDEST = 37.0  # a normal value beyond this has a chance that all but underflows
-DEGREE = 96
+DEGREE, DEGREE_FOR_MANY, MANY = 96, 192, 20  # with many values, the chance falls from 1 more abruptly
 SAME = 1e-7  # correlations that differ by less move no p-value in its first six digits
-HIGHEST_LOADING = 0.9995  # a higher one would need too fine a quadrature, and is left to the correction
-WORK, FEWEST_POINTS, MOST_POINTS = 2**22, 2**8, 2**15  # products in all, and points for each statistic
+NEAR = 0.2  # a control variate that is further off adds more error than it takes away
+HIGHEST_LOADING = 0.999995  # a higher one would need too fine a quadrature, and is left to the points
+WORK, FEWEST_POINTS, MOST_POINTS = 2**24, 2**8, 2**15  # products in all, and points for each statistic
 
 
 def adjusted(t: Vector, correlation: Matrix, df: Vector, level: float) -> tuple[Vector, Vector]:
@@ -37,17 +38,23 @@ def _normal_tail(correlation: Matrix) -> Callable[[Matrix], Matrix]:
     loadings = _loadings(correlation)
     nearest = np.outer(loadings, loadings)
     np.fill_diagonal(nearest, 1)
+    distance = np.abs(correlation - nearest).max()
 
     def log_multiple(roots: Vector) -> Vector:
         """Of the chance for one value. It is smooth, and lies between 0 and the log of their number."""
         limits = roots**2
-        tails = _tail_by_quadrature(loadings, limits)
-        if np.abs(correlation - nearest).max() > SAME:
+        if distance <= SAME:
+            tails = _tail_by_quadrature(loadings, limits)
+        else:
             points = _normal_points(len(correlation))
-            tails *= _tail_on_points(correlation, points, limits) / _tail_on_points(nearest, points, limits)
+            tails = _tail_on_points(correlation, points, limits)
+            if distance < NEAR and np.abs(loadings).max() < HIGHEST_LOADING:
+                tails *= _tail_by_quadrature(loadings, limits) / _tail_on_points(nearest, points, limits)
         return np.asarray(np.log(np.clip(tails / (2 * special.ndtr(-limits)), 1, len(correlation))))
 
-    curve = Chebyshev.interpolate(log_multiple, DEGREE, (0, np.sqrt(WIDEST)))
+    curve = Chebyshev.interpolate(
+        log_multiple, DEGREE if len(correlation) < MANY else DEGREE_FOR_MANY, (0, np.sqrt(WIDEST))
+    )
     return lambda limits: 2 * special.ndtr(-limits) * np.exp(curve(np.sqrt(np.minimum(limits, WIDEST))))
 
 
@@ -57,7 +64,8 @@ def _loadings(correlation: Matrix) -> Vector:
     squares = np.abs(others).max(axis=1)  # which is right for two values, where there is no such triple
     spread = np.sum(others**2) - 2 * np.sum(others**2, axis=1)
     np.divide(np.sum((others @ others) * others, axis=1), spread, out=squares, where=spread > SAME**2)
-    return np.copysign(np.sqrt(np.clip(squares, 0, HIGHEST_LOADING**2)), correlation[np.argmax(squares)])
+    sizes = np.sqrt(np.clip(squares, 0, HIGHEST_LOADING**2))
+    return np.asarray(np.copysign(sizes, correlation[np.argmax(squares)]))
 
 
 def _tail_by_quadrature(loadings: Vector, limits: Vector) -> Vector:
@@ -96,5 +104,7 @@ def _tail_on_points(correlation: Matrix, points: Matrix, limits: Vector) -> Vect
         rest = np.delete(values, at, axis=0) - slopes * values[at]
         beyond[at] = special.ndtr(-np.maximum(rest / (1 - slopes), -rest / (1 + slopes)).max(axis=0))
     ordered, single = np.sort(beyond, axis=None), special.ndtr(-limits)
-    below = np.searchsorted(ordered, single)
-    return np.asarray(2 * (np.append(0, ordered.cumsum())[below] + (ordered.size - below) * single) / points.shape[1])
+    below, sums = np.searchsorted(ordered, single), np.append(0, ordered.cumsum())
+    shares, total = (sums[below] + (ordered.size - below) * single) / sums[-1], 2 * sums[-1] / points.shape[1]
+    # The total should be 1. Its error is all that of a chance near 1, and none of that of a small chance.
+    return np.asarray(shares * (total + (1 - total) * shares))
