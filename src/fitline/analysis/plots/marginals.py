@@ -57,7 +57,7 @@ def _interaction(found: Marginal, values: Matrix, axis: str, texts: Sequence[str
     families, marks = found.families, list[Mark]()
     dodge = min(DODGE, WIDEST_DODGE / len(families))
     for group, rows in enumerate(families):
-        at = np.arange(len(rows)) + dodge * (group - (len(families) - 1) / 2)
+        at: Vector = np.arange(len(rows), dtype=float) + dodge * (group - (len(families) - 1) / 2)
         name = ", ".join(map(label, found.cells[rows[0]][: len(found.within)]))
         estimate, low, high = values[:, rows]
         marks += [Line(at, estimate, group=group), Intervals(at, estimate, low, high, group=group, label=name)]
@@ -69,7 +69,7 @@ def _interaction(found: Marginal, values: Matrix, axis: str, texts: Sequence[str
 
 def _upper_ends(values: Matrix) -> Vector:
     estimate, _, high = values
-    return np.where(np.isfinite(high), high, estimate)
+    return np.asarray(np.where(np.isfinite(high), high, estimate))
 
 
 def _as_estimates(values: Iterable[Vector]) -> dict[str, Vector]:
