@@ -60,6 +60,32 @@ def clustered(rng, sizes, kind="cluster"):
     return holds(fl.lm("y ~ x", data).with_errors(kind, by="cluster").tidy(), 1)
 
 
+def clumped(rng, rows, of):
+    """Counts with a theta of 1.5. The factor has no effect, and its test covers when it does not reject."""
+    x = rng.normal(size=rows)
+    data = {"x": x, "g": np.arange(rows) % 3, "y": rng.poisson(np.exp(1.5 + 0.5 * x) * rng.gamma(1.5, 1 / 1.5, rows))}
+    if of == "test":
+        return fl.glm("y ~ x + factor(g)", data, "negative_binomial").anova().tidy()["p_value"][-1] > 0.05
+    fit = fl.glm("y ~ x", data, "negative_binomial")
+    if of == "mean":
+        return holds(fit.predict({"x": [1]}, "confidence"), np.exp(2))
+    return holds(fit.confint(method=of), 0.5)
+
+
+def inflated(rng, family, of, log_odds=-0.8):
+    """The groups differ in both parts."""
+    x, g = rng.normal(size=100), np.arange(100) % 2
+    mean = np.exp(1.5 + 0.4 * x + 0.3 * g) * (1 if family == "poisson" else rng.gamma(2, 1 / 2, 100))
+    y = rng.poisson(mean) * (rng.uniform(size=100) > special.expit(log_odds + 0.7 * g))
+    fit = fl.glm("y ~ x + factor(g)", {"x": x, "g": g, "y": y}, family, zeros="~ factor(g)")
+    log_means = np.array([1.5, 1.8]) + special.log_expit(-log_odds - np.array([0, 0.7]))
+    if of == "mean":
+        return holds(fit.predict({"x": [0], "g": [1]}, "confidence"), np.exp(log_means[1]))
+    if of == "pair":
+        return holds(fit.means("g").pairs().tidy(), log_means[0] - log_means[1])
+    return holds(fit.tidy(), 0.4, row=1) if of == "slope" else holds(fit.tidy(), 0.7)
+
+
 def split_plot(rng):
     """As in Yates's oats: 3 varieties on 18 whole plots, each split for 4 doses. Only the doses matter."""
     plot, dose = np.divmod(np.arange(72), 4)
@@ -503,6 +529,17 @@ CASES = [
         case(f"gam: confidence, {rows} rows", smooth_curve, 0.92, 2000, rows=rows, of="confidence")
         for rows in (30, 200)
     ),
+    *(
+        case(f"negative binomial: {of}, {rows} rows", clumped, sets=400, rows=rows, of=of)
+        for of in ("wald", "profile", "test", "mean")
+        for rows in (30, 100)
+    ),
+    *(
+        case(f"extra zeros, {family}: {of}, 100 rows", inflated, sets=400, family=family, of=of)
+        for family in ("poisson", "negative_binomial")
+        for of in ("slope", "zero slope", "mean", "pair")
+    ),
+    case("extra zeros, none in truth: mean", inflated, sets=400, family="poisson", of="mean", log_odds=-np.inf),
     case("sma: slope, 12 rows", both_measured, fitter=fl.sma, rows=12),
     case("sma: intercept, 12 rows", both_measured, fitter=fl.sma, rows=12, row=0),
     case("deming: slope, 12 rows", both_measured, fitter=fl.deming, rows=12),

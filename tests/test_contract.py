@@ -21,6 +21,8 @@ KINDS = {
     "glm": lambda data: fl.glm("alive ~ x + g", data, "binomial"),
     "glm of counts": lambda data: fl.glm("count ~ z + offset(log(x))", data, "quasipoisson"),
     "glm of amounts": lambda data: fl.glm("y ~ log(x) + g", data, "gamma", "log", "w"),
+    "glm with theta": lambda data: fl.glm("count ~ z + g", data, "negative_binomial"),
+    "glm with zeros": lambda data: fl.glm("I(count * (w < 2.4)) ~ z + g", data, "negative_binomial", zeros="~ x"),
     "nls": lambda data: fl.nls("y ~ a * x^b", data),
     "rlm": lambda data: fl.rlm("y ~ x + g", data),
     "ridge": lambda data: fl.ridge("y ~ x + z + g", data),
@@ -160,7 +162,8 @@ def test_a_coefficient_that_is_held_is_an_offset():
     assert fit._fit.deviance_gain(1, 0.7) == pytest.approx((held - fit.glance()["deviance"][0]) / fit._fit.sigma**2)
 
 
-@each_with(Deviances)
+# The null deviance of a negative binomial keeps the theta of the whole model, as in R.
+@each_with(Deviances, lambda fit: "theta" not in fit.glance())
 def test_deviances_fall_from_the_null_model_to_the_fit(fit):
     deviances = [fit.deviance_within(rank) for rank in range(1, fit.rank + 1)]
     assert deviances == sorted(deviances, reverse=True)

@@ -75,11 +75,12 @@ class Inflated:
             second[2, 2] = ordinary * curvature - doubt * slope**2
         return each + self.log_rest, Slopes(first, second)
 
-    def normal_scores(self, counts: Vector) -> Vector:
-        """The normal quantile at the middle of each count's share of its distribution."""
+    def normal_scores(self, counts: Vector, places: Vector) -> Vector:
+        """The normal quantile at some place, from 0 to 1, in each count's share (Dunn and Smyth 1996)."""
         rest = np.exp(self.log_rest)
         at_least = np.where(counts < 0.5, 1.0, rest * self._beyond(np.maximum(counts - 1, 0)))
-        return np.asarray(-special.ndtri(np.clip((at_least + rest * self._beyond(counts)) / 2, 1e-300, 1 - 1e-16)))
+        tail = places * at_least + (1 - places) * rest * self._beyond(counts)
+        return np.asarray(-special.ndtri(np.clip(tail, 1e-300, 1 - 1e-16)))
 
     def _beyond(self, counts: Vector) -> Vector:
         if not self.clumping:

@@ -144,7 +144,7 @@ def influence(cases: LinearisedCases, rows: Indices) -> Finding:
         directions = fit.coefficient_directions
         moved = np.abs(directions @ cases.found.basis[:, at]) / np.maximum(np.linalg.norm(directions, axis=1), 1e-300)
         first = int(fit.spec.formula.intercept)
-        term = spoken_coefficient(fit.spec, first + int(moved[first:].argmax()))
+        term = spoken_coefficient(fit.spec, first + int(moved[first : fit.spec.size].argmax()))
     also = f" The same goes for {named_rows(numbers[1:])}." if len(rows) > 1 else ""
     if found.hat[at] >= SOLE_SUPPORT:
         seen = f"Row {number} alone decides {term}: no other row is near it (leverage {found.hat[at]:.2f})."

@@ -132,7 +132,7 @@ class Diagnostics:
     @property
     def _residual(self) -> str:
         if not self.cases.fit.family.normal:
-            return "Deviance residual"
+            return self.cases.fit.residual_name
         return "Residual" if self.cases.found.weights is None else "Weighted residual"
 
     @property

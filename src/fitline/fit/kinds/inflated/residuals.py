@@ -17,12 +17,13 @@ from fitline.inference.dispersion import Dispersion
 from fitline.inference.zero_inflation import positive_pearson
 
 SEEN = 1e-9  # of the largest; the overall mean does not change along a direction with less information
+GOLDEN = (5**0.5 - 1) / 2  # the fractions of its multiples fill the unit interval evenly, and need no seed
 NO_MEAN = 1e-7  # what is left of a mean that has run to zero
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class OverallResiduals(TwoPredictors, Linearisation):
-    has_leverage = False
+    has_leverage, residual_name = False, "Quantile residual"
 
     @property
     def sigma(self) -> float:
@@ -64,7 +65,7 @@ class OverallResiduals(TwoPredictors, Linearisation):
             residuals=prepared.counts - mean,
             weights=weights,
             pearson=weighted(prepared.counts / mean - 1, weights),
-            deviance=found.normal_scores(prepared.counts),
+            deviance=found.normal_scores(prepared.counts, (rows.scope.indices + 1) * GOLDEN % 1),
         ).beside(self._orthonormal.T @ gradient)
 
 
