@@ -117,7 +117,7 @@ class GeneralizedFit(DevianceFit, Linearisation):
         )
 
     @classmethod
-    def class_for(cls, spec: DesignSpec) -> type[Model]:
+    def class_for(cls, spec: DesignSpec, state: State) -> type[Model]:
         return _inflated() if spec.formula.zeros else cls
 
     @classmethod
