@@ -21,7 +21,7 @@ KINDS = {
     "glm": lambda data: fl.glm("alive ~ x + g", data, "binomial"),
     "glm of counts": lambda data: fl.glm("count ~ z + offset(log(x))", data, "quasipoisson"),
     "glm of amounts": lambda data: fl.glm("y ~ log(x) + g", data, "gamma", "log", "w"),
-    "glm with theta": lambda data: fl.glm("count ~ z + g", data, "negative_binomial"),
+    "glm with theta": lambda data: fl.glm("count ~ z + g + offset(log(x) / 4)", data, "negative_binomial"),
     "glm with zeros": lambda data: fl.glm("I(count * (w < 2.4)) ~ z + g", data, "negative_binomial", zeros="~ x"),
     "nls": lambda data: fl.nls("y ~ a * x^b", data),
     "rlm": lambda data: fl.rlm("y ~ x + g", data),

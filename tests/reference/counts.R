@@ -52,7 +52,7 @@ jsonlite::write_json(list(
   plain_limits = limits(plain, 2, function(b) nb(clumped ~ soil + offset(log(area) + b * x))),
   patchy = record(zi(patchy ~ x + offset(log(area)) | 1, "poisson")),
   both = record(both),
-  zero_offset = record(zeroinfl(patchy ~ x | soil + offset(log(area)), d, weights = w, reltol = 1e-15)),
+  zero_offset = record(zeroinfl(patchy ~ x + offset(log(area)) | soil + offset(log(area)), d, weights = w, reltol = 1e-15)),
   zero_limits = limits(both, 6, function(b) zi(both ~ x + soil + offset(log(area)) | soil + offset(b * depth), "negbin")),
   dropped = sapply(list(
     both ~ soil + offset(log(area)) | depth + soil, both ~ x + offset(log(area)) | depth + soil,

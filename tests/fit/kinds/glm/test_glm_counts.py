@@ -10,7 +10,7 @@ from click.testing import CliRunner
 from helpers import assert_columns, assert_same_fit, refused, words
 
 import fitline as fl
-from fitline.cli import main
+from fitline.cli import command
 from fitline.render.reproduce import r_lines
 
 R = json.loads((Path(__file__).parents[3] / "reference" / "counts.json").read_text())
@@ -21,7 +21,7 @@ FITS = {
     "root": fl.glm("clumped ~ soil", DATA, NB, "sqrt"),
     "patchy": fl.glm("patchy ~ x + offset(log(area))", DATA, "poisson", zeros="~ 1"),
     "both": fl.glm("both ~ x + soil + offset(log(area))", DATA, NB, zeros="~ depth + soil"),
-    "zero_offset": fl.glm("patchy ~ x", DATA, "poisson", weights="w", zeros="~ soil + offset(log(area))"),
+    "zero_offset": fl.glm("patchy ~ x + offset(log(area))", DATA, "poisson", weights="w", zeros="~ soil + offset(log(area))"),
 }
 PLAIN, BOTH = FITS["plain"], FITS["both"]
 AT = {"x": 0, "area": 1, "depth": 5}
@@ -36,7 +36,7 @@ def test_fits_are_those_of_r(name):
     fit, expected = FITS[name], R[name]
     assert_columns(fit.tidy(), {column: expected[column] for column in ("estimate", "std_error")}, 1e-4)
     assert_columns(fit.glance(), {column: [expected[column]] for column in ("log_lik", "aic")}, 1e-9)
-    assert fit.glance().row(0, named=True).get("theta") == pytest.approx(expected["theta"], rel=1e-5)
+    assert fit.glance().row(0, named=True).get("theta", 0) == pytest.approx(expected["theta"] or 0, rel=1e-5)
     assert fit.fitted().to_list()[:4] == pytest.approx(expected["fitted"], rel=1e-5)
 
 
@@ -146,7 +146,7 @@ def test_the_equation_and_the_lines_of_r_have_both_parts():
 def test_the_command_takes_zeros(tmp_path):
     DATA.write_csv(path := tmp_path / "counts.csv")
     arguments = ["fit", str(path), BOTH.formula, "--family", NB, "--zeros", "~ depth + soil", "--json"]
-    printed = json.loads(CliRunner().invoke(main, arguments).stdout)
+    printed = json.loads(CliRunner().invoke(command, arguments).stdout)
     assert [row["estimate"] for row in printed["coefficients"]] == pytest.approx(R["both"]["estimate"], rel=1e-4)
 
 

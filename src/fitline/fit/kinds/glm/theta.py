@@ -119,9 +119,10 @@ def maximum_with_theta(start: LeastSquares, family: NegativeBinomial) -> ThetaFi
         return found
     # With few rows, the Poisson may be a second maximum.
     try:
-        return max(found, _from(start, family, 0.0, found.scored.effects), key=lambda fit: fit.clumped.log_lik)
+        other = _from(start, family, 0.0, found.scored.effects)
     except ModelError:
         return found
+    return other if other.clumped.log_lik > found.clumped.log_lik + NEAR**2 else found
 
 
 def _from(start: LeastSquares, family: NegativeBinomial, clumping: float, effects: Vector | None = None) -> ThetaFit:
