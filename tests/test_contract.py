@@ -24,12 +24,14 @@ KINDS = {
     "glm with theta": lambda data: fl.glm("count ~ z + g + offset(log(x) / 4)", data, "negative_binomial"),
     "glm with zeros": lambda data: fl.glm("I(count * (w < 2.4)) ~ z + g", data, "negative_binomial", zeros="~ x"),
     "nls": lambda data: fl.nls("y ~ a * x^b", data),
+    "nls with a spread": lambda data: fl.nls("y ~ a * x^b", data, variance="power(x)"),
     "rlm": lambda data: fl.rlm("y ~ x + g", data),
     "ridge": lambda data: fl.ridge("y ~ x + z + g", data),
     "pcr": lambda data: fl.pcr("y ~ x + z + g", data),
     "gls": lambda data: fl.gls("y ~ x", data, "t"),
     "gls by level": lambda data: fl.gls("log(y) ~ log(x) + z", data, variance="by(g)"),
     "gls of several series": lambda data: fl.gls("y ~ x", data, "t", "g", "power(x)"),
+    "gls by ML": lambda data: fl.gls("log(y) ~ log(x)", data, "t", variance="power(x)", reml=False),
     "sma": lambda data: fl.sma("log(y) ~ log(x)", data),
     "deming": lambda data: fl.deming("y ~ x", data),
     "lmer": lambda data: fl.lmer("y ~ x + z + (1 | g) + (z | site)", data, "w"),
@@ -138,11 +140,11 @@ def test_combinations_follow_the_covariance(fit):
         assert fit.joint_test(multipliers, null).statistic == pytest.approx(wald / 2)
 
 
-# A mixed model is profiled on the full likelihood, which does not peak at the estimates of REML.
+# A model is profiled on the full likelihood, which does not peak at the estimates of REML.
 # An additive model has no profiles.
 @each_with(
     Likelihood,
-    lambda fit: not (fit.errors or isinstance(fit, Additive) or (isinstance(fit, Mixed) and fit.restricted)),
+    lambda fit: not (fit.errors or isinstance(fit, Additive) or fit.restricted),
 )
 def test_the_likelihood_peaks_at_the_estimates_and_curves_by_their_errors(fit):
     found = fit.estimates()

@@ -125,14 +125,18 @@ def nls(
     *,
     lower: Mapping[str, float] | None = None,
     upper: Mapping[str, float] | None = None,
+    variance: str | None = None,
 ) -> CurveFit[Given]:
     """Fit a curve such as `rate ~ Vm * conc / (K + conc)`, in which each name that is no column is a parameter.
 
     Parameters that `start` leaves out get their starting values from a search. `Vm[state]` is a parameter for each
     level of a column, and R's self-starting curves go by name, as in `SSlogis(x, Asym, xmid, scal)`. In `start`,
-    `lower` and `upper`, "Vm" serves every level and "Vm[treated]" one.
+    `lower` and `upper`, "Vm" serves every level and "Vm[treated]" one. `variance="power(dbh)"` or `"by(site)"`
+    estimates how the spread changes, by maximum likelihood.
     """
-    return CurveFit(_fitted("nls", formula, data, start=start, lower=lower, upper=upper, weights=weights))
+    return CurveFit(
+        _fitted("nls", formula, data, start=start, lower=lower, upper=upper, weights=weights, variance=variance)
+    )
 
 
 def rlm(formula: str, data: Data[Given], weights: Any = None) -> RobustFit[Given]:

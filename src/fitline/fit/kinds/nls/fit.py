@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from fitline.design.formula.random import has_random_terms
 from fitline.design.formula.terms import Formula, mentioned_names, sides
 from fitline.design.reader import Rows, Tally
 from fitline.design.spec import PRECISION, DesignSpec
-from fitline.errors import FormulaError, ModelError, counted, listing
+from fitline.errors import FormulaError, ModelError, OptionError, counted, listing
 from fitline.fit.capabilities import Combinations, Curved, Likelihood
 from fitline.fit.kinds.nls import asked, refits
 from fitline.fit.kinds.nls.best import best_fit
@@ -30,6 +30,7 @@ from fitline.fit.options import WEIGHTS, Option
 from fitline.fit.registry import register
 from fitline.fit.residuals import Linearised, Residuals, weighted
 from fitline.fit.saving.state import State, require
+from fitline.fit.spread.functions import VARIANCE, Spread, further_columns, spread_named
 from fitline.fit.summary import scatter_lines
 from fitline.fit.weights import attach_weights
 from fitline.inference.estimates import Alternative, Estimates
@@ -50,6 +51,7 @@ class CurveFit(Curved, Likelihood, Combinations):
         Option("lower", "the lowest value of a parameter.", dict, "NAME=VALUE"),
         Option("upper", "the highest value of a parameter.", dict, "NAME=VALUE"),
         WEIGHTS,
+        VARIANCE,
     )
 
     curve: Curve
@@ -70,11 +72,25 @@ class CurveFit(Curved, Likelihood, Combinations):
         weights: Any = None,
         lower: Any = None,
         upper: Any = None,
+        variance: Any = None,
         **_: Any,
-    ) -> Self:
+    ) -> Any:
         if has_random_terms(formula):
             raise FormulaError("Random effects need lmer or glmer, and nls takes none. A logical 'or' goes inside I().")
-        return cls(**_least_squares(formula, source, start, weights, lower, upper))
+        if variance is None:
+            return cls(**_least_squares(formula, source, start, weights, lower, upper))
+        from fitline.fit.kinds.nls.spread import SpreadCurveFit
+
+        if weights is not None:
+            raise OptionError("weights state the spread, and variance estimates it. Give only one of them.")
+        spread = spread_named(variance, source.names)
+        return SpreadCurveFit.after(cls(**_least_squares(formula, source, start, None, lower, upper, spread)), spread)
+
+    @classmethod
+    def class_for(cls, spec: DesignSpec, state: State) -> type[CurveFit]:
+        from fitline.fit.kinds.nls.spread import SpreadCurveFit
+
+        return SpreadCurveFit if state.has("spread") else cls
 
     @classmethod
     def sought_names(cls, formula: str, options: Mapping[str, Any]) -> tuple[str, ...]:
@@ -114,10 +130,12 @@ class CurveFit(Curved, Likelihood, Combinations):
     def _roots(self, directions: Matrix) -> Matrix:
         return self.errors.roots(directions) if self.errors else directions * (self.sigma or np.nan)
 
+    def df_of(self, directions: Matrix) -> Vector | float:
+        return self.errors.df_of(directions) if self.errors else self.df
+
     def _estimated(self, labels: Sequence[str], values: Vector, directions: Matrix) -> Estimates:
         errors = np.linalg.norm(self._roots(directions), axis=1)
-        df = self.errors.df_of(directions) if self.errors else self.df
-        return Estimates(list(labels), values, errors, df, shows_df=self.df_varies)
+        return Estimates(list(labels), values, errors, self.df_of(directions), shows_df=self.df_varies)
 
     def estimates(self) -> Estimates:
         found = self._estimated(self.parameters, self.values, self.directions)
@@ -170,7 +188,7 @@ class CurveFit(Curved, Likelihood, Combinations):
     def deviance_gain(self, at: int, value: float) -> float:
         if not self.rss:
             return np.nan
-        held = refits.squares_when_held(self._problem(), self.values, self.directions * self.sigma, at, value)
+        _, held = refits.when_held(self._problem(), self.values, self.directions * self.sigma, at, value)
         gain = (held - self.rss) / self.sigma**2
         if gain < -BETTER_FIT:
             raise ModelError(
@@ -201,7 +219,7 @@ class CurveFit(Curved, Likelihood, Combinations):
 
     def row_df(self, rows: Rows) -> Vector | float:
         slopes = self.curve.with_derivatives(self.values, rows)[:-1]
-        return self.errors.df_of(slopes.T @ self.directions) if self.errors else self.df
+        return self.df_of(slopes.T @ self.directions)
 
     def linearised(self, rows: Rows) -> Linearised:
         found, observed = (
@@ -286,7 +304,9 @@ class CurveFit(Curved, Likelihood, Combinations):
         }
 
 
-def _least_squares(formula: str, source: Source, start: Any, weights: Any, lower: Any, upper: Any) -> dict[str, Any]:
+def _least_squares(
+    formula: str, source: Source, start: Any, weights: Any, lower: Any, upper: Any, spread: Spread | None = None
+) -> dict[str, Any]:
     right, start = sides(formula)[1], asked.numbers_by_name("start", start)
     lower, upper = asked.numbers_by_name("lower", lower, -np.inf), asked.numbers_by_name("upper", upper, np.inf)
     symbols = asked.symbols_of(right, source, start)
@@ -298,7 +318,7 @@ def _least_squares(formula: str, source: Source, start: Any, weights: Any, lower
     kinds = source.kinds(meaning.roles(inputs.variables))
     for part in parts:
         meaning.require_number(part, kinds, "The curve")
-    plain = fit_design(inputs, weight, source)
+    plain = fit_design(inputs, weight, source, further_columns(inputs, [], spread))
     fitted = Curve(plain.spec, symbols, lower, upper)
     names, given = fitted.names, asked.starting_values(fitted, start)
     if plain.tally.used < len(names):

@@ -16,8 +16,8 @@ MOST_FAILURES = 12
 STEPS_IN_A_STRIDE = 200
 
 
-def squares_when_held(problem: Problem, estimates: Vector, root: Matrix, at: int, value: float) -> float:
-    """The least residual squares with one parameter at a value. `root @ root.T` is the estimates' covariance.
+def when_held(problem: Problem, estimates: Vector, root: Matrix, at: int, value: float) -> tuple[Vector, float]:
+    """The best values and squares with one parameter held. `root @ root.T` is the estimates' covariance.
 
     The parameter moves there in strides, each refitted from the last, so that the others stay on the estimate's branch.
     """
@@ -36,7 +36,7 @@ def squares_when_held(problem: Problem, estimates: Vector, root: Matrix, at: int
             if failures == MOST_FAILURES:
                 break
         elif target == value:
-            return found.rss
+            return np.insert(found.values, at, value), found.rss
         else:
             reached = np.insert(found.values, at, target)
             values, trend, stride = reached, (reached - values) / (target - values[at]), 2 * stride
