@@ -27,6 +27,7 @@ from fitline.api.fitting import deming, gam, glm, glmer, gls, lm, lmer, load, nl
 from fitline.api.groups import Fits, lm_by
 from fitline.api.model import Model
 from fitline.api.results import LabelledMatrix, Result
+from fitline.api.selection import Selection
 from fitline.api.several import anova, compare, table
 from fitline.api.trees import TreeFit
 from fitline.api.validation import Validation
@@ -60,6 +61,7 @@ __all__ = [
     "Remedy",
     "Result",
     "RobustFit",
+    "Selection",
     "SerialFit",
     "ShrunkFit",
     "TreeFit",

@@ -22,10 +22,11 @@ from fitline.api.mixins import (
 from fitline.api.model import Model
 from fitline.api.other_errors import WithOtherErrors
 from fitline.api.results import Result
+from fitline.api.selection import WithSelection
 from fitline.api.trees import TreeFit
 from fitline.api.types import Frame
 from fitline.fit import model
-from fitline.fit.capabilities import Coefficients, Deviances, Linearisation, LinearPredictor
+from fitline.fit.capabilities import Coefficients, Deviances, Likelihood, Linearisation, LinearPredictor
 from fitline.fit.least_squares import LeastSquares
 from fitline.render import results
 
@@ -52,6 +53,7 @@ class Fit(
     _Linear[LeastSquares, Frame],
     WithInflation[LeastSquares, Frame],
     WithSumsOfSquares[Frame],
+    WithSelection[LeastSquares, Frame],
     WithOtherErrors[LeastSquares, Frame],
 ):
     """A linear model fitted by least squares."""
@@ -62,12 +64,17 @@ class GlmFit(
     WithInflation["glm.GeneralizedFit", Frame],
     WithDeviances["glm.GeneralizedFit", Frame],
     WithRatios["glm.GeneralizedFit", Frame],
+    WithSelection["glm.GeneralizedFit", Frame],
     WithOtherErrors["glm.GeneralizedFit", Frame],
 ):
     """A generalized linear model. Predictions are on the scale of the response, and intervals are Wald's."""
 
 
-class ZeroInflatedFit(_Linear["inflated.InflatedFit", Frame], WithRatios["inflated.InflatedFit", Frame]):
+class ZeroInflatedFit(
+    _Linear["inflated.InflatedFit", Frame],
+    WithRatios["inflated.InflatedFit", Frame],
+    WithSelection["inflated.InflatedFit", Frame],
+):
     """Counts with extra zeros. Predictions, means and slopes are of the overall mean, those zeros included."""
 
 
@@ -78,12 +85,17 @@ class MixedFit(
     WithRatios["Mixed", Frame],
     WithVariances[Frame],
     WithFixedTests["Mixed", Frame],
+    WithSelection["Mixed", Frame],
 ):
     """A model with random effects. Its coefficients, means and slopes are the population's."""
 
 
 class GamFit(
-    WithSmooths[Frame], _Estimated["Additive", Frame], WithHypotheses["Additive", Frame], WithRatios["Additive", Frame]
+    WithSmooths[Frame],
+    _Estimated["Additive", Frame],
+    WithHypotheses["Additive", Frame],
+    WithRatios["Additive", Frame],
+    WithSelection["Additive", Frame],
 ):
     """An additive model. Its coefficients are those of the parametric terms, and its bands are Bayesian."""
 
@@ -113,7 +125,7 @@ class ShrunkFit(_Estimated["shrinkage.ShrunkFit", Frame]):
     """A ridge or principal-component regression. It has no standard errors, intervals or p-values."""
 
 
-class SerialFit(_Linear["gls.GlsFit", Frame], WithFixedTests["gls.GlsFit", Frame]):
+class SerialFit(_Linear["gls.GlsFit", Frame], WithFixedTests["gls.GlsFit", Frame], WithSelection["gls.GlsFit", Frame]):
     """A linear model whose errors have an estimated spread, AR(1) correlation, or both."""
 
 
@@ -172,6 +184,7 @@ def _composed(kind: type) -> type:
         WithSumsOfSquares: issubclass(kind, LeastSquares),
         WithDeviances: issubclass(kind, Deviances),
         WithRatios: issubclass(kind, Deviances),
+        WithSelection: is_linear and issubclass(kind, Likelihood),
         WithInflation: is_linear and issubclass(kind, Linearisation),
         WithOtherErrors: issubclass(kind, Linearisation) and kind.has_leverage,
         WithHypotheses: is_linear and has_errors,

@@ -199,10 +199,20 @@ class WithInflation(Model[Linear, Frame]):
 
 
 class WithDeviances(Model[Nested, Frame]):
-    def anova(self) -> Result[Frame]:
-        """The analysis of deviance: each term after those before it."""
-        from fitline.analysis.hypotheses.deviance import deviance_table
+    def anova(self, type: Literal[1, 2, 3] = 1) -> Result[Frame]:
+        """The analysis of deviance: likelihood ratio tests, or F tests where the dispersion is estimated.
 
+        Type 1 tests each term after those before it, type 2 after all that do not contain it, and type 3 after all
+        others, with contrasts that sum to zero.
+        """
+        from fitline.analysis.hypotheses.deviance import deviance_table
+        from fitline.analysis.hypotheses.terms import deviance_tests
+        from fitline.render.selection import term_table
+
+        check_choice("type", type, (1, 2, 3))
+        if type != 1:
+            tests = deviance_tests(self._fit, type)
+            return Result(term_table(tests), tests.columns(), self._fit.source)
         table = deviance_table(self._fit)
         return Result(results.deviance(table), table.columns(), self._fit.source)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any
 
@@ -20,7 +20,6 @@ from fitline.errors import ModelError, OptionError
 from fitline.fit.capabilities import (
     Coefficients,
 )
-from fitline.fit.least_squares import LeastSquares
 from fitline.fit.partition.fit import Partition
 from fitline.render import results
 from fitline.render.table import notes
@@ -45,33 +44,45 @@ def _refuse_trees(function: str, fits: Sequence[Any]) -> None:
 def anova(*fits: Model[Any, Frame]) -> Result[Frame]:
     """Tests of nested fits, each against the one before it. Of one fit, its own table.
 
-    Least squares has F tests. GLMs and mixed models are put in order of size and have likelihood ratio tests, in
-    `log_lik statistic df p_value`. These refit by maximum likelihood, and allow for a variance tested at zero.
+    Least squares has F tests, for curves too. Other models are put in order of size and have likelihood ratio tests,
+    in `log_lik statistic df p_value`. These refit by maximum likelihood, and allow for a variance tested at zero.
     """
-    from fitline.analysis.hypotheses.nested import compare_nested
+    from fitline.analysis.hypotheses.nested import compare_nested, has_sums_of_squares
     from fitline.analysis.hypotheses.ratio import ratio_tests
 
     inner = _inner("anova", fits)
     _refuse_trees("anova", inner)
     if len(fits) == 1 and isinstance(fits[0], WithSumsOfSquares | WithDeviances | WithFixedTests | WithSmooths):
         return fits[0].anova()
-    if not all(isinstance(fit, LeastSquares) for fit in inner):
+    if len(fits) == 1:
+        raise ModelError(f"{inner[0].title.capitalize()} has no table of its own. Give anova a smaller fit too.")
+    if not all(map(has_sums_of_squares, inner)):
         tests = ratio_tests(inner)
         return Result(results.ratio_tests(tests), tests.columns, *(fit.source for fit in inner))
     table = compare_nested(inner)
     return Result(results.comparison(table), table.columns(), *(fit.source for fit in inner))
 
 
-def compare(*fits: Model[Any, Frame]) -> Plottable[Frame]:
-    """R², AIC and leave-one-out error of fits of the same rows. Fits of y and log(y) are compared on the scale of y."""
+def compare(*fits: Model[Any, Frame], names: Sequence[str] | None = None) -> Plottable[Frame]:
+    """Fits of the same rows by `aicc`, `delta` and `weight`, in the order given. Least squares also has its errors.
+
+    Fits of y and log(y) are compared on the scale of y. REML fits with different fixed effects are refitted by ML.
+    """
     from fitline.analysis.selection import comparison
+    from fitline.render.selection import ranked
 
     inner = _inner("compare", fits)
     _refuse_trees("compare", inner)
-    found = comparison.compare(inner)
-    shown = {name: found.columns[name] for name in ("model", "df", "r_squared", "aic", "loo_rmse")}
-    document = [*results.frame(shown, 4), *notes(found.notes)]
+    found = comparison.compare(inner, None if names is None else _checked_names(names, len(fits)))
+    document = [*ranked(found.columns), *notes(found.notes)]
     return Plottable(document, found.columns, partial(_overlaid, found), *(fit.source for fit in found.fits))
+
+
+def _checked_names(names: Any, count: int) -> list[str]:
+    listed = [names] if isinstance(names, str) or not isinstance(names, Iterable) else list(names)
+    if len(listed) != count:
+        raise OptionError(f"names must have one name for each of the {count} fits.")
+    return list(map(str, listed))
 
 
 def _overlaid(found: Any) -> Any:
@@ -92,9 +103,7 @@ def table(
     inner = _inner("table", fits)
     if others := [fit for fit in inner if not isinstance(fit, Coefficients)]:
         raise ModelError(f"{others[0].title.capitalize()} has no coefficients for a table.")
-    names = [f"({number})" for number in range(1, len(fits) + 1)] if names is None else list(map(str, names))
-    if len(names) != len(fits):
-        raise OptionError(f"names must have one name for each of the {len(fits)} fits.")
+    names = [f"({number})" for number in range(1, len(fits) + 1)] if names is None else _checked_names(names, len(fits))
     each = [term_columns(fit, 0.95 if level is None else level) for fit in inner]
     models = [name for name, one in zip(names, each, strict=True) for _ in one["term"]]
     columns: dict[str, Any] = {

@@ -15,6 +15,7 @@ from fitline.cli.output import table_output
 from fitline.errors import FitlineWarning, OptionError
 from fitline.fit.additive.fit import Additive
 from fitline.fit.audit import audit_notes
+from fitline.fit.capabilities import Deviances
 from fitline.fit.least_squares import LeastSquares
 from fitline.fit.mixed.fit import Mixed
 from fitline.fit.partition.fit import Partition
@@ -130,8 +131,12 @@ def anova(data: Any, formulas: Sequence[str], fitter: Fitter, kind: int | None, 
         return fitter(data, formulas[0]).anova()
     if kind in (None, 1) and not total:
         return several.anova(*_each(fitter, data, formulas))
+    if len(formulas) == 1 and issubclass(fitted_as, Deviances) and not total:
+        return fitter(data, formulas[0]).anova(kind)
     if len(formulas) > 1 or not issubclass(fitted_as, LeastSquares):
-        raise OptionError("--type and --total apply to the table of one least-squares model, not to a comparison.")
+        raise OptionError(
+            "--type applies to the table of one model, not to a comparison, and --total to least squares."
+        )
     return fitter(data, formulas[0]).anova(kind or 1, total)
 
 
@@ -146,9 +151,10 @@ def table(data: Any, formulas: Sequence[str], fitter: Fitter, digits: int, level
 
 @tabulating
 @formulas_argument
-def compare(data: Any, formulas: Sequence[str], fitter: Fitter) -> Result:
-    """Compare models by R-squared, AIC and leave-one-out error."""
-    return several.compare(*_each(fitter, data, formulas))
+@click.option("--name", "names", multiple=True, help="What to call a model. Give one for each FORMULA.")
+def compare(data: Any, formulas: Sequence[str], fitter: Fitter, names: Sequence[str]) -> Result:
+    """Compare models by AICc, and those of least squares also by R-squared and leave-one-out error."""
+    return several.compare(*_each(fitter, data, formulas), names=names or None)
 
 
 @tabulating

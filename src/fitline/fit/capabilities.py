@@ -189,6 +189,10 @@ class Deviances(LinearPredictor, Likelihood):
     def deviance_within(self, rank: int) -> float:
         """That of the model with only the first `rank` of the coefficients that are not aliased."""
 
+    @abstractmethod
+    def deviance_along(self, free: Matrix) -> float:
+        """That of the model whose effects lie in the span of these orthonormal columns. An intercept's comes first."""
+
 
 class Linearisation(Coefficients):
     """The weighted least-squares problem at the solution."""

@@ -57,6 +57,9 @@ class DesignFit(LinearPredictor):
 
         return least_squares_kind()(**self.shared_fields(), least_squares=self.least_squares)
 
+    def designs(self) -> Sequence[LeastSquares]:
+        return [self.plain]
+
     def examined(self) -> Linearisation:
         return self if isinstance(self, Linearisation) else self.plain
 

@@ -33,6 +33,7 @@ from fitline.inference.families import GAUSSIAN, Family
 
 if TYPE_CHECKING:
     from fitline.fit.capabilities import Linearisation
+    from fitline.fit.least_squares import LeastSquares
 
 Folded = TypeVar("Folded")
 
@@ -80,6 +81,7 @@ class Model(ABC):
     tally: Tally
     fingerprints: blocks.Fingerprints | None  # None once the rows are known to be the fitted ones
     family: Family = GAUSSIAN
+    chosen_among: int = 1  # how many models it was selected from, on these rows
 
     @classmethod
     @abstractmethod
@@ -159,6 +161,10 @@ class Model(ABC):
             words += f", weighted by {'the given weights' if weights == GIVEN['weights'] else weights}"
         return words
 
+    def designs(self) -> Sequence[LeastSquares]:
+        """The least-squares fit of each linear predictor's columns, that of the mean first."""
+        return ()
+
     def examined(self) -> Linearisation | None:
         """The fit whose residuals a check judges."""
         return None
@@ -217,6 +223,10 @@ class Model(ABC):
     @property
     def recipe(self) -> Recipe:
         return Recipe(self.kind, self.formula, self.options())
+
+    def recipe_for(self, formula: str) -> Recipe:
+        """That of a model with some of these terms, whose likelihood compares with this one's."""
+        return replace(self.recipe, formula=formula)
 
     def shared_fields(self) -> dict[str, Any]:
         """Those that a model of another kind on the same design and rows has too."""

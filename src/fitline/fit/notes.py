@@ -11,6 +11,11 @@ from fitline.fit.least_squares import LeastSquares
 from fitline.fit.model import Model
 from fitline.inference.families import NegativeBinomial
 
+AFTER_SELECTION = (
+    "The p-values after selection are too small, and the intervals too narrow, since the same data chose the model. "
+    "Take tests from the whole model, or from new data."
+)
+
 
 def left_out_notes(tally: Tally) -> list[str]:
     notes = []
@@ -23,8 +28,13 @@ def left_out_notes(tally: Tally) -> list[str]:
 
 
 def row_notes(fit: Model) -> list[str]:
-    """Which rows were left out, and why."""
+    """Which rows were left out and why, and whether the others also chose the model."""
     formula, notes = fit.spec.formula, left_out_notes(fit.tally)
+    if fit.chosen_among > 1:
+        notes.append(f"This model has the lowest AICc of {fit.chosen_among:,}. {AFTER_SELECTION}")
+        if formula.removed:
+            notes.append("The columns after a minus are not in the model. They keep it to the rows of all the others.")
+        return notes
     unused = [name for name in column_names(*formula.removed) if fit.spec.reader.request.get(name) == "presence"]
     if gaps := [name for name in unused if name in fit.tally.missing]:
         notes.append(

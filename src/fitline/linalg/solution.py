@@ -64,6 +64,11 @@ class Solution:
             residual_recipe=recipe,
         )
 
+    def along(self, free: Matrix) -> Solution:
+        """With only these orthonormal combinations of the directions, for a fit that iterates on them."""
+        shifted, directions = self.shifted_directions @ free, self.directions @ free
+        return replace(self, shifted_directions=shifted, directions=directions, effects=self.effects @ free)
+
     def predictor_of(self, effects: Vector) -> Vector:
         """The coefficients of the shifted columns that give these effects, on the first of the directions."""
         return self.shifted_directions[: self.size, : len(effects)] @ effects

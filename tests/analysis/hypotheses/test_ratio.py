@@ -68,8 +68,6 @@ def test_other_data_are_refused():
         fl.anova(model("(1 | Subject)", SLEEP.with_columns(pl.col("Subject").shuffle(1))), large)
     with refused("different families"):
         fl.anova(fl.glm("Reaction ~ 1", SLEEP, family="gamma"), large)
-    with refused("compare takes"):
-        fl.compare(model("(1 | Subject)"), large)
 
 
 @pytest.mark.parametrize("family", ["poisson", "quasipoisson", "gamma"])

@@ -84,8 +84,6 @@ def test_what_cannot_be_compared_is_refused():
     small, large = fl.lm("y ~ x", DATA), fl.gam("y ~ s(x)", DATA)
     with refused("does not hold its level", "anova()"):
         fl.anova(small, large)
-    with refused("no random terms"):
-        fl.compare(large, fl.gam("y ~ s(x) + (1 | plot)", DATA))
 
 
 @pytest.mark.parametrize(

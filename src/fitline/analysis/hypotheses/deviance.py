@@ -10,6 +10,7 @@ import numpy as np
 from scipy import special
 from scipy.linalg import solve_triangular
 
+from fitline.analysis.hypotheses.terms import PENALIZED
 from fitline.arrays import Vector
 from fitline.data.output import as_counts
 from fitline.fit.capabilities import Deviances, Linearisation
@@ -28,7 +29,7 @@ class DevianceTable:
     def notes(self) -> list[str]:
         notes = []
         if self.fit.penalized:
-            notes.append("Each change is in the penalized deviance, with the penalty of the whole model throughout.")
+            notes.append(PENALIZED)
         if self.fit.family.parameters and not self.fit.family.estimates_dispersion:
             notes.append(
                 "Each smaller model has a theta of its own. Its residual deviance is the whole model's, plus twice "

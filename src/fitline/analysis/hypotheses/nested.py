@@ -11,13 +11,16 @@ from typing import Any
 import numpy as np
 from scipy import special
 
+from fitline.analysis.hypotheses.curves import reproduces
 from fitline.arrays import Indices, Matrix, Vector
 from fitline.data.output import as_counts
 from fitline.design.reader import Rows
 from fitline.errors import ModelError
+from fitline.fit.capabilities import Coefficients, Curved, Likelihood
 from fitline.fit.least_squares import LeastSquares
 from fitline.fit.model import Model, Observations
 
+UNLABELLED = ("start", "reml")  # these change how a model is fitted, and not the model
 WITHIN = 1e-6  # the share of a column that rounding can leave outside an ill-conditioned span
 
 
@@ -37,7 +40,14 @@ class Comparison:
         return {"term": self.formulas, "df_residual": self.df_residual, "rss": self.rss, **tests}
 
 
-def compare_nested(fits: Sequence[LeastSquares]) -> Comparison:
+def has_sums_of_squares(fit: Model) -> bool:
+    """Whether the fit is by least squares, with nothing else to estimate but one variance."""
+    if not isinstance(fit, Likelihood):
+        return False
+    return isinstance(fit, LeastSquares) or (isinstance(fit, Curved) and fit.parameter_count == fit.rank + 1)
+
+
+def compare_nested(fits: Sequence[Coefficients]) -> Comparison:
     """Each fit against the one before it, scaled by the variance of the largest."""
     if any(fit.errors for fit in fits):
         raise ModelError(
@@ -45,23 +55,26 @@ def compare_nested(fits: Sequence[LeastSquares]) -> Comparison:
             "errors, test the larger model's further terms with its test() or anova()."
         )
     fits = [fit.verified() for fit in fits]
-    changes = [np.nan]
-    for (first, a), (second, b) in pairwise(zip(fits, same_rows(fits), strict=True)):
+    changes, rows = [np.nan], same_rows(fits)
+    for (first, a), (second, b) in pairwise(zip(fits, rows, strict=True)):
         require_same_response(f"{first.formula} and {second.formula}", a, b)
-        small, large = sorted((first, second), key=lambda fit: fit.solution.rank)
-        if not lies_within(small, large, a.positions):
+        small, large = sorted((first, second), key=lambda fit: fit.rank)
+        if not means_within(small, large, a.positions):
             raise ModelError(
                 f"The models are not nested: {small.spec.formula.text} does not lie within {large.spec.formula.text}, "
-                "so an F test does not apply. Use compare() instead."
+                f"{_at_values(small, large)}so an F test does not apply. Use compare() instead."
             )
-        gained = a.weighted_residuals - b.weighted_residuals
-        changes.append(np.sign(first.df_residual - second.df_residual) * float(gained @ gained))
+        changes.append(_fall_in_squares(a, b) if _has_curve(small, large) else _projected(first, second, a, b))
     largest = min(fits, key=lambda fit: fit.df_residual)
     df_residual = [fit.df_residual for fit in fits]
     df = np.append(np.nan, -np.diff(df_residual))
-    statistic = np.array(changes) / np.where(df == 0, np.nan, df) / (largest.sigma or np.nan) ** 2
+    statistic = np.maximum(np.array(changes) / np.where(df == 0, np.nan, df), 0) / (largest.sigma or np.nan) ** 2
     p_value = special.fdtrc(np.abs(df), largest.df_residual, statistic)
-    formulas, rss = [fit.spec.formula.text for fit in fits], np.array([fit.solution.rss for fit in fits])
+    formulas, rss = [fit.formula for fit in fits], np.array([_squares(*one) for one in zip(fits, rows, strict=True)])
+    notes = largest.notes()
+    if _has_curve(*fits):
+        _require_best(np.array(changes) * np.sign(df), rss)
+        notes = ["For a curve the F test is approximate.", *largest.cautions()]
     return Comparison(
         formulas,
         df_residual,
@@ -70,8 +83,59 @@ def compare_nested(fits: Sequence[LeastSquares]) -> Comparison:
         sumsq=np.array(changes),
         statistic=statistic,
         p_value=p_value,
-        notes=largest.notes(),
+        notes=notes,
     )
+
+
+def _has_curve(*fits: Model) -> bool:
+    return any(isinstance(fit, Curved) for fit in fits)
+
+
+def _at_values(small: Model, large: Model) -> str:
+    return "at any finite values that determine all its parameters, " if _has_curve(small, large) else ""
+
+
+def _squares(fit: Model, rows: Observations) -> float:
+    return fit.solution.rss if isinstance(fit, LeastSquares) else float(np.sum(rows.weighted_residuals**2))
+
+
+def _fall_in_squares(a: Observations, b: Observations) -> float:
+    return float((a.weighted_residuals - b.weighted_residuals) @ (a.weighted_residuals + b.weighted_residuals))
+
+
+def _projected(first: Coefficients, second: Coefficients, a: Observations, b: Observations) -> float:
+    """The same fall between linear models, with no digit lost to cancellation."""
+    gained = a.weighted_residuals - b.weighted_residuals
+    return float(np.sign(first.df_residual - second.df_residual) * (gained @ gained))
+
+
+def _require_best(gains: Vector, rss: Vector) -> None:
+    if np.any(gains < -WITHIN * rss):
+        raise ModelError(
+            "The larger curve fits worse than one that lies within it, so it stopped short of its best fit and the "
+            "test would be wrong. Fit it again with a start near the smaller curve."
+        )
+
+
+def means_within(small: Coefficients, large: Coefficients, positions: Indices) -> bool:
+    """Whether the larger model can have all the means of the smaller."""
+    if _has_curve(small, large):
+        return reproduces(small, large)
+    inner, outer = small.designs(), large.designs()
+    return 0 < len(inner) <= len(outer) and all(
+        lies_within(*pair, positions) for pair in zip(inner, outer, strict=False)
+    )
+
+
+def labels(fits: Sequence[Model]) -> list[str]:
+    """Each formula with its weights, and with the other options in which the fits differ."""
+    options = [{name: value for name, value in fit.options().items() if name not in UNLABELLED} for fit in fits]
+    found = []
+    for fit, own in zip(fits, options, strict=True):
+        shown = [name for name in own if name == "weights" or any(other.get(name) != own[name] for other in options)]
+        parts = [str(own[name]) if name == "family" else f"{name} = {own[name]}" for name in shown if own[name]]
+        found.append(", ".join([fit.formula, *parts]))
+    return found
 
 
 def same_rows(fits: Sequence[Model]) -> list[Observations]:

@@ -3,22 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from scipy import special
 
-from fitline.analysis.hypotheses.nested import lies_within, require_same_response, same_rows
+from fitline.analysis.hypotheses.likelihoods import comparable_log_likelihoods, same_given_weights
+from fitline.analysis.hypotheses.nested import labels, means_within, require_same_response, same_rows
 from fitline.analysis.hypotheses.random_nesting import added_variances
 from fitline.arrays import Vector
 from fitline.data.output import as_counts
 from fitline.errors import ModelError
 from fitline.fit.additive.fit import Additive
 from fitline.fit.capabilities import Deviances, Likelihood
-from fitline.fit.design_fit import DesignFit
-from fitline.fit.least_squares import LeastSquares
 from fitline.fit.mixed.fit import Mixed
 from fitline.fit.model import Model
 from fitline.inference.families import Family
@@ -29,6 +28,8 @@ LOSS = 1e-3  # a larger model cannot fit worse, so a greater loss than this show
 FEW_GROUPS = 50  # with 15, a test at 5% of a term that varies between them rejects about 9% of the time
 # A family that is the limit of another, as that one's own parameter reaches its boundary.
 LIMITING = {("poisson", "negative_binomial")}
+# The options that give the errors further parameters, in sets that must agree as a whole.
+OF_ERRORS = (("ar1", "groups"), ("variance",))
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,19 +50,20 @@ def ratio_tests(given: Sequence[Model]) -> RatioTests:
     tested_df = np.where(df > 0, df, np.nan)
     are_f_tests = all(isinstance(fit, Deviances) and fit.family.estimates_dispersion for fit in fits)
     if are_f_tests:
-        log_lik = np.array([fit.log_likelihood for fit in fits])
+        log_lik = comparable_log_likelihoods(fits)
         statistic = _gains(np.array([_deviance(fit) for fit in fits])) / tested_df / (fits[-1].sigma or np.nan) ** 2
         p_value = special.fdtrc(tested_df, fits[-1].df_residual, statistic)
         notes.append("The dispersion is estimated, so each test is an F test of the change in deviance.")
     else:
-        log_lik = np.array([_greatest_log_likelihood(fit) for fit in fits])
+        log_lik = comparable_log_likelihoods(fits, greatest=True)
         statistic = _gains(-2 * log_lik)
         p_value = np.array(list(map(chi_bar_tail, statistic, tested_df, at_boundary)))
     if any(fit.restricted for fit in checked):
         notes.append("Fits by REML were refitted by maximum likelihood.")
     if at_boundary.any():
+        bounded = "A variance, or a share of extra zeros," if fits[-1].spec.formula.zeros else "A variance"
         notes.append(
-            "A variance cannot be below zero, so a p-value that tests one comes from a mixture of chi-squares. It is "
+            f"{bounded} cannot be below zero, so a p-value that tests one comes from a mixture of chi-squares. It is "
             "smaller than that of R's anova, and errs on the large side where several variances are added at once."
         )
     few = [one for fit in fits if isinstance(fit, Mixed) for one in fit.groups if len(one.keys) < FEW_GROUPS]
@@ -73,9 +75,7 @@ def ratio_tests(given: Sequence[Model]) -> RatioTests:
     formulas = [fit.formula for fit in fits]
     columns = {"term": formulas, "parameters": parameters, **criteria(log_lik, parameters, fits[0].tally.used)}
     columns |= {"statistic": statistic, "df": as_counts(df), "p_value": p_value}
-    if len({fit.family.name for fit in fits}) > 1:
-        formulas = [f"{fit.formula}, {fit.family.name}" for fit in fits]
-    return RatioTests(formulas, columns, are_f_tests, notes + fits[-1].cautions())
+    return RatioTests(labels(fits), columns, are_f_tests, notes + fits[-1].cautions())
 
 
 def chi_bar_tail(statistic: float, df: float, at_boundary: int) -> float:
@@ -96,9 +96,9 @@ def _with_likelihood(fit: Model) -> Likelihood:
     if isinstance(fit, Additive):
         raise ModelError(
             "A test between two fits does not hold its level where one has smooths, whose shapes were chosen from the "
-            "same data. Test the larger model's terms with its anova(), or compare the AIC in their glance()."
+            "same data. Test the larger model's terms with its anova(), or use compare()."
         )
-    if not isinstance(fit, LeastSquares | Deviances | Mixed):
+    if not isinstance(fit, Likelihood) or fit.unrestricted().restricted:
         raise ModelError(
             f"Neither sums of squares nor a likelihood ratio compare fits by {fit.title}. Test the larger model's "
             "further terms with its test()."
@@ -113,20 +113,43 @@ def _with_likelihood(fit: Model) -> Likelihood:
 
 def _boundary_counts(fits: Sequence[Likelihood]) -> list[int]:
     """For each fit but the first, how many of its further parameters the one before holds at their boundary."""
-    designs = [fit.plain for fit in fits if isinstance(fit, DesignFit)]
-    rows, counts = same_rows(designs), []
+    rows, counts = same_rows(fits), []
     for at, (small, large) in enumerate(pairwise(fits)):
         names = f"{small.formula} and {large.formula}"
-        require_same_response(names, rows[at], rows[at + 1])
+        a, b = rows[at : at + 2]
+        if any(fit.options().get("variance") for fit in (small, large)) and same_given_weights(small, large):
+            a, b = replace(a, weights=None), replace(b, weights=None)  # these hold the estimated spread too
+        require_same_response(names, a, b)
         in_family = _limiting(names, small.family, large.family)
         variances = added_variances(small, large)
-        if variances is None or not lies_within(designs[at], designs[at + 1], rows[at].positions):
+        if variances is None or not _errors_within(small, large) or not means_within(small, large, a.positions):
+            inner, outer = labels([small, large])
             raise ModelError(
-                f"The models are not nested: {small.formula} does not lie within {large.formula}, so a likelihood "
-                "ratio test does not apply. Compare the AIC in their glance(), from fits by maximum likelihood."
+                f"The models are not nested: {inner} does not lie within {outer}, so a likelihood ratio test does not "
+                "apply. Use compare() instead."
             )
-        counts.append(variances + int(in_family))
+        counts.append(variances + int(in_family) + int(_adds_zeros(small, large)))
     return counts
+
+
+def _errors_within(small: Likelihood, large: Likelihood) -> bool:
+    for names in OF_ERRORS:
+        inner, outer = ([fit.options().get(name) for name in names] for fit in (small, large))
+        if any(inner) and inner != outer:
+            return False
+    return True
+
+
+def _adds_zeros(small: Likelihood, large: Likelihood) -> bool:
+    zeros = large.spec.formula.zeros
+    if zeros is None or small.spec.formula.zeros:
+        return False
+    if zeros.terms:
+        raise ModelError(
+            "Without extra zeros, the terms in zeros have no meaning, and so no test holds its level. Test "
+            "zeros='~ 1' first and its terms after that, or use compare()."
+        )
+    return True
 
 
 def _limiting(names: str, small: Family, large: Family) -> bool:
@@ -143,7 +166,7 @@ def _gains(deviances: Vector) -> Vector:
     if np.any(gains < -LOSS):
         raise ModelError(
             "The larger model fits worse than one that lies within it, so it stopped short of its greatest likelihood "
-            "and the test would be wrong. Simplify its random terms."
+            "and the test would be wrong. Simplify it, or give it another start."
         )
     return np.append(np.nan, np.where(gains < NO_GAIN, 0.0, gains))
 
@@ -151,19 +174,3 @@ def _gains(deviances: Vector) -> Vector:
 def _deviance(fit: Likelihood) -> float:
     assert isinstance(fit, Deviances)
     return fit.deviance_within(fit.rank)
-
-
-def _greatest_log_likelihood(fit: Likelihood) -> float:
-    """A GLM states its likelihood as R does, at the mean deviance, which is not quite the best dispersion."""
-    if not (isinstance(fit, Deviances) and fit.family.estimates_dispersion):
-        return fit.log_likelihood
-    from scipy.optimize import minimize_scalar
-
-    weight = fit.tally.total_weight
-    mean_deviance = _deviance(fit) / weight
-
-    def loss(log_ratio: float) -> float:
-        dispersion = mean_deviance * np.exp(log_ratio)
-        return float(mean_deviance / dispersion / 2 - fit.family.saturated(np.ones(1), 1.0, dispersion)[0])
-
-    return float(fit.log_likelihood + weight * (loss(0.0) - minimize_scalar(loss, bracket=(-1, 0)).fun))

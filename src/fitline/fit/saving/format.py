@@ -33,6 +33,8 @@ def save(fit: Model, path: str | os.PathLike[str]) -> None:
         "errors": errors_state(fit, fit.errors) if isinstance(fit, Linearisation) and fit.errors else None,
         "state": fit.state(),
     }
+    if fit.chosen_among > 1:
+        model["chosen_among"] = fit.chosen_among
     if fit.transform.steps and fit.family.normal:
         with suppress(DataError):  # the rows may be gone
             model["residual_law"] = fit.residual_law.to_json()
@@ -77,6 +79,8 @@ def _model(saved: State, path: Path) -> Model:
     spec = restored_design(saved, kind, source)
     kind, tally = kind.class_for(spec, state), restored_tally(saved.part("tally"), spec.reader)
     fit = kind(spec=spec, source=source, tally=tally, fingerprints=None, **kind.restored_fields(state, spec, tally))
+    if saved.has("chosen_among"):
+        fit = replace(fit, chosen_among=saved.count("chosen_among", low=1))
     if saved.has("errors"):
         if not isinstance(fit, Linearisation):
             raise Inconsistent("errors")

@@ -10,7 +10,7 @@ import numpy as np
 from fitline.arrays import Matrix, Vector
 from fitline.data.numerals import format_number
 from fitline.data.sources.source import Source
-from fitline.design.formula.additive import expand_additive
+from fitline.design.formula.additive import expand_additive, has_smooths
 from fitline.design.formula.nodes import Node
 from fitline.design.formula.terms import Formula
 from fitline.design.reader import Tally
@@ -28,6 +28,7 @@ from fitline.fit.mixed.surface import Surface
 from fitline.fit.model import SavedFormula
 from fitline.fit.notes import family_notes
 from fitline.fit.options import WEIGHTS, Option
+from fitline.fit.recipe import Recipe
 from fitline.fit.registry import register
 from fitline.fit.saving.family import family_state, restored_family
 from fitline.fit.saving.state import State
@@ -168,6 +169,17 @@ class AdditiveFit(Additive):
     def options(self) -> dict[str, Any]:
         link = None if self.family.has_default_link else self.family.link.name
         return {"family": None if self.family.normal else self.family.name, "link": link, "weights": self.given_weights}
+
+    def recipe_for(self, formula: str) -> Recipe:
+        if has_smooths(formula):
+            return super().recipe_for(formula)
+        if self.spec.formula.random:
+            raise ModelError(
+                "Without a smooth it is a mixed model, whose likelihood does not compare. Name a smooth in keep=."
+            )
+        if self.family.normal:
+            return Recipe("lm", formula, {"weights": self.given_weights})
+        return Recipe("glm", formula, self.options())
 
     def r_call(self, arguments: str) -> str:
         if not self.family.normal:

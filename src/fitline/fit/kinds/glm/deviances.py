@@ -8,7 +8,7 @@ from operator import add
 
 import numpy as np
 
-from fitline.arrays import Vector
+from fitline.arrays import Matrix, Vector
 from fitline.design.reader import Rows
 from fitline.fit.capabilities import Deviances
 from fitline.fit.design_fit import DesignFit
@@ -53,14 +53,29 @@ class DevianceFit(LimitingFit, Deviances):
             return fit._gain_with_theta(lambda family: _within(fit.plain, family, rank)) + fit._deviance()
         return fit._at_own_theta(rank)
 
+    def deviance_along(self, free: Matrix) -> float:
+        fit, rank = self.verified(), free.shape[1]
+        if rank == self.rank:
+            return fit._deviance()
+        if self.firth:
+            return fit._penalized_along(free, free @ (fit._descent().flat(self.rank) @ free))
+        start = replace(fit.plain, least_squares=self.least_squares.along(free))
+        if isinstance(self.family, NegativeBinomial):
+            return fit._gain_with_theta(lambda family: free @ _within(start, family, rank)) + fit._deviance()
+        predictor = self.least_squares.predictor_of(free @ _within(start, self.family, rank))
+        return replace(fit, predictor=predictor, limit=None)._deviance()
+
+    def _penalized_along(self, free: Matrix, start: Vector) -> float:
+        """The penalty stays that of the whole model, as in Heinze and Schemper's (2002) tests."""
+        descent = self._descent()
+        return self._deviance() + descent.lowest(start, free).deviance - descent.at(self._effects()).deviance
+
     def _at_own_theta(self, rank: int) -> float:
         """The deviance of a smaller model in the very family of this one."""
         fit, solution = self.verified(), self.least_squares
-        if self.firth:  # the penalty stays that of the whole model, as in Heinze and Schemper's (2002) tests
-            descent = fit._descent()
-            start = np.append(descent.flat(rank), np.zeros(self.rank - rank))
-            within = descent.lowest(start, np.eye(self.rank)[:, :rank]).deviance
-            return fit._deviance() + within - descent.at(self._effects()).deviance
+        if self.firth:
+            start = np.append(fit._descent().flat(rank), np.zeros(self.rank - rank))
+            return fit._penalized_along(np.eye(self.rank)[:, :rank], start)
         if rank == 1 and self.spec.formula.intercept and not self.spec.formula.offsets:
             predictor = np.zeros(solution.size)
             predictor[:1] = self.family.link.forward(solution.effects[:1] / solution.triangle.r[0, 0])

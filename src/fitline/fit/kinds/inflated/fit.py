@@ -25,7 +25,7 @@ from fitline.fit.kinds.inflated.boundary import Boundary, boundary_of
 from fitline.fit.kinds.inflated.problem import Part, Parts, Problem
 from fitline.fit.kinds.inflated.residuals import OverallResiduals, positive_dispersion
 from fitline.fit.kinds.inflated.search import climbed, distinct, maxima, starts
-from fitline.fit.least_squares import LeastSquares, expanded, fit_design
+from fitline.fit.least_squares import LeastSquares, expanded, fit_design, least_squares_kind
 from fitline.fit.notes import family_notes
 from fitline.fit.passes import blocks
 from fitline.fit.saving.family import family_state, restored_family
@@ -106,6 +106,10 @@ class InflatedFit(OverallResiduals, Likelihood):
         tried = [*near, *starts(problem, self.point[self.parts.of_counts])[: 2 if near else None]]
         peaks = distinct([climbed(problem, one + back @ (values - directions @ one), free) for one in tried])
         return max(2 * (self.log_lik - problem.log_likelihood(peaks[0].at.value)), 0.0) if peaks else np.inf
+
+    def designs(self) -> list[LeastSquares]:
+        shared, parts = self.shared_fields(), (self.parts.counts, self.parts.zeros)
+        return [least_squares_kind()(**shared | {"spec": part.spec}, least_squares=part.solution) for part in parts]
 
     def dispersion(self) -> Dispersion | None:
         return self.scatter_of_positives
