@@ -167,8 +167,9 @@ def grouped_products(vectors: Matrix, codes: Indices, count: int) -> Matrix:
 def products_of_few_groups(vectors: Matrix, codes: Indices, count: int) -> Matrix:
     """`self_products` within each of `count` large groups, which make the first axis."""
     order = np.argsort(codes, kind="stable")
-    members = np.split(order, np.searchsorted(codes.take(order), np.arange(1, count, dtype=codes.dtype)))
-    return np.array([self_products(vectors.take(rows, axis=1, mode="wrap")) for rows in members])  # wrap is the fastest
+    starts = np.searchsorted(codes.take(order), np.arange(1, count, dtype=codes.dtype))
+    # Unlike np.dot, @ takes a slice of columns without copying it.
+    return np.array([part @ part.T for part in np.split(vectors.take(order, axis=1), starts, axis=1)])
 
 
 def _sorted_products(vectors: Matrix, codes: Indices, count: int) -> Matrix:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from operator import add
+
 import numpy as np
 
 from fitline.analysis.validation.folds import Folds, folds_of
@@ -12,7 +14,7 @@ from fitline.fit.passes.blocks import UNCHANGED
 from fitline.inference.influence import leverage
 
 LEAST_LEFT = 1e-3  # a fold that leaves less of some direction would cost digits, and is fitted anew
-SCRATCH = 4  # copies of a block that a step makes
+SCRATCH = 8  # as if a step made so many copies, which keeps its block in the fast cache while it is sorted
 MOST_CELLS = 30_000_000  # of all the folds' products
 
 
@@ -46,7 +48,7 @@ def _without_each_fold(fit: LeastSquares, folds: Folds) -> tuple[Matrix, Indices
         return solution.products_by_group(fit.shifted_block(rows), folds_of(folds, rows), folds.count)
 
     unverified = fit.on(fit.source)
-    of_folds = unverified.fold(products, np.add, SCRATCH * fit.spec.width)
+    of_folds = unverified.fold(products, add, SCRATCH * fit.spec.width)
     fit = unverified if _add_up(of_folds, solution.rss) else fit.verified()
     left = np.eye(rank) - of_folds[:, :-1, :-1]
     doubtful = np.linalg.eigvalsh(left).min(axis=1, initial=1) < LEAST_LEFT
