@@ -46,9 +46,9 @@ def sought_names(fit: Model) -> list[str]:
 
 
 def request_of(fit: Model, source: Source) -> Request:
-    """The predictors, and whichever of the response, the weights and the groups the new rows have."""
-    weights = fit.spec.reader.weights
-    optional: Request = {**dict.fromkeys(column_names(weights) if weights else (), "value"), **response_request(fit)}
+    """The predictors, and whichever of the fit's other columns the new rows have."""
+    read = {name: role for name, role in fit.spec.reader.request.items() if role != "presence"}
+    optional: Request = {**read, **response_request(fit)}
     groups = grouping_request(fit, source) if isinstance(fit, Mixed) and _has_groups(fit, source) else {}
     request = {**{name: role for name, role in optional.items() if name in source.names}, **groups}
     return {**request, **fit.spec.predictors} or {source.names[0]: "presence"}
