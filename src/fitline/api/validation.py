@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import TYPE_CHECKING, cast
 
 from fitline.api.answers import Plottable
@@ -20,7 +21,10 @@ class Validation(Plottable[Frame]):
 
     def __init__(self, found: Scores, fitted: Source) -> None:
         columns, self._found = found.measures(), found
-        document = [found.title, "", *results.frame(columns, 4), *notes(list(found.notes))]
+        remarks = list(found.notes)
+        if math.isinf(columns["mae"][0]):
+            remarks.append(found.infinite_note())
+        document = [found.title, "", *results.frame(columns, 4), *notes(remarks)]
         super().__init__(document, columns, self._held_out, found.source, fitted)
 
     def _held_out(self) -> Sheet:

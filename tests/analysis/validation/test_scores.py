@@ -78,3 +78,15 @@ def test_the_plot_has_the_held_out_rows():
     points = found._sheet().panels[0].marks[0]
     np.testing.assert_allclose(points.y, DATA["y"].drop_nulls())
     assert found.plot().axes[0].get_ylabel() == "Observed y"
+
+
+def test_an_infinite_prediction_is_named():
+    found = fl.lm("1/y ~ x", DATA).score({"x": [2, 100], "y": 5})
+    assert found.tidy()["rmse"][0] == np.inf
+    assert "infinite for row 2" in words(found)
+
+
+def test_a_mean_follows_the_spread():
+    fit = fl.gls("log(y) ~ x", DATA, variance="power(w)")
+    found = fit.score(DATA, back_transform="mean").predictions()
+    np.testing.assert_allclose(found["predicted"], fit.predict(DATA, back_transform="mean")["fit"])

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fitline.analysis.diagnostics.cases import SAMPLED_ROWS
-from fitline.analysis.plots.marks import Level, Line, Panel, Points, Sheet
+from fitline.analysis.plots.marks import Level, Line, Mark, Panel, Points, Sheet
 from fitline.analysis.validation.scores import Scores
 from fitline.data.sources.views import seeded_positions
 
@@ -23,8 +23,8 @@ def held_out(scores: Scores) -> Sheet:
     named, name = np.searchsorted(shown, worst).tolist(), scores.scale.name
     both = np.concatenate([observed, predicted])
     ends = np.array([both.min(), both.max()]) if len(both) else both
-    agreement = [Points(predicted, observed, rows, named), Line(ends, ends, "guide")]
-    misses = [Points(predicted, errors[shown], rows, named), Level(0.0)]
+    agreement: list[Mark] = [Points(predicted, observed, rows, named), Line(ends, ends, "guide")]
+    misses: list[Mark] = [Points(predicted, errors[shown], rows, named), Level(0.0)]
     x_label = f"Predicted {name}"
     panels = [
         Panel(x_label, f"Observed {name}", agreement, "Held-out rows", "Good predictions lie along the line."),

@@ -133,7 +133,7 @@ def require_shared_levels(fit: Model, folds: Folds) -> None:
             np.maximum.at(found[1], codes, -own)
             return found
 
-        highest, minus_lowest = fit.fold(ends, np.maximum)
+        highest, minus_lowest = fit.fold(ends, lambda first, second: np.maximum(first, second))
         if len(lone := np.flatnonzero(highest == -minus_lowest)):
             way_out = "Merge rare levels, or take their rows out"
             if folds.by is not None:

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import add
 
 import numpy as np
 
 from fitline.arrays import Vector
 from fitline.data.sources.source import Source
 from fitline.design.transforms import Transform
-from fitline.errors import check_choice
+from fitline.errors import check_choice, listing
 from fitline.fit.mixed.fit import Mixed
 from fitline.fit.model import Model
 from fitline.linalg import threads
@@ -38,7 +39,7 @@ class Scale:
         return self.transform.base.text
 
     def notes(self, fit: Model) -> list[str]:
-        notes = [f"An error is observed minus predicted {self.name}, so a positive bias means predictions are too low."]
+        notes = ["An error is observed minus predicted, so a positive bias means that predictions are too low."]
         response = fit.spec.formula.response.text
         if self.back_transform == "median":
             notes.append(
@@ -78,12 +79,19 @@ class Scores:
             of_errors = [errors.sum(), np.dot(errors, errors), np.abs(errors).sum()]
             return np.array([len(errors), *of_errors, observed.sum(), np.dot(observed, observed)])
 
-        total = threads.fold(sums, np.add, threads.windows(0, len(self.observed), SCRATCH_COLUMNS))
+        total = threads.fold(sums, add, threads.windows(0, len(self.observed), SCRATCH_COLUMNS))
         bias, square, absolute, mean, about_origin = (total[1:] / total[0]).tolist()
         variance = about_origin - mean**2
         r_squared = 1 - square / variance if variance > 0 else np.nan
         found = {"rmse": square**0.5, "mae": absolute, "bias": bias, "r_squared": r_squared}
         return {name: np.array([value]) for name, value in found.items()}
+
+    def infinite_note(self) -> str:
+        rows = np.flatnonzero(np.isinf(self.predicted))
+        return (
+            f"The prediction is infinite for row {listing(rows[:10] + 1, len(rows))}, as where a reciprocal is "
+            "predicted to be zero or less. Try a log."
+        )
 
     def by_row(self) -> dict[str, np.ndarray]:
         found = {"observed": self.observed.copy(), "predicted": self.predicted.copy()}

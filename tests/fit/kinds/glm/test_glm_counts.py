@@ -21,7 +21,9 @@ FITS = {
     "root": fl.glm("clumped ~ soil", DATA, NB, "sqrt"),
     "patchy": fl.glm("patchy ~ x + offset(log(area))", DATA, "poisson", zeros="~ 1"),
     "both": fl.glm("both ~ x + soil + offset(log(area))", DATA, NB, zeros="~ depth + soil"),
-    "zero_offset": fl.glm("patchy ~ x + offset(log(area))", DATA, "poisson", weights="w", zeros="~ soil + offset(log(area))"),
+    "zero_offset": fl.glm(
+        "patchy ~ x + offset(log(area))", DATA, "poisson", weights="w", zeros="~ soil + offset(log(area))"
+    ),
 }
 PLAIN, BOTH = FITS["plain"], FITS["both"]
 AT = {"x": 0, "area": 1, "depth": 5}
