@@ -42,7 +42,7 @@ def symbols_of(right: Node, source: Source, start: Mapping[str, float]) -> list[
         symbol = name if name in mentioned else name.partition("[")[0]
         if symbol not in mentioned or symbol in indices.values():
             raise OptionError(f"The curve has no parameter {quoted(name)}. {nearest(name, mentioned, 'names')}")
-        started += [name] if name == symbol else []
+        started.append(symbol)
     others = [name for name in mentioned if name in declared or name not in {*source.names, meaning.PI}]
     symbols = list(dict.fromkeys([*started, *others]))
     if not symbols:

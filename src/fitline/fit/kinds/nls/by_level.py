@@ -1,6 +1,6 @@
 """The descents of a curve whose parameters vary by level. Searches take one level at a time, which keeps them small."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -17,13 +17,33 @@ from fitline.fit.kinds.nls.shape import Shape
 from fitline.linalg.marquardt import Minimum
 
 ANOTHER_VALLEY = 1e-3  # the share of a level's squares that a search must gain to replace its values
-JOINT_STEPS = 200
+SAME_SQUARES = 1e-8
+JOINT_STEPS = 100  # from each start; the lowest end gets as many again, twice over
 
 
 def descents_by_level(problem: Problem, given: Vector) -> list[Minimum]:
-    """From one curve for all rows, and then from wherever a search of each level does better."""
+    """The lowest that is sound has the form that the rule prefers, where several draw the same curves."""
     curve = problem.curve
     whole = Sample.of(problem, SEARCHED_ROWS * int(np.bincount(curve.owners).max()))
+    tried = _explored(problem, whole, given)
+    best = min((one for one in tried if one.sound), key=lambda one: one.rss, default=None)
+    if best is None:
+        return tried
+
+    def preferred(rows: Sample, own: Vector, hints: Vector) -> Vector:
+        return equivalents(rows, own, np.zeros(len(own)), hints)[0]
+
+    turned = _each_alone(curve, whole, best.values, given, preferred)
+    if not np.allclose(turned, best.values):
+        found = problem.descents(turned, near=True, most_steps=JOINT_STEPS)[-1]
+        if found.sound and found.rss <= best.rss * (1 + SAME_SQUARES) + problem.rounding**2:
+            return [found, *(one for one in tried if not one.sound)]
+    return tried
+
+
+def _explored(problem: Problem, whole: Sample, given: Vector) -> list[Minimum]:
+    """From one curve for all rows, and then from wherever a search of each level does better."""
+    curve = problem.curve
     pooled = _searched(whole.at_most(SEARCHED_ROWS), _typical(curve, given))
     if pooled is None:
         return []
@@ -38,10 +58,13 @@ def descents_by_level(problem: Problem, given: Vector) -> list[Minimum]:
         tried += problem.descents(_improved(curve, whole, start, given), most_steps=JOINT_STEPS)
     if len(curve.factors) < len(curve.symbols):
         # One curve through levels that lie far apart says little about what they share.
-        apart = _improved(curve, whole, _each_alone(curve, whole, start, given), given)
+        alone = _each_alone(curve, whole, start, given, lambda rows, _, hints: _searched(rows, hints))
+        apart = _improved(curve, whole, alone, given)
         tried += problem.descents(apart, most_steps=JOINT_STEPS)
     lowest = min(tried, key=lambda one: np.nan_to_num(one.rss, nan=np.inf))
-    return tried if lowest.sound or lowest.steps < JOINT_STEPS else tried + problem.descents(lowest.values)
+    if lowest.sound or lowest.steps < JOINT_STEPS:
+        return tried
+    return tried + problem.descents(lowest.values, most_steps=2 * JOINT_STEPS)
 
 
 def _typical(curve: Curve, values: Vector) -> Vector:
@@ -75,13 +98,15 @@ def _improved(curve: Curve, whole: Sample, values: Vector, given: Vector) -> Vec
     return values
 
 
-def _each_alone(curve: Curve, whole: Sample, values: Vector, given: Vector) -> Vector:
-    """The values from a curve for each level by itself, with the median of what they share."""
+def _each_alone(
+    curve: Curve, whole: Sample, values: Vector, given: Vector, find: Callable[[Sample, Vector, Vector], Vector | None]
+) -> Vector:
+    """What `find` makes of each level's rows, values and starts, with the median of what the levels share."""
     values, each = values.copy(), []
     for rows, varying, places in _levels(curve, whole):
-        hints = _typical(curve, given)
-        hints[varying] = given[places]
-        if (found := _searched(rows, hints)) is not None:
+        own, hints = _typical(curve, values), _typical(curve, given)
+        own[varying], hints[varying] = values[places], given[places]
+        if (found := find(rows, own, hints)) is not None:
             values[places] = found[varying]
             each.append(found)
     shared = np.array([symbol not in curve.factors for symbol in curve.symbols])
