@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from fitline.design.formula.hypothesis import parse_hypotheses
+from fitline.analysis.hypotheses.quantities import as_written, each_as_written
+from fitline.design.formula.hypothesis import Ratio, parse_hypotheses
 from fitline.errors import FormulaError, ModelError, OptionError, check_level, listing
 from fitline.fit.capabilities import (
     Combinations,
@@ -47,13 +48,17 @@ def linear_test(fit: Combinations, texts: Sequence[Any], alternative: str, level
     names = fit.estimates().terms  # a smooth's penalized coefficients have no test
     hypotheses = [one for text in flat for one in parse_hypotheses(text, names)]
     multipliers, null = np.array([one.multipliers for one in hypotheses]), np.array([one.value for one in hypotheses])
-    if aliased := [names[at] for at in np.flatnonzero(multipliers.any(axis=0) & fit.aliased[: len(names)])]:
+    below = [one.quantity.denominator[:-1] for one in hypotheses if isinstance(one.quantity, Ratio)]
+    involved = np.vstack([multipliers, *below]).any(axis=0)
+    if aliased := [names[at] for at in np.flatnonzero(involved & fit.aliased[: len(names)])]:
         raise ModelError(f"The hypothesis cannot be tested: {listing(aliased)} is aliased and has no estimate.")
     each = fit.combined([one.text for one in hypotheses], multipliers, null, side)
     if len(hypotheses) == 1:
-        return HypothesisTest(each, None, level, fit.notes())
+        each, remarks = as_written(fit, hypotheses[0], each, level)
+        return HypothesisTest(each, None, level, remarks + fit.notes())
     if side != "two-sided":
         raise OptionError("Several hypotheses at once give an F test, which has no direction. Test them one by one.")
     if np.isnan(added_squares(multipliers, null)):
         raise ModelError("One of the hypotheses repeats or contradicts the others. Leave it out.")
+    each = each_as_written(fit, hypotheses, each, level)
     return HypothesisTest(each, fit.joint_test(multipliers, null), level, fit.notes())

@@ -1,15 +1,34 @@
-"""Linear hypotheses on the coefficients, such as `wt + 2*qsec = -3`, as rows of numbers."""
+"""Linear hypotheses on the coefficients, such as `wt + 2*qsec = -3`, as rows of numbers.
+
+One on a ratio or a power, such as `a/b = 2` or `exp(a - b) = 1`, is a linear one in other words.
+"""
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from fitline.arrays import Vector
-from fitline.design.formula.nodes import Chain, Constant, Name, Node, Prefixed, fault
+from fitline.design.formula.nodes import Call, Chain, Constant, Name, Node, Prefixed, fault
 from fitline.design.formula.parser import parse_expression
 from fitline.errors import FormulaError, nearest, quoted
+
+
+@dataclass(frozen=True, slots=True)
+class Ratio:
+    """Each part has its multipliers, followed by its constant."""
+
+    numerator: Vector
+    denominator: Vector
+    null: float = 1.0
+
+
+@dataclass(frozen=True, slots=True)
+class Power:
+    base: float  # above 1
+    exponent: Vector
+    null: float = 1.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,6 +38,7 @@ class Hypothesis:
     text: str
     multipliers: Vector
     value: float
+    quantity: Ratio | Power | None = None  # what the text names
 
 
 def parse_hypotheses(text: str, names: Sequence[str]) -> list[Hypothesis]:
@@ -49,15 +69,32 @@ def parse_hypotheses(text: str, names: Sequence[str]) -> list[Hypothesis]:
         forms = [_side(text, start, side, found, names) for start, side in sides]
         words = [text[start : start + len(side)].strip() for start, side in sides]
         if len(forms) == 1:
-            forms, words = [*forms, np.zeros(len(names) + 1)], [*words, "0"]
+            null = 0 if isinstance(forms[0], np.ndarray) else 1
+            forms, words = [*forms, np.append(np.zeros(len(names)), null)], [*words, str(null)]
         for form, word in zip(forms[:-1], words[:-1], strict=True):
-            difference = form - forms[-1]
-            if not difference[:-1].any() or not np.isfinite(difference).all():
-                raise FormulaError(f"{word} = {words[-1]} says nothing that can be tested about a coefficient.")
-            hypotheses.append(Hypothesis(f"{word} = {words[-1]}", difference[:-1], 0.0 - float(difference[-1])))
+            hypotheses.append(_equation(f"{word} = {words[-1]}", form, forms[-1]))
     if not hypotheses:
         raise FormulaError("The hypothesis is empty. Write one such as x = 2.")
     return hypotheses
+
+
+def _equation(text: str, left: Vector | Ratio | Power, right: Vector | Ratio | Power) -> Hypothesis:
+    if not isinstance(right, np.ndarray) or (not isinstance(left, np.ndarray) and right[:-1].any()):
+        raise FormulaError(f"{text} must be linear in the coefficients, or have a number on its right, as in a/b = 1.")
+    quantity = None if isinstance(left, np.ndarray) else replace(left, null=float(right[-1]))
+    if isinstance(left, Ratio):
+        difference = left.numerator - right[-1] * left.denominator
+        if np.linalg.matrix_rank(np.array([left.numerator, left.denominator])) < 2:
+            difference = np.zeros(len(right))
+    elif isinstance(left, Power):
+        if right[-1] <= 0:
+            raise FormulaError(f"{text} cannot hold, since a power is above zero.")
+        difference = left.exponent - np.append(right[:-1], np.log(right[-1]) / np.log(left.base))
+    else:
+        difference = left - right
+    if not difference[:-1].any() or not np.isfinite(difference).all():
+        raise FormulaError(f"{text} says nothing that can be tested about a coefficient.")
+    return Hypothesis(text, difference[:-1], 0.0 - float(difference[-1]), quantity)
 
 
 def _squeezed(text: str) -> str:
@@ -82,8 +119,8 @@ def _longest_name(text: str, at: int, exact: dict[str, int], spellings: dict[str
     return 0, 0
 
 
-def _side(text: str, start: int, masked: str, found: dict[int, int], names: Sequence[str]) -> Vector:
-    """One side's multipliers, followed by its constant."""
+def _side(text: str, start: int, masked: str, found: dict[int, int], names: Sequence[str]) -> Vector | Ratio | Power:
+    """One side's multipliers, followed by its constant; or a ratio or a power of such."""
 
     def unknown(at: int) -> FormulaError:
         word = re.match(r"[^\s=,;+*]*", text[at:])
@@ -117,10 +154,15 @@ def _side(text: str, start: int, masked: str, found: dict[int, int], names: Sequ
         raise not_linear(operand.start)
 
     def not_linear(at: int) -> FormulaError:
-        return fault(text, start + at, "A hypothesis must be linear in the coefficients, as in a + 2*b = 1.")
+        return fault(
+            text,
+            start + at,
+            "A hypothesis must be linear in the coefficients, as in a + 2*b = 1, or be on a ratio: a/b, exp(a - b).",
+        )
 
     for word in re.finditer(r"(?<![\w.])[^\W\d][\w.]*|`", masked):
-        if start + word.start() not in found:
+        is_exp = word[0] == "exp" and masked[word.end() :].lstrip().startswith("(")
+        if start + word.start() not in found and not is_exp:
             raise unknown(start + word.start())
     try:
         node = parse_expression(masked)
@@ -129,4 +171,12 @@ def _side(text: str, start: int, masked: str, found: dict[int, int], names: Sequ
     if any(isinstance(part, Name) and start + part.start not in found for part in node.walk()):
         raise not_linear(node.start)
     with np.errstate(all="ignore"):
+        match node:
+            case Call(function="exp"):
+                return Power(np.e, linear(node.arguments["x"]))
+            case Chain(operators=("^",), operands=(Constant(value=float() as base), exponent)) if base > 1:
+                return Power(base, linear(exponent))
+            case Chain(operators=(*before, "/"), operands=(*above, below)) if linear(below)[:-1].any():
+                numerator = Chain("", node.start, tuple(above), tuple(before)) if before else above[0]
+                return Ratio(linear(numerator), linear(below))
         return linear(node)
