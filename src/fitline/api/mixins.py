@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
@@ -140,16 +140,18 @@ class WithCalibration(Model[Inner, Frame]):
         interval: Interval = "prediction",
         replicates: int = 1,
         weight: float | None = None,
+        at: Mapping[str, Any] | None = None,
     ) -> Plottable[Frame]:
         """The x that each measured y points to: `measured estimate conf_low conf_high extrapolated`.
 
         Each value is the mean of `replicates` readings. `interval="confidence"` takes it as a true mean instead, as
-        for the dose at which half respond.
+        for the dose at which half respond. With a curve for each level, each value is read from every curve, or from
+        those that `at` names, as in `at={"plate": "A"}`.
         """
         from fitline.analysis.marginal.calibration import calibrate
         from fitline.analysis.plots.estimates import calibration
 
-        found = calibrate(self._fit, measured, level, interval=interval, replicates=replicates, weight=weight)
+        found = calibrate(self._fit, measured, level, interval=interval, replicates=replicates, weight=weight, at=at)
         title = f"{found.name} read from the curve, with {100 * level:g}% inversion intervals"
         document = [title, "", *results.frame(found.columns, 4), *notes(found.notes)]
         return Plottable(document, found.columns, partial(calibration, found), self._fit.source)
@@ -159,7 +161,11 @@ class WithTests(Model[Combinable, Frame]):
     def test(
         self, *hypotheses: str | Sequence[str], alternative: Alternative = "two-sided", level: float = 0.95
     ) -> Result[Frame]:
-        """A t test of one linear hypothesis, such as `"Temp = 2"` or `"a - b = 0"`, or an F test of several."""
+        """A t test of one linear hypothesis, such as `"Temp = 2"` or `"a - b = 0"`, or an F test of several.
+
+        A ratio such as `"ec50[a] / ec50[b]"` gets Fieller's interval, and is tested against 1 unless a value follows.
+        For parameters on a log scale, write `"exp(xmid[a] - xmid[b])"` or `"10^(xmid[a] - xmid[b])"`.
+        """
         from fitline.analysis.hypotheses.restrictions import linear_test
 
         test = linear_test(self._fit, hypotheses, alternative, level)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import product
 from numbers import Integral, Real
 from typing import Any
 
@@ -32,18 +33,46 @@ class Calibration:
 
 
 def calibrate(
-    fit: Model, measured: Any, level: float, interval: str, replicates: int, weight: float | None
+    fit: Model, measured: Any, level: float, interval: str, replicates: int, weight: float | None, at: Any = None
 ) -> Calibration:
+    """From the curve of each combination of levels, or of those in `at`."""
     check_choice("interval", interval, ("prediction", "confidence"))
     grid, wanted = Grid(fit), _measurements(measured)
-    if len(fit.spec.predictors) != 1 or fit.spec.levels:
+    if len(grid.numeric) != 1:
         raise ModelError("Calibration needs a curve with one numeric predictor, such as absorbance ~ concentration.")
     [name] = grid.numeric
-    weights, (low, high) = _weights(fit, name, interval, replicates, weight), fit.span(name)
+    weights, axes = _weights(fit, name, interval, replicates, weight), grid.levels | grid.settings(at)
+    if name in axes:
+        raise OptionError(f"at chooses the levels whose curves are read, and {name} is what is read from them.")
+    parts, notes = [], []
+    for levels in product(*axes.values()):
+        setting = dict(zip(axes, levels, strict=True))
+        where = f"For {listing([f'{factor} = {one}' for factor, one in setting.items()])}: " if setting else ""
+        try:
+            found, remarks = _read(grid, setting, wanted, level, interval, weights)
+        except ModelError as error:
+            raise ModelError(f"{where}{error}") from None
+        labels = {f"{factor}_level" if factor in found else factor: one for factor, one in setting.items()}
+        parts.append({factor: [str(one)] * len(wanted) for factor, one in labels.items()} | found)
+        notes += [where + remark for remark in remarks]
+    columns = {key: _joined([part[key] for part in parts]) for key in parts[0]}
+    return Calibration(fit, name, level, columns, notes + fit.cautions())
+
+
+def _joined(parts: list[Any]) -> Any:
+    return np.concatenate(parts) if isinstance(parts[0], np.ndarray) else [label for part in parts for label in part]
+
+
+def _read(
+    grid: Grid, setting: dict[str, Any], wanted: Vector, level: float, interval: str, weights: Any
+) -> tuple[dict[str, Any], list[str]]:
+    """The columns and the notes for one curve."""
+    [name], held = grid.numeric, {factor: ([one], 0) for factor, one in setting.items()}
+    low, high = grid.fit.span(name)
 
     def band(xs: Vector) -> Matrix:
         # Where the fitted mean is impossible the true one need not be, so the band goes on.
-        chunk = grid.chunk({name: (xs, np.arange(len(xs)))}, len(xs))
+        chunk = grid.chunk(held | {name: (xs, np.arange(len(xs)))}, len(xs))
         return grid.predicted(chunk, interval, level, weights, to_edge=True)
 
     below = np.union1d(low - (high - low) * OUTWARD, np.geomspace(1e-12, 1, 60)[:-1] * low if low > 0 else [])
@@ -84,7 +113,7 @@ def calibrate(
     if no_band:
         notes.append("The fit has no scatter, so there is no interval.")
     columns = {"measured": wanted, "estimate": estimate, "conf_low": first, "conf_high": last, "extrapolated": beyond}
-    return Calibration(fit, name, level, columns, notes + fit.cautions())
+    return columns, notes
 
 
 def _measurements(measured: Any) -> Vector:

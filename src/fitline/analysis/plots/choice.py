@@ -5,8 +5,10 @@ from fitline.analysis.plots.diagnostics import Diagnostics
 from fitline.analysis.plots.effects import Effects
 from fitline.analysis.plots.grouped_diagnostics import GroupedDiagnostics
 from fitline.analysis.plots.grouped_effects import GroupedEffects
+from fitline.analysis.plots.level_curves import LevelCurves
 from fitline.analysis.plots.smooth_effects import GroupedSmoothEffects, SmoothEffects
 from fitline.fit.additive.fit import Additive
+from fitline.fit.capabilities import Curved
 from fitline.fit.mixed.fit import Mixed
 from fitline.fit.model import Model
 
@@ -22,6 +24,8 @@ def plotted_cases(fit: Model, most: int) -> Cases:
 def effects_for(fit: Model) -> type[Effects]:
     if isinstance(fit, Additive):
         return GroupedSmoothEffects if isinstance(fit, Mixed) else SmoothEffects
+    if isinstance(fit, Curved):
+        return LevelCurves
     return GroupedEffects if isinstance(fit, Mixed) else Effects
 
 

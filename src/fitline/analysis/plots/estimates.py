@@ -12,7 +12,8 @@ from fitline.analysis.diagnostics.cases import cases_of
 from fitline.analysis.marginal.calibration import Calibration
 from fitline.analysis.marginal.grid import Grid
 from fitline.analysis.marginal.spline_terms import curve_tests, term_columns
-from fitline.analysis.plots.effects import MOST_PANELS, Effects
+from fitline.analysis.plots.effects import MOST_PANELS
+from fitline.analysis.plots.level_curves import LevelCurves
 from fitline.analysis.plots.marks import Intervals, Level, Line, Mark, Panel, Sheet
 from fitline.data.numerals import p_in_words
 from fitline.design.coding import INTERCEPT
@@ -98,14 +99,16 @@ def boxcox(found: BoxCox) -> Sheet:
 
 def calibration(found: Calibration) -> Sheet:
     cases = cases_of(found.fit)
-    curve = Effects(cases, Grid(found.fit), found.level).panel(found.name)
+    grid = Grid(found.fit)
+    effects = LevelCurves(cases, grid, found.level)
+    curve = effects.panel(found.name)
     measured, estimate, low, high = (found.columns[name] for name in ("measured", "estimate", "conf_low", "conf_high"))
     read = Intervals(
         at=measured,
         estimate=estimate,
         low=low,
         high=high,
-        group=1,
+        group=len(grid.levels[effects.colour]) if effects.colour else 1,
         label=with_interval("read from the curve", found.level),
         sideways=True,
     )
