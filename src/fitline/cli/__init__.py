@@ -7,7 +7,7 @@ import sys
 import click
 
 from fitline import __version__
-from fitline.cli import marginals, models, pictures, rows, selection, tables, validation
+from fitline.cli import hypotheses, marginals, models, pictures, rows, selection, tables, validation
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
@@ -20,7 +20,7 @@ def command() -> None:
     """
 
 
-for _module in marginals, models, selection, rows, pictures, tables, validation:
+for _module in hypotheses, marginals, models, selection, rows, pictures, tables, validation:
     for _member in vars(_module).values():
         if isinstance(_member, click.Command):
             command.add_command(_member)

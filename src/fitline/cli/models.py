@@ -10,7 +10,7 @@ import click
 from fitline.api import groups, several
 from fitline.api.results import Result
 from fitline.cli.common import data_argument, level_option, order_options, prints
-from fitline.cli.options import Fitter, method_of, model_options
+from fitline.cli.options import Fitter, assignments, method_of, model_options
 from fitline.cli.output import table_output
 from fitline.errors import FitlineWarning, OptionError
 from fitline.fit.additive.fit import Additive
@@ -187,9 +187,18 @@ def sensitivity(data: Any, formula: str, term: str | None, fitter: Fitter, level
     default="prediction",
     help="Whether Y is a reading or a true mean.",
 )
+@click.option("--at", multiple=True, metavar="NAME=LEVEL", help="With a curve for each level: read only this one.")
 @level_option
 def calibrate(
-    data: Any, formula: str, measured: Sequence[float], fitter: Fitter, replicates: int, interval: str, level: float
+    data: Any,
+    formula: str,
+    measured: Sequence[float],
+    fitter: Fitter,
+    replicates: int,
+    interval: str,
+    at: Any,
+    level: float,
 ) -> Any:
     """Read x from each measured Y on a standard curve. Put -- before a negative Y."""
-    return method_of(fitter(data, formula), "calibrate")(measured, level, interval=interval, replicates=replicates)
+    read = method_of(fitter(data, formula), "calibrate")
+    return read(measured, level, interval=interval, replicates=replicates, at=assignments(at, "--at"))

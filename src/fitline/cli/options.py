@@ -15,9 +15,11 @@ from fitline.api.classes import public
 from fitline.backends.sources import source_of
 from fitline.design.formula.additive import has_smooths
 from fitline.design.formula.random import has_random_terms
+from fitline.design.formula.shorthand import has_shorthand
+from fitline.design.formula.terms import sides
 from fitline.errors import OptionError, listing, quoted
 from fitline.fit.additive.fit import Additive
-from fitline.fit.capabilities import Linearisation
+from fitline.fit.capabilities import Curved, Linearisation
 from fitline.fit.mixed.fit import Mixed
 from fitline.fit.model import Model
 from fitline.fit.options import Option
@@ -88,6 +90,8 @@ class Fitter:
         suitable = [kind for kind in _KINDS if issubclass(kind, Mixed) == has_random_terms(formula)]
         if has_smooths(formula):
             suitable = [kind for kind in _KINDS if issubclass(kind, Additive)]
+        elif has_shorthand(sides(formula)[1]):
+            suitable = [kind for kind in _KINDS if issubclass(kind, Curved)]
         asked = [kind for name in implying for kind in _owners(name) if kind in suitable]
         # Several kinds may share an option, so the one that takes most of those given is meant.
         return max(asked, key=asked.count, default=suitable[0])

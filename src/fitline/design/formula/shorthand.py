@@ -18,6 +18,10 @@ def is_named_curve(node: Node) -> TypeGuard[Call]:
     return isinstance(node, Call) and node.function in NAMED_CURVES
 
 
+def has_shorthand(node: Node) -> bool:
+    return any(is_indexed(part) or is_named_curve(part) for part in node.walk())
+
+
 def refuse_outside_curves(*nodes: Node) -> None:
     for part in (part for node in nodes for part in node.walk()):
         if is_named_curve(part):
