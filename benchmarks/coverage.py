@@ -282,6 +282,28 @@ def distant_asymptote(rng, method):
     return holds(fit.confint(method=method), 100, row=0)
 
 
+def two_doses(rng, of):
+    """EC50s of 1 and 3, with 8 doses in duplicate for each, and noise of 8% of the range."""
+    dose, drug = np.tile(np.geomspace(0.03, 100, 8), 4), np.repeat(["a", "b"], 16)
+    data = {"dose": dose, "drug": drug, "y": rng.normal(100 / (1 + np.where(drug == "a", 1, 3) / dose), 8)}
+    if of == "ratio by logs":
+        fit = fl.nls("y ~ SSlogis(log(dose), top, mid[drug], scal)", data, {"top": 100, "mid": 0.5, "scal": 1})
+        return holds(fit.test("exp(mid[b] - mid[a])").tidy(), 3)
+    fit = fl.nls("y ~ top / (1 + (ec50[drug] / dose)^hill)", data, {"top": 100, "ec50": 2, "hill": 1})
+    if of == "calibration":
+        return holds(fit.calibrate(rng.normal(50, 8), at={"drug": "b"}).tidy(), 3)
+    return holds(fit.test("ec50[b] / ec50[a]").tidy(), 3) if of == "ratio" else holds(fit.tidy(), 3, row=2)
+
+
+def bounded_baseline(rng, baseline, method, row):
+    """The baseline is often estimated at its bound of zero."""
+    x = np.repeat([0.02, 0.06, 0.11, 0.22, 0.56, 1.1], 2)
+    truth = {"base": baseline, "top": 200, "half": 0.1}
+    data = {"x": x, "y": rng.normal(baseline + 200 * x / (0.1 + x), 10)}
+    fit = fl.nls("y ~ base + top * x / (half + x)", data, truth, lower={"base": 0})
+    return holds(fit.confint(method=method), list(truth.values())[row], row)
+
+
 def robust(rng, rows, tails):
     x = rng.uniform(0, 10, rows)
     errors = rng.standard_t(3, rows) if tails == "heavy" else rng.normal(size=rows)
@@ -472,6 +494,12 @@ CASES = [
             "HC3": 500,
         }.items()
     ),
+    *(
+        case(f"nls: two curves, {of}, 32 rows", two_doses, sets=sets, of=of)
+        for of, sets in {"EC50": 500, "ratio": 500, "ratio by logs": 500, "calibration": 150}.items()
+    ),
+    case("nls: bounded, beside the bound, wald", bounded_baseline, sets=500, baseline=8, method="wald", row=2),
+    case("nls: bounded, near the bound, profile", bounded_baseline, sets=100, baseline=8, method="profile", row=0),
     case("nls: asymptote beyond the data, wald, 10 rows", unfinished_growth, method="wald"),
     case("nls: asymptote far beyond the data, wald, 10 rows", distant_asymptote, None, method="wald"),
     case("nls: asymptote far beyond the data, profile, 10 rows", distant_asymptote, sets=150, method="profile"),

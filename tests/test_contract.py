@@ -25,6 +25,7 @@ KINDS = {
     "glm with zeros": lambda data: fl.glm("I(count * (w < 2.4)) ~ z + g", data, "negative_binomial", zeros="~ x"),
     "nls": lambda data: fl.nls("y ~ a * x^b", data),
     "nls with a spread": lambda data: fl.nls("y ~ a * x^b", data, variance="power(x)"),
+    "nls by level": lambda data: fl.nls("y ~ a[g] * x^b", data, lower={"a": 0}),
     "rlm": lambda data: fl.rlm("y ~ x + g", data),
     "ridge": lambda data: fl.ridge("y ~ x + z + g", data),
     "pcr": lambda data: fl.pcr("y ~ x + z + g", data),
