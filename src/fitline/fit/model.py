@@ -159,6 +159,8 @@ class Model(ABC):
             words += f" ({self.family.name.replace('_', ' ')} family, {self.family.link.name} link)"
         if weights := self.options().get("weights"):
             words += f", weighted by {'the given weights' if weights == GIVEN['weights'] else weights}"
+        if self.chosen_among > 1:
+            words += f", with the terms that had the lowest AICc of {self.chosen_among:,} models"
         return words
 
     def designs(self) -> Sequence[LeastSquares]:

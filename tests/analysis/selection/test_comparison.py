@@ -93,3 +93,8 @@ def test_likelihoods_that_do_not_compare_are_refused():
         fl.compare(fl.gam("y ~ s(x) + (1 | g)", DATA), fl.lmer("y ~ x + (1 | g)", DATA))
     with refused("one name for each"):
         fl.compare(poisson, poisson, names="ab")
+
+
+def test_the_best_of_overdispersed_models_is_still_in_doubt():
+    fits = (fl.glm(f"sparse ~ {right}", DATA, family="poisson") for right in ("1", "x"))
+    assert "overdispersed" in words(fl.compare(*fits))

@@ -72,6 +72,8 @@ def compare(given: Sequence[Model], names: Sequence[str] | None = None) -> Compa
     elif any(fit.restricted for fit in fits):
         notes.append("Fits by REML were refitted by maximum likelihood.")
     notes += _error_notes(fits, columns, common) + ranking_notes(columns) + likelihood_notes(fits)
+    for best in compress(fits, columns["delta"] == 0):
+        notes += [f"In the best model: {caution}" for caution in best.cautions()]
     return Comparison(given, columns, notes)
 
 
