@@ -41,7 +41,7 @@ class Submodels:
         self._always = [node.text for node in formula.offsets] + [term.text for term in formula.random]
 
     def droppable(self) -> list[str]:
-        return list(compress(self.labels, ~self.needs.any(axis=0)))
+        return [label for label, needed in zip(self.labels, self.needs.T, strict=True) if not needed.any()]
 
     def kept(self, keep: Any) -> Mask:
         """The named terms, and those that they need."""

@@ -58,7 +58,7 @@ def _residual_squares(fit: LeastSquares, masks: Mask) -> tuple[Vector, Indices]:
     # The triangles multiply as they shrink, so the terms that are no choice, and then the widest, go first.
     order = sorted(range(len(terms)), key=lambda at: (not masks[:, at].all(), -len(terms[at].columns)))
     columns = [at for term in order for at in terms[term].columns] + [fit.spec.size]
-    states = np.linalg.qr(triangle.r[first:, columns], mode="r")[None]
+    states = np.array([np.linalg.qr(triangle.r[first:, columns], mode="r")])
     negligible = np.zeros(len(triangle.r))
     if fit.aliased.any():
         negligible = ALIASED * np.linalg.norm(triangle.r, axis=0) + triangle.rounding

@@ -51,6 +51,10 @@ def cross_validate(
     if left_out := fit.tally.read - fit.tally.used:
         notes.append(f"Left out here, as in the fit: {counted(left_out, 'row')}.")
     title = f"Cross-validated errors of {fit.formula} in {counted(fit.tally.used, 'row')}"
+    if fit.chosen_among > 1:
+        notes.append(
+            "The terms were selected on all the rows, and not again in each fold, so these errors are too small."
+        )
     return Scores(title, scale, values[0], values[1], fit.source, notes, parts.of_rows)
 
 

@@ -108,8 +108,9 @@ class InflatedFit(OverallResiduals, Likelihood):
         return max(2 * (self.log_lik - problem.log_likelihood(peaks[0].at.value)), 0.0) if peaks else np.inf
 
     def designs(self) -> list[LeastSquares]:
-        shared, parts = self.shared_fields(), (self.parts.counts, self.parts.zeros)
-        return [least_squares_kind()(**shared | {"spec": part.spec}, least_squares=part.solution) for part in parts]
+        shared = {name: value for name, value in self.shared_fields().items() if name != "spec"}
+        parts = self.parts.counts, self.parts.zeros
+        return [least_squares_kind()(**shared, spec=part.spec, least_squares=part.solution) for part in parts]
 
     def dispersion(self) -> Dispersion | None:
         return self.scatter_of_positives
