@@ -37,6 +37,7 @@ from fitline.inference.dispersion import Dispersion
 from fitline.inference.families import Family, NegativeBinomial, family_named
 from fitline.inference.goodness import criteria
 from fitline.linalg.solution import Solution
+from fitline.linalg.triangle import Triangle
 
 FAMILIES = ("poisson", "negative_binomial")
 RIVAL = 2.0  # a maximum whose log likelihood is lower by less than this fits about as well
@@ -46,6 +47,7 @@ RIVAL = 2.0  # a maximum whose log likelihood is lower by less than this fits ab
 class InflatedFit(OverallResiduals, Likelihood):
     kind, title = "glm", "a zero-inflated model"
 
+    zero_fingerprints: blocks.Fingerprints = ()
     log_lik: float
     rival: float  # how much lower the log likelihood is at the next maximum that was found
     scatter_of_positives: Dispersion | None
@@ -59,7 +61,8 @@ class InflatedFit(OverallResiduals, Likelihood):
         start = fit_design(terms, weight, source)
         work, poisson = start.on(source), family_named("poisson")
         Scorer(work, family).require_possible()
-        problem = Problem.of(work, parts := _parts(work, family))
+        of_zeros = blocks.least_squares(start.spec.of_zeros, source)
+        problem = Problem.of(work, parts := _parts(work, of_zeros.triangle, family))
         if not problem.total(lambda rows: np.array([rows.counts.sum()]))[0]:
             raise DataError(f"{terms.response.text} is zero in every row, so there are no counts to model.")
         best, *others = maxima(problem, best_within(work, poisson, work.rank) / parts.counts.scale)
@@ -74,10 +77,16 @@ class InflatedFit(OverallResiduals, Likelihood):
             point=best.point,
             root=root / np.sqrt(problem.mean_weight),
             boundary=boundary_of(problem, best.point, flat) if flat[: parts.rank].any() else None,
+            zero_fingerprints=of_zeros.fingerprints,
             log_lik=log_lik,
             rival=log_lik - problem.log_likelihood(others[0].at.value) if others else np.inf,
             scatter_of_positives=None if parts.has_theta else positive_dispersion(problem, best.point),
         )
+
+    def verified(self) -> Self:
+        if self.fingerprints is not None and self.source.borrowed:
+            blocks.require_unchanged(self.spec.of_zeros, self.source, self.zero_fingerprints)
+        return super().verified()
 
     @property
     def log_likelihood(self) -> float:
@@ -228,9 +237,9 @@ def _family(options: dict[str, Any]) -> Family:
     return family_named(name.lower())
 
 
-def _parts(start: LeastSquares, family: Family) -> Parts:
+def _parts(start: LeastSquares, of_zeros: Triangle, family: Family) -> Parts:
     spec, scale = start.spec.of_zeros, np.sqrt(start.tally.total_weight)
-    solution = Solution.of(blocks.least_squares(spec, start.source).triangle, spec.size)
+    solution = Solution.of(of_zeros, spec.size)
     if aliased := [name for name, kept in zip(spec.names, solution.kept, strict=True) if not kept]:
         raise ModelError(
             f"In zeros, {listing(aliased)} cannot be estimated: in these rows each is zero, or a combination of "
