@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 from click.testing import CliRunner
 from helpers import assert_columns, assert_same_fit, refused, words
+from scipy import special
 
 import fitline as fl
 from fitline.cli import command
@@ -171,3 +172,26 @@ def test_the_command_takes_zeros(tmp_path):
 def test_refusals(formula, options, message):
     with refused(message):
         fl.glm(formula, DATA, **{"family": NB, **options})
+
+
+def test_drop1_tests_the_terms_of_both_parts():
+    assert_columns(BOTH.drop1().tidy(), {"df": [1, 2, 1, 2], "statistic": R["dropped"]}, 1e-6)
+
+
+def test_the_test_for_extra_zeros_allows_for_their_boundary():
+    found = fl.anova(fl.glm("both ~ x", DATA, NB), fl.glm("both ~ x", DATA, NB, zeros="~ 1")).tidy()
+    assert found["statistic"][1] == pytest.approx(R["any_zeros"], rel=1e-6)
+    assert found["p_value"][1] == pytest.approx(special.chdtrc(1, R["any_zeros"]) / 2, rel=1e-4)
+
+
+def test_anova_needs_both_parts_to_be_nested():
+    def fit(zeros, formula=BOTH.formula):
+        return fl.glm(formula, DATA.drop_nulls(), NB, zeros=zeros)
+
+    assert fl.anova(fit("~ soil"), fit("~ depth + soil")).tidy()["statistic"][1] == pytest.approx(R["dropped"][2])
+    with refused("not nested"):
+        fl.anova(fit("~ depth"), fit("~ soil"))
+    with refused("not nested"):
+        fl.anova(fit("~ 1", "both ~ x"), fit(None))
+    with refused("zeros='~ 1'"):
+        fl.anova(fit(None), fit("~ depth"))
