@@ -93,7 +93,7 @@ def positive_pearson(counts: Vector, mean: Vector) -> tuple[Vector, Vector]:
     """The squared Pearson residuals of Poisson counts that are known not to be zero, and the variances of those."""
     mean = np.maximum(mean, LEAST_MEAN)
     none, some = np.exp(-mean), -np.expm1(-mean)
-    central = {1: 0, 2: mean, 3: mean, 4: mean + 3 * mean**2}
+    central = {1: np.zeros(len(mean)), 2: mean, 3: mean, 4: mean + 3 * mean**2}
     shift, second, third, fourth = ((central[power] - none * (-mean) ** power) / some for power in central)
     variance = second - shift**2
     kurtosis = (fourth - 4 * shift * third + 6 * shift**2 * second - 3 * shift**4) / variance**2

@@ -140,7 +140,7 @@ def influence(cases: LinearisedCases, rows: Indices) -> Finding:
             "ok", seen + (", which chance can give with these predictors." if shift >= LARGE_SHIFT else ".")
         )
     term = "the fit"
-    if isinstance(fit, LinearPredictor) and fit.rank > 1:
+    if isinstance(fit, LinearPredictor) and min(fit.rank, fit.spec.size) > 1:
         directions = fit.coefficient_directions
         moved = np.abs(directions @ cases.found.basis[:, at]) / np.maximum(np.linalg.norm(directions, axis=1), 1e-300)
         first = int(fit.spec.formula.intercept)

@@ -97,7 +97,7 @@ def _outermost(edges: Matrix) -> Matrix:
     if len(edges) <= MOST_EDGES:
         return edges
     probes = np.random.default_rng(0).normal(size=(edges.shape[1], MOST_EDGES))
-    return edges[np.unique((edges @ probes).argmax(axis=0))]
+    return np.asarray(edges[np.unique((edges @ probes).argmax(axis=0))])
 
 
 def _end(edges: Matrix, direction: Vector) -> float:
