@@ -321,6 +321,43 @@ def gls(rng, rows, phi, of="trend"):
     return holds(fit.predict({"t": rows}, of), truth)
 
 
+def sites(rng, sizes, spreads, of, curve=False):
+    """Parallel lines of slope 2, each with a spread of its own. The bands are those of the last site."""
+    site = np.repeat(np.arange(len(sizes)), sizes)
+    x = rng.uniform(1, 9, len(site))
+    data = {"x": x, "site": site, "y": rng.normal(2 * x, np.take(spreads, site))}
+    fitter, formula = (fl.nls, "y ~ a[site] + b * x") if curve else (fl.gls, "y ~ factor(site) + x")
+    fit = fitter(formula, data, variance="by(site)")
+    if of == "slope":
+        return holds(fit.tidy(), 2)
+    if of == "anova":
+        return fit.anova().tidy()["p_value"][0] > 0.05
+    truth = 10 if of == "confidence" else rng.normal(10, spreads[-1])
+    return holds(fit.predict({"x": 5, "site": site[-1]}, of), truth)
+
+
+def biomass(rng, rows, of, curve=False):
+    """The standard deviation is a fifth of the mean. The bands are those of a large tree."""
+    dbh = rng.uniform(5, 50, rows)
+    data = {"dbh": dbh, "mass": rng.normal(0.1 * dbh**2, 0.02 * dbh**2)}
+    if curve:
+        fit = fl.nls("mass ~ a * dbh^b", data, {"a": 0.1, "b": 2}, variance="power(dbh)")
+    else:
+        fit = fl.gls("mass ~ I(dbh^2)", data, variance="power(dbh)")
+    if of in ("wald", "profile"):
+        return holds(fit.confint(method=of), 2 if curve else 0.1)
+    return holds(fit.predict({"dbh": 45}, of), 202.5 if of == "confidence" else rng.normal(202.5, 40.5))
+
+
+def repeated(rng, trees, times, phi):
+    """A series for each tree, and a treatment of half the trees that has no effect."""
+    errors = np.concatenate([serial(rng, times, phi)["y"] for _ in range(trees)])
+    tree, t = np.divmod(np.arange(trees * times), times)
+    return holds(
+        fl.gls("y ~ t + treated", {"y": errors, "t": t, "tree": tree, "treated": tree % 2}, "t", "tree").tidy(), 0
+    )
+
+
 def both_measured(rng, fitter, rows, row=-1):
     """Two methods measure the same amounts equally well, so the true line is y = x."""
     x, y = rng.normal(10, 2, rows) + rng.normal(size=(2, rows))
@@ -505,6 +542,25 @@ CASES = [
     case("nls: asymptote far beyond the data, profile, 10 rows", distant_asymptote, sets=150, method="profile"),
     case("rlm: normal errors, 10 rows", robust, rows=10, tails="normal"),
     case("rlm: t errors on 3 df, 20 rows", robust, rows=20, tails="heavy"),
+    *(
+        case(f"gls by site: {of}, 5 rows at a noisy site", sites, sizes=[15, 15, 5], spreads=[1, 1, 5], of=of)
+        for of in ("slope", "confidence", "prediction", "anova")
+    ),
+    case("gls by site: slope, 4 sites of 8 rows", sites, sizes=[8] * 4, spreads=[1] * 4, of="slope"),
+    case(
+        "nls by site: prediction, 5 rows at a noisy site",
+        sites,
+        sizes=[15, 15, 5],
+        spreads=[1, 1, 5],
+        of="prediction",
+        curve=True,
+    ),
+    *(case(f"gls with a power: {of}, 12 rows", biomass, rows=12, of=of) for of in ("wald", "confidence", "prediction")),
+    *(
+        case(f"nls with a power: {of}, 15 rows", biomass, rows=15, of=of, curve=True)
+        for of in ("wald", "confidence", "prediction")
+    ),
+    case("gls: treatment of 6 trees, 5 times each, φ = 0.7", repeated, trees=6, times=5, phi=0.7),
     case("gls: trend, 98 rows, φ = 0.8", gls, rows=98, phi=0.8),
     case("gls: trend, 30 rows, φ = 0.8", gls, rows=30, phi=0.8),
     case("gls: trend, 20 rows, φ = 0.5", gls, rows=20, phi=0.5),

@@ -42,6 +42,10 @@ def _owners(name: str) -> list[type[Model]]:
     return [kind for kind in _KINDS if any(_key(option) == name for option in kind.takes)]
 
 
+def _implies(name: str, kind: type[Model]) -> bool:
+    return any(_key(option) == name and option.implies_kind for option in kind.takes)
+
+
 def _as_click(option: Option) -> Any:
     owners = listing(kind.kind for kind in _owners(_key(option)))
     return click.option(
@@ -92,9 +96,8 @@ class Fitter:
             suitable = [kind for kind in _KINDS if issubclass(kind, Additive)]
         elif has_shorthand(sides(formula)[1]):
             suitable = [kind for kind in _KINDS if issubclass(kind, Curved)]
-        asked = [kind for name in implying for kind in _owners(name) if kind in suitable]
-        # Several kinds may share an option, so the one that takes most of those given is meant.
-        return max(asked, key=asked.count, default=suitable[0])
+        implied = (kind for name in implying for kind in suitable if _implies(name, kind))
+        return next(implied, suitable[0])
 
     def flag(self, name: str) -> str:
         """As it was given."""

@@ -6,12 +6,13 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
+from click.testing import CliRunner
 from helpers import assert_columns, assert_same_fit, refused, words
 from scipy import stats
 from scipy.signal import lfilter
 
 import fitline as fl
-from fitline.cli import main
+from fitline.cli import command
 
 CASES = json.loads((Path(__file__).parents[2] / "reference" / "spread.json").read_text())
 AT = pl.int_range(pl.len())
@@ -96,6 +97,21 @@ def test_the_check_of_several_series_judges_their_innovations(count):
     assert "concern" not in found["verdict"]
 
 
+def test_a_series_has_residuals_in_units_of_its_spread():
+    fit = fl.gls("y ~ x", SITES.with_row_index("t"), "t", variance="by(site)")
+    found, stated = fit.augment().filter(site="c"), fit.glance()
+    np.testing.assert_allclose(found[".std_resid"], found[".resid"] / (stated["sigma"][0] * stated["ratio_c"][0]))
+
+
+def test_a_check_offers_to_estimate_the_spread():
+    assert 'variance="by(site)"' in str(fl.gls("y ~ x + site", SITES).check())
+
+
+def test_a_plot_of_prediction_bands_needs_the_spread_among_the_predictors():
+    with refused("by(site)", "formula"):
+        fl.gls("y ~ x", SITES, variance="by(site)").plot(prediction=True)
+
+
 def test_calibration_inverts_the_band_of_the_spread():
     fit = fl.nls("mass ~ a * x^b", SITES, variance="power(x)")
     found = fit.calibrate([2.0, 200.0]).tidy()
@@ -171,13 +187,16 @@ def test_series_need_times_of_their_own():
         fl.gls("Reaction ~ Days", gappy.with_row_index("id"), "Days", "id")
 
 
-def test_the_command_line_fits_and_predicts(capsys):
+def test_the_command_line_fits_and_predicts():
     def run(*arguments):
-        main([*arguments, "--json"])
-        return json.loads(capsys.readouterr().out)
+        return json.loads(CliRunner().invoke(command, [*arguments, "--json"], catch_exceptions=False).stdout)
 
     found = run("fit", "example:sleepstudy", "Reaction ~ Days", "--ar1", "Days", "--series", "Subject")["model"]
     assert found["phi"] == fl.gls("Reaction ~ Days", fl.dataset("sleepstudy"), "Days", "Subject").glance()["phi"][0]
+    curve = run(
+        "fit", "example:iris", "Petal.Width ~ a * Petal.Length^b", "--start", "b=1", "--variance", "by(Species)"
+    )
+    assert [row["term"] for row in curve["coefficients"]] == ["b", "a"] and "ratio_virginica" in curve["model"]
     [row] = run(
         "predict",
         "example:airquality",

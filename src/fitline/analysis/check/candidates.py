@@ -27,6 +27,7 @@ from fitline.fit.model import Model
 from fitline.fit.options import WEIGHTS
 from fitline.fit.recipe import GIVEN, Recipe
 from fitline.fit.registry import kind_named
+from fitline.fit.spread.functions import VARIANCE
 
 _SCALES = {"log": "log({})", "square root": "sqrt({})", "reciprocal": "I(1/{})"}
 FEW_VARIABLES, MOST_SMOOTHS = 4, 15
@@ -64,6 +65,7 @@ class Candidates:
             "constant_variance": [
                 self._responses(),
                 self._weights(finding),
+                self._spreads(finding),
                 self._both(),
                 self._errors("HC3"),
                 self._families(),
@@ -196,6 +198,18 @@ class Candidates:
                 yield Candidate(
                     f"weights of {weights}", replace(recipe, options={**recipe.options, "weights": weights})
                 )
+
+    def _spreads(self, finding: Finding) -> Iterator[Candidate]:
+        recipe = self.fit.recipe
+        if VARIANCE not in self.fit.takes or recipe.options.get("weights"):
+            return
+        rules = [f"power({node.text})" for node in self._suspects(finding) if self._range(node)[0] > 0]
+        if finding.term in self.cases.factors:
+            rules = [f"by({finding.term})"]
+        for rule in rules:
+            if rule != recipe.options.get("variance"):
+                options = {**recipe.options, "variance": rule}
+                yield Candidate(f"an estimated spread, {rule}", replace(recipe, options=options))
 
     def _errors(self, kind: str, **options: str | None) -> Iterator[Candidate]:
         if isinstance(self.fit, LeastSquares) or (kind == "cluster" and isinstance(self.fit, Deviances)):

@@ -10,6 +10,7 @@ from fitline.fit.capabilities import Coefficients, Linearisation, RobustWeights,
 from fitline.fit.least_squares import LeastSquares
 from fitline.fit.model import Model
 from fitline.fit.residuals import Linearised, Residuals, weighted
+from fitline.fit.spread.fit import spread_of
 from fitline.inference.influence import Influence, leverage
 
 
@@ -36,14 +37,21 @@ def augmented(fit: Model) -> dict[str, Vector]:
 
 
 def _with_residuals(fit: Model) -> dict[str, Vector]:
-    names = [".fitted", ".resid", ".weight"] if isinstance(fit, RobustWeights) else [".fitted", ".resid"]
+    names, spread = [".fitted", ".resid"], spread_of(fit)
+    if isinstance(fit, RobustWeights):
+        names.append(".weight")
+    elif spread:
+        names.append(".std_resid")
 
     def fill(rows: Rows, out: Matrix) -> None:
         out[0] = fit.spec.response(rows.scope)
+        weights = spread.weights(spread.keys(rows.scope)) if spread else rows.weights
         out[1] = fit.residuals(rows)
         out[0] -= out[1]
         if isinstance(fit, RobustWeights):
-            out[2] = fit.robust_weights(weighted(out[1], rows.weights))
+            out[2] = fit.robust_weights(weighted(out[1], weights))
+        elif spread:
+            out[2] = weighted(out[1], weights) / fit.sigma
 
     return dict(zip(names, fit.per_input_row(len(names), fill), strict=True))
 

@@ -22,6 +22,7 @@ from fitline.design.bases.table import bases_in
 from fitline.design.formula.nodes import column_names
 from fitline.errors import ModelError, check_level, listing
 from fitline.fit.model import Model
+from fitline.fit.spread.fit import spread_of
 
 MOST_COLOURS = 8
 MOST_PANELS = 12
@@ -71,6 +72,12 @@ class Effects:
 
     def sheet(self, x: str | Sequence[str] | None = None) -> Sheet:
         check_level(self.level)
+        fit = self.grid.fit
+        if self.prediction and (spread := spread_of(fit)) and not set(spread.columns) <= set(fit.spec.predictors):
+            raise ModelError(
+                f"The spread follows {spread.text}, which the formula does not use, so there is no one prediction "
+                "band to draw. Plot without it, or use predict() on rows that have that column."
+            )
         notes = [self.cases.plot_note] if self.cases.sampled else []
         if x is None:
             panels = list(islice(self.usual_panels(), MOST_PANELS + 1))

@@ -195,8 +195,8 @@ class Ratios(Spread):
         if len(seen) < 2:
             raise DataError(f"{name} has only one level in the rows used, so no spreads differ. Leave variance out.")
         found = replace(self, levels=seen.in_order(), values=np.zeros(len(seen) - 1))
-        counts = fit.fold(lambda rows: np.bincount(found.keys(rows.scope), minlength=len(seen)), np.add)
-        if lone := [quoted(found.levels[at]) for at in np.flatnonzero(counts == 1)]:
+        counts = np.bincount(fit.per_row(lambda rows: [found.keys(rows.scope)])[0])
+        if lone := [quoted(found.levels[at]) for at in np.flatnonzero(counts == 1).tolist()]:
             raise DataError(
                 f"{self.text} needs two rows or more at each level, but there is only one where {name} is "
                 f"{listing(lone[:10], len(lone))}. Pool such a level with another, or leave it out."

@@ -81,7 +81,7 @@ class SpreadProblem:
         logs, ones = np.log(sizes + 1e-3 * sizes.mean()), np.ones(len(sizes))
         totals = spread.summed(self.keys, ones)
         squares = spread.cross(self.keys, ones) - np.outer(totals, totals) / len(sizes)
-        return np.linalg.solve(squares, spread.summed(self.keys, logs - logs.mean()))
+        return np.asarray(np.linalg.solve(squares, spread.summed(self.keys, logs - logs.mean())), float)
 
 
 def innovations(values: Matrix, carried: Vector) -> Matrix:
@@ -108,6 +108,6 @@ def _triangle(rows: Matrix) -> Matrix:
     products = self_products(rows)
     r, failed = lapack.dpotrf(products)
     if failed or np.any(r.diagonal() < LOST_DIGITS * np.sqrt(products.diagonal())):
-        r = np.linalg.qr(rows.T, mode="r")
+        r = np.asarray(np.linalg.qr(rows.T, mode="r"))
         r *= np.copysign(1, r.diagonal())[:, None]
     return np.asarray(r)

@@ -69,7 +69,7 @@ class Problem:
         if self.spread is not None:
             return self._with_spread(SpreadProblem(self.columns, self.keys, self.spread, restricted))
         if self.steps is None:
-            r = np.linalg.cholesky(self.columns @ self.columns.T).T
+            r = lapack.dpotrf(self.columns @ self.columns.T)[0]
             return Maximum(r, deviance_of(r, self.columns.shape[1], restricted))
         series = Series(self.columns, self.steps, restricted)
         peak = series.peak()
@@ -104,9 +104,9 @@ class Problem:
 
 def _checked_gaps(start: LeastSquares, gaps: Vector, time: str, groups: str | None) -> Vector:
     if not gaps.all():
-        [positions], times, _ = in_order(start, time, lambda rows: rows.scope.indices[None], groups)
+        [positions], times, _ = in_order(start, time, lambda rows: rows.scope.indices[None].astype(float), groups)
         at = int(gaps.argmin())
-        first, second = start.source.row_numbers(positions[at - 1 : at + 1])
+        first, second = start.source.row_numbers(positions[at - 1 : at + 1].astype(np.intp))
         seen = f"{time} is {times[at]:g} more than once, in rows {first} and {second}"
         if groups:
             raise DataError(f"Each row of one {groups} needs its own time, but {seen}. Correct or average them.")

@@ -51,7 +51,7 @@ class CurveFit(Curved, Likelihood, Combinations):
         Option("lower", "the lowest value of a parameter.", dict, "NAME=VALUE"),
         Option("upper", "the highest value of a parameter.", dict, "NAME=VALUE"),
         WEIGHTS,
-        VARIANCE,
+        replace(VARIANCE, implies_kind=False),
     )
 
     curve: Curve

@@ -41,7 +41,7 @@ class SpreadCurveFit(CurveFit, EstimatedErrors):
         if not even.rss or even.df_residual <= len(spread.values):
             raise ModelError("Too little scatter is left to estimate how the errors spread. Leave variance out.")
         shared = {field.name: getattr(even, field.name) for field in fields(even)}
-        start = SpreadCurveFit(**shared | {"equivalent": None, "limit_rss": None}, spread=spread).on(source)
+        start = replace(SpreadCurveFit(**shared, spread=spread), equivalent=None, limit_rss=None).on(source)
         found = start.settled(_descended, np.ones(even.rank, bool))
         keys, basis = found.per_row(lambda rows: [spread.keys(rows.scope), found.linearised(rows).basis])
         precision = spread_precision(found.spread, keys, basis, restricted=False)
