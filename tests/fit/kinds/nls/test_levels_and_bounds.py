@@ -46,6 +46,15 @@ def test_levels_that_lie_far_apart_are_found(seed, shared):
     assert all(value > 0 for name, value in fit.coef.items() if name.startswith("s"))
 
 
+def test_many_rows_with_a_rare_level_give_the_fit_from_the_true_start():
+    rng = np.random.default_rng(0)
+    x, level = rng.uniform(0, 10, 60_000), rng.integers(0, 2, 60_000)
+    x[:4], level[:4] = [3, 5, 7, 9], 2
+    data = {"x": x, "g": level, "y": rng.normal(100 / (1 + np.exp(3 + level - x)), 1)}
+    formula = "y ~ SSlogis(x, A[g], m[g], s)"
+    assert fl.nls(formula, data).coef == pytest.approx(fl.nls(formula, data, {"A": 100, "m": 4, "s": 1}).coef)
+
+
 @pytest.mark.parametrize("start", [{"Vm": 150, "K": 0.1}, {"Vm[treated]": 220}, {"Vm": 150, "Vm[treated]": 220}])
 def test_a_start_serves_every_level_or_one(both, start):
     assert fl.nls(BOTH, ENZYME, start).coef == pytest.approx(both.coef, rel=1e-6)

@@ -13,7 +13,7 @@ from fitline.arrays import Vector
 from fitline.design.formula import curve
 from fitline.errors import ModelError, listing
 from fitline.fit.kinds.nls import starts
-from fitline.fit.kinds.nls.by_level import descents_by_level
+from fitline.fit.kinds.nls.by_level import descents_by_level, sample_of_levels
 from fitline.fit.kinds.nls.equivalents import differ, equivalents
 from fitline.fit.kinds.nls.problem import Problem
 from fitline.fit.kinds.nls.sample import Sample
@@ -65,10 +65,11 @@ def _with_levels(problem: Problem, pilot: Problem, given: Vector) -> list[Minimu
         tried = [] if np.isnan(given).any() else problem.descents(given)
         if any(one.sound for one in tried):
             return tried
+        sample = sample_of_levels(problem)
         for hints in [given] if np.isnan(given).all() else [given, np.full(len(given), np.nan)]:
-            found = _on_all_rows(problem, pilot, descents_by_level(pilot, hints))
+            found = _on_all_rows(problem, pilot, descents_by_level(pilot, sample, hints))
             if pilot is not problem and not any(one.sound for one in found):  # the pilot may lack a rare level
-                found += descents_by_level(problem, hints)
+                found += descents_by_level(problem, sample, hints)
             tried += found
             if any(one.sound for one in tried):
                 break

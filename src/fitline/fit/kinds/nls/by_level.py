@@ -21,10 +21,14 @@ SAME_SQUARES = 1e-8
 JOINT_STEPS = 100  # from each start; the lowest end gets as many again, twice over
 
 
-def descents_by_level(problem: Problem, given: Vector) -> list[Minimum]:
+def sample_of_levels(problem: Problem) -> Sample:
+    """With enough rows to search each level."""
+    return Sample.of(problem, SEARCHED_ROWS * int(np.bincount(problem.curve.owners).max()))
+
+
+def descents_by_level(problem: Problem, whole: Sample, given: Vector) -> list[Minimum]:
     """The lowest that is sound has the form that the rule prefers, where several draw the same curves."""
     curve = problem.curve
-    whole = Sample.of(problem, SEARCHED_ROWS * int(np.bincount(curve.owners).max()))
     tried = _explored(problem, whole, given)
     best = min((one for one in tried if one.sound), key=lambda one: one.rss, default=None)
     if best is None:
