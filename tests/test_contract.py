@@ -198,7 +198,7 @@ def test_robust_weights_make_the_fit_least_squares(fit):
 def test_innovations_have_the_errors_variance(fit):
     rows = fit.observations
     times = DATA[fit.time].to_numpy()[rows.positions].astype(float)
-    innovations = fit.innovations(rows.residuals[np.argsort(times)], np.sort(times), np.zeros(len(times)))
+    innovations = fit.innovations(rows.weighted_residuals[np.argsort(times)], np.sort(times), np.zeros(len(times)))
     assert innovations @ innovations / fit.df_residual == pytest.approx(fit.sigma**2)
 
 

@@ -103,6 +103,11 @@ def test_a_series_has_residuals_in_units_of_its_spread():
     np.testing.assert_allclose(found[".std_resid"], found[".resid"] / (stated["sigma"][0] * stated["ratio_c"][0]))
 
 
+def test_the_summary_of_a_fit_by_the_full_likelihood_states_its_sigma():
+    sigma = np.sqrt(np.mean(fl.lm("y ~ x", SITES[:9]).augment()[".resid"].to_numpy() ** 2))
+    assert f"error: {sigma:.4g} " in words(fl.gls("y ~ x", SITES[:9], reml=False).summary())
+
+
 def test_a_check_offers_to_estimate_the_spread():
     assert 'variance="by(site)"' in str(fl.gls("y ~ x + site", SITES).check())
 

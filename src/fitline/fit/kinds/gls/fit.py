@@ -157,18 +157,27 @@ class GlsFit(DerivedFit, EstimatedErrors, Likelihood):
             words += f" with {' and '.join(errors)}"
         return words + super().method().removeprefix(self.title)
 
+    @property
+    def _counted_rows(self) -> int:
+        return self.df_residual if self.reml else self.tally.used
+
+    @property
+    def _stated_sigma(self) -> float:
+        """That which maximises the likelihood. As in R, standard errors always use the one over n - p."""
+        return self.scale * float(np.sqrt(self.df_residual / self._counted_rows))
+
     def glance(self) -> dict[str, Any]:
-        rows = self.df_residual if self.reml else self.tally.used
         return {
-            **self.spread_glance(self.scale * float(np.sqrt(self.df_residual / rows))),
+            **self.spread_glance(self._stated_sigma),
             "df_residual": self.df_residual,
             "nobs": self.tally.used,
-            **criteria(self.log_lik, self.parameter_count, rows),
+            **criteria(self.log_lik, self.parameter_count, self._counted_rows),
         }
 
     def summary_lines(self) -> list[str]:
         log_lik, aic = (format_number(self.glance()[name], 7) for name in ("log_lik", "aic"))
-        return [*self.spread_lines(), f"{'Restricted log' if self.reml else 'Log'} likelihood: {log_lik},  AIC: {aic}"]
+        scatter = replace(self, scale=self._stated_sigma).spread_lines()
+        return [*scatter, f"{'Restricted log' if self.reml else 'Log'} likelihood: {log_lik},  AIC: {aic}"]
 
     def r_call(self, arguments: str) -> str:
         if self.spread:
