@@ -20,7 +20,7 @@ class Validation(Plottable[Frame]):
     """One row, `rmse mae bias r_squared`, pooled over held-out rows. Its plot sets them beside their predictions."""
 
     def __init__(self, found: Scores, fitted: Source) -> None:
-        columns, self._found = found.measures(), found
+        columns, self._found = found.errors.measures(), found
         remarks = list(found.notes)
         if math.isinf(columns["mae"][0]):
             remarks.append(found.infinite_note())

@@ -29,7 +29,10 @@ def by_hand(fit_to, data, folds):
 
 
 def assert_as_by_hand(fit_to, data, **options):
-    rows = fit_to(data).cross_validate(**options).predictions()
+    found = fit_to(data).cross_validate(**options)
+    rows = found.predictions()
+    square = (rows["error"] ** 2).mean()
+    assert found.tidy()["r_squared"][0] == pytest.approx(1 - square / rows["observed"].var(ddof=0), 1e-9)
     np.testing.assert_allclose(rows["predicted"], by_hand(fit_to, data, rows["fold"].to_numpy()), 1e-8)
 
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from fitline.analysis.fitting import fitted
 from fitline.analysis.validation.downdating import can_downdate, downdated
 from fitline.analysis.validation.folds import Folds, check_options, dealt, require_shared_levels
 from fitline.analysis.validation.new_rows import compared
-from fitline.analysis.validation.scores import Scale, Scores
+from fitline.analysis.validation.scores import Errors, Scale, Scores
 from fitline.arrays import Matrix
 from fitline.data.sources.views import rows_at
 from fitline.errors import DataError, FitlineError, ModelError, OptionError, counted, listing
@@ -34,19 +35,24 @@ def cross_validate(
             "Cross-validation keeps a prediction for each row on this machine, so it does not run on a cluster. Fit "
             "the files themselves, or a sample of the rows."
         )
+    given = fit
     if fit.spec.levels or fit.tally.used < fit.tally.read:  # then several passes follow
         fit = fit.verified()
     parts = dealt(fit, folds, groups, seed)
     require_shared_levels(fit, parts)
+    values: Callable[[], Matrix]
     if isinstance(fit, LeastSquares) and scale.back_transform != "mean" and can_downdate(fit, parts):
-        values, doubtful = downdated(fit, parts)
-        values = scale.transform.back(values)
-        new_groups = _refit(fit, parts, doubtful.tolist(), scale, values) if len(doubtful) else 0
+        found = downdated(fit, parts)
+        errors, values = found.errors(scale.transform), partial(found.values, given, scale.transform)
+        refitted: Sequence[int] = sorted(found.doubtful)
+    elif parts.count > MOST_REFITS:
+        raise OptionError(f"This model would be fitted {parts.count:,} times. Use fewer folds, such as folds=10.")
     else:
-        if parts.count > MOST_REFITS:
-            raise OptionError(f"This model would be fitted {parts.count:,} times. Use fewer folds, such as folds=10.")
-        values = np.full((2, fit.tally.read), np.nan)
-        new_groups = _refit(fit, parts, range(parts.count), scale, values)
+        values, refitted = partial(np.full, (2, fit.tally.read), np.nan), range(parts.count)
+    new_groups = 0
+    if refitted:
+        new_groups = _refit(fit, parts, refitted, scale, each_row := values())
+        errors, values = Errors.of(*each_row), each_row.view
     notes = [parts.described(seed), *scale.notes(fit), *_dependence_notes(fit, parts, new_groups)]
     if left_out := fit.tally.read - fit.tally.used:
         notes.append(f"Left out here, as in the fit: {counted(left_out, 'row')}.")
@@ -55,7 +61,7 @@ def cross_validate(
         notes.append(
             "The terms were selected on all the rows, and not again in each fold, so these errors are too small."
         )
-    return Scores(title, scale, values[0], values[1], fit.source, notes, parts.of_rows)
+    return Scores(title, scale, errors, values, fit.source, notes, parts.of_rows)
 
 
 def _refit(fit: Model, folds: Folds, which: Iterable[int], scale: Scale, values: Matrix) -> int:

@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from operator import add
+from typing import NamedTuple
 
 import numpy as np
 
 from fitline.analysis.validation.folds import Folds, folds_of
-from fitline.arrays import Indices, Matrix
+from fitline.analysis.validation.scores import Errors
+from fitline.arrays import Matrix
 from fitline.design.reader import Rows
+from fitline.design.transforms import Transform
 from fitline.fit.least_squares import LeastSquares
+from fitline.fit.model import Model
 from fitline.fit.passes.blocks import UNCHANGED
 from fitline.inference.influence import leverage
 
 LEAST_LEFT = 1e-3  # a fold that leaves less of some direction would cost digits, and is fitted anew
-SCRATCH = 8  # as if a step made so many copies, which keeps its block in the fast cache while it is sorted
+SCRATCH = 4  # copies of a block that a step makes
 MOST_CELLS = 30_000_000  # of all the folds' products
 
 
@@ -23,25 +28,41 @@ def can_downdate(fit: LeastSquares, folds: Folds) -> bool:
     return not fit.spec.learnt and (folds.of_single_rows or folds.count * fit.spec.width**2 <= MOST_CELLS)
 
 
-def downdated(fit: LeastSquares, folds: Folds) -> tuple[Matrix, Indices]:
-    """Each row's response and its prediction from the other folds, and the folds that need a refit."""
+class Downdated(NamedTuple):
+    fit: LeastSquares  # on rows that are known to be the fitted ones
+    fill: Callable[[Rows, Matrix], None]  # writes the rows' response, and their prediction from the other folds
+    doubtful: set[int]  # the folds that need a refit; complete once a pass has ended
+
+    def errors(self, transform: Transform) -> Errors:
+        def step(rows: Rows) -> Errors:
+            self.fill(rows, values := np.empty((2, rows.tally.used)))
+            return Errors.of(*transform.back(values))
+
+        return self.fit.fold(step, Errors.merge, SCRATCH * self.fit.spec.width)
+
+    def values(self, fit: Model, transform: Transform) -> Matrix:
+        """`fit` is the one as given, which checks its rows again."""
+        return transform.back(fit.per_input_row(2, self.fill, SCRATCH * fit.spec.width))
+
+
+def downdated(fit: LeastSquares, folds: Folds) -> Downdated:
     return _without_each_row(fit, folds) if folds.of_single_rows else _without_each_fold(fit, folds)
 
 
-def _without_each_row(fit: LeastSquares, folds: Folds) -> tuple[Matrix, Indices]:
-    doubtful: list[int] = []
+def _without_each_row(fit: LeastSquares, folds: Folds) -> Downdated:
+    doubtful: set[int] = set()
 
     def fill(rows: Rows, out: Matrix) -> None:
         own, found = folds_of(folds, rows), fit.linearised(rows)
         left = 1 - leverage(found.basis)
         out[0] = found.observed
         np.subtract(found.observed, found.residuals / left, out=out[1])
-        doubtful.extend(own[left < LEAST_LEFT].tolist())
+        doubtful.update(own[left < LEAST_LEFT].tolist())
 
-    return fit.per_input_row(2, fill, SCRATCH * fit.spec.width), np.sort(np.array(doubtful, np.intp))
+    return Downdated(fit.verified(), fill, doubtful)
 
 
-def _without_each_fold(fit: LeastSquares, folds: Folds) -> tuple[Matrix, Indices]:
+def _without_each_fold(fit: LeastSquares, folds: Folds) -> Downdated:
     solution, rank = fit.solution, fit.rank
 
     def products(rows: Rows) -> Matrix:
@@ -66,7 +87,7 @@ def _without_each_fold(fit: LeastSquares, folds: Folds) -> tuple[Matrix, Indices
             residuals = np.einsum("in,in->n", block.filled(), residual_recipes.take(own, axis=1))
         np.subtract(out[0], residuals, out=out[1])
 
-    return fit.per_input_row(2, fill, SCRATCH * fit.spec.width), np.flatnonzero(doubtful)
+    return Downdated(fit, fill, set(np.flatnonzero(doubtful).tolist()))
 
 
 def _add_up(of_folds: Matrix, rss: float) -> bool:

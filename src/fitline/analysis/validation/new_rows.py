@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fitline.analysis.validation.scores import Scale, Scores
+from fitline.analysis.validation.scores import Errors, Scale, Scores
 from fitline.arrays import Mask, Vector
 from fitline.data.columns import Chunk, Labels, Request
 from fitline.data.levels import level_name
@@ -154,7 +154,8 @@ def score(fit: Model, source: Source, back_transform: str = "median") -> Scores:
     if new := int(found.new_group.sum()):
         notes.append(f"Predicted as of a new group: {counted(new, 'row')}.")
     title = f"Errors of {fit.formula} in {counted(scored, 'new row')}"
-    return Scores(title, scale, found.observed, found.predicted, source, notes)
+    values = np.array([found.observed, found.predicted])
+    return Scores(title, scale, Errors.of(*values), values.view, source, notes)
 
 
 def augmented_at(fit: Model, source: Source) -> dict[str, Vector]:

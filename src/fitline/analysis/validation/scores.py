@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from operator import add
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from fitline.arrays import Vector
+from fitline.arrays import Indices, Matrix, Vector
 from fitline.data.sources.source import Source
 from fitline.design.transforms import Transform
 from fitline.errors import check_choice, listing
 from fitline.fit.mixed.fit import Mixed
 from fitline.fit.model import Model
-from fitline.linalg import threads
-
-SCRATCH_COLUMNS = 40  # so that a block's errors stay in the cache
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,36 +53,65 @@ class Scale:
         return notes
 
 
-@dataclass(frozen=True, slots=True)
+class Errors(NamedTuple):
+    """Sums over some rows, which merge."""
+
+    rows: int
+    sums: Vector  # of the errors, their squares and their sizes
+    mean: float  # of the observed values
+    squares: float  # about that mean
+
+    @classmethod
+    def of(cls, observed: Vector, predicted: Vector) -> Errors:
+        errors = observed - predicted
+        if (lacking := np.isnan(errors)).any():
+            observed, errors = observed[~lacking], errors[~lacking]
+        if not len(errors):
+            return cls(0, np.zeros(3), 0.0, 0.0)
+        moved = observed - observed[0]  # so that a constant has no squares at all
+        mean = moved.mean()
+        moved -= mean
+        with np.errstate(all="ignore"):
+            sums = np.array([errors.sum(), np.dot(errors, errors), np.abs(errors).sum()])
+        return cls(len(errors), sums, float(observed[0] + mean), float(np.dot(moved, moved)))
+
+    def merge(self, other: Errors) -> Errors:
+        if not self.rows or not other.rows:
+            return self if self.rows else other
+        rows, gap = self.rows + other.rows, other.mean - self.mean
+        squares = self.squares + other.squares + gap**2 * self.rows * other.rows / rows
+        return Errors(rows, self.sums + other.sums, self.mean + gap * other.rows / rows, squares)
+
+    def measures(self) -> dict[str, Vector]:
+        bias, square, size = (self.sums / self.rows).tolist()
+        r_squared = 1 - square * self.rows / self.squares if self.squares else np.nan
+        found = {"rmse": square**0.5, "mae": size, "bias": bias, "r_squared": r_squared}
+        return {name: np.array([value]) for name, value in found.items()}
+
+
+@dataclass(frozen=True)
 class Scores:
-    """A value for each row of some data, missing where it was not scored."""
+    """The errors in some data, and a value for each of their rows, missing where it was not scored."""
 
     title: str
     scale: Scale
-    observed: Vector
-    predicted: Vector
+    errors: Errors
+    values: Callable[[], Matrix]  # observed and predicted; many rows cost more to keep than to sum
     source: Source
     notes: Sequence[str]
-    folds: np.ndarray | None = None  # from 0, or -1
+    folds: Indices | None = None  # from 0, or -1
 
-    def measures(self) -> dict[str, Vector]:
-        """R-squared is 1 less the squared errors over the squares about the mean of the observed values."""
-        origin = self.observed[0] if np.isfinite(self.observed[0]) else np.nanmax(self.observed)
+    @cached_property
+    def _values(self) -> Matrix:
+        return self.values()
 
-        def sums(window: slice) -> Vector:
-            observed = self.observed[window] - origin
-            errors = self.observed[window] - self.predicted[window]
-            if (scored := ~np.isnan(errors)).sum() < len(errors):
-                observed, errors = observed[scored], errors[scored]
-            of_errors = [errors.sum(), np.dot(errors, errors), np.abs(errors).sum()]
-            return np.array([len(errors), *of_errors, observed.sum(), np.dot(observed, observed)])
+    @property
+    def observed(self) -> Vector:
+        return np.asarray(self._values[0])
 
-        total = threads.fold(sums, add, threads.windows(0, len(self.observed), SCRATCH_COLUMNS))
-        bias, square, absolute, mean, about_origin = (total[1:] / total[0]).tolist()
-        variance = about_origin - mean**2
-        r_squared = 1 - square / variance if variance > 0 else np.nan
-        found = {"rmse": square**0.5, "mae": absolute, "bias": bias, "r_squared": r_squared}
-        return {name: np.array([value]) for name, value in found.items()}
+    @property
+    def predicted(self) -> Vector:
+        return np.asarray(self._values[1])
 
     def infinite_note(self) -> str:
         rows = np.flatnonzero(np.isinf(self.predicted))
