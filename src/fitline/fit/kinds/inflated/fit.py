@@ -125,7 +125,8 @@ class InflatedFit(OverallResiduals, Likelihood):
         return self.scatter_of_positives
 
     def unassumed(self) -> Collection[str]:
-        return ("normality",)
+        """Theta takes up any spread. Cook's distance knows only the overall mean, and so raises false alarms."""
+        return ("normality", "influence", "constant_variance") if self.parts.has_theta else ("normality", "influence")
 
     @property
     def _zeros(self) -> str:
