@@ -109,7 +109,7 @@ def test_many_rows_do_not_fail_on_trifles_but_keep_their_gross_errors():
 
 def test_overdispersion(air):
     finding = fl.glm("Ozone ~ Temp", air, "poisson").check()["constant_variance"]
-    assert 'family="quasipoisson"' in finding.remedies[0].code
+    assert {remedy.fit._fit.family.name for remedy in finding.remedies} == {"quasipoisson", "negative_binomial"}
 
 
 def test_later_results_notice_changed_data():
