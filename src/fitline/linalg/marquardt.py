@@ -12,6 +12,7 @@ from fitline.linalg.bounds import Bounds
 MOST_STEPS = 2000
 SETTLED = 1e-10  # the share of the residuals that a further step could still explain (Bates and Watts 1981)
 ACCEPTABLE = 1e-6  # the same, once rounding hides any further gain
+CLOSE = 1e-2  # the same, within which steps should converge fast
 WORTH_A_PASS = 1e-2  # a smaller share of the residuals is left to the next step
 SINGULAR = 1e-9  # the smallest singular value of the derivatives, each scaled to length 1
 
@@ -101,6 +102,10 @@ def minimise(
             damped = np.vstack([own[:-1, :-1] / scales[free], np.diag(np.where(linear[free], 0, np.sqrt(damping)))])
             step[free] = np.linalg.lstsq(damped, np.append(own[:-1, -1], np.zeros(len(own) - 1)))[0] / scales[free]
             trial = settle(limits.clipped(moved(values, step, amounts)))
+            if ACCEPTABLE * size < offset < CLOSE * size and trial[2] < size and offset_at(*trial[:2]) > offset / 2:
+                # With large residuals, full steps can swing across the minimum and hardly gain.
+                half = settle(limits.clipped(moved(values, step / 2, amounts)))
+                trial = min(trial, half, key=lambda one: one[2])
             # Near the minimum the gain is below rounding, but a shrinking offset still shows progress.
             nearer = trial[2] <= size + rounding and offset_at(*trial[:2]) < 0.9 * offset
             if trial[2] < size or nearer:
