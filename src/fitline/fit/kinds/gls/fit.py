@@ -43,7 +43,7 @@ class GlsFit(DerivedFit, EstimatedErrors, Likelihood):
         Option("ar1", "the column of times.", metavar="COLUMN"),
         Option("groups", "with --ar1, the column that tells the series apart.", metavar="COLUMN", flag="series"),
         VARIANCE,
-        REML,
+        replace(REML, implies_kind=False),
     )
     has_leverage = False
 
