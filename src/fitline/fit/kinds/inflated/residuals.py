@@ -65,7 +65,7 @@ class OverallResiduals(TwoPredictors, Linearisation):
             residuals=prepared.counts - mean,
             weights=weights,
             pearson=weighted(prepared.counts / mean - 1, weights),
-            deviance=found.normal_scores(prepared.counts, (rows.scope.indices + 1) * GOLDEN % 1),
+            deviance=found.normal_scores(prepared.counts, np.asarray((rows.scope.indices + 1) * GOLDEN % 1, float)),
         ).beside(self._orthonormal.T @ gradient)
 
 
