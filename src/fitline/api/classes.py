@@ -22,7 +22,7 @@ from fitline.api.mixins import (
 from fitline.api.model import Model
 from fitline.api.other_errors import WithOtherErrors
 from fitline.api.results import Result
-from fitline.api.selection import WithSelection
+from fitline.api.selection import WithSelection, WithTwoParts
 from fitline.api.trees import TreeFit
 from fitline.api.types import Frame
 from fitline.fit import model
@@ -74,6 +74,7 @@ class ZeroInflatedFit(
     _Linear["inflated.InflatedFit", Frame],
     WithRatios["inflated.InflatedFit", Frame],
     WithSelection["inflated.InflatedFit", Frame],
+    WithTwoParts["inflated.InflatedFit", Frame],
 ):
     """Counts with extra zeros. Predictions, means and slopes are of the overall mean, those zeros included."""
 

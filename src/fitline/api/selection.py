@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Generic, Self, TypeVar, cast
+from typing import TYPE_CHECKING, Generic, Literal, Self, TypeVar, cast
 
 from fitline.api.model import Model
 from fitline.api.results import Result
 from fitline.api.types import Frame
+from fitline.errors import OptionError
 from fitline.fit.capabilities import Likelihood
 
 if TYPE_CHECKING:
@@ -59,4 +60,16 @@ class WithSelection(Model[Likely, Frame]):
         from fitline.render.selection import term_table
 
         table = drop1(self._fit)
+        return Result(term_table(table), table.columns(), self._fit.source)
+
+
+class WithTwoParts(Model[Likely, Frame]):
+    def anova(self, type: Literal[2] = 2) -> Result[Frame]:
+        """A likelihood ratio test of each term of the counts and of the zeros, after all that do not contain it."""
+        from fitline.analysis.selection.dropping import tests_of_both_parts
+        from fitline.render.selection import term_table
+
+        if type != 2:
+            raise OptionError(f"A model with extra zeros has tests of type 2 only, not {type!r}.")
+        table = tests_of_both_parts(self._fit)
         return Result(term_table(table), table.columns(), self._fit.source)

@@ -15,6 +15,7 @@ from fitline.api.mixed import WithFixedTests
 from fitline.api.mixins import WithDeviances
 from fitline.api.model import PLOTTED_ROWS, Model
 from fitline.api.results import Result
+from fitline.api.selection import WithTwoParts
 from fitline.api.types import Frame
 from fitline.errors import ModelError, OptionError
 from fitline.fit.capabilities import (
@@ -52,7 +53,9 @@ def anova(*fits: Model[Any, Frame]) -> Result[Frame]:
 
     inner = _inner("anova", fits)
     _refuse_trees("anova", inner)
-    if len(fits) == 1 and isinstance(fits[0], WithSumsOfSquares | WithDeviances | WithFixedTests | WithSmooths):
+    if len(fits) == 1 and isinstance(
+        fits[0], WithSumsOfSquares | WithDeviances | WithFixedTests | WithSmooths | WithTwoParts
+    ):
         return fits[0].anova()
     if len(fits) == 1:
         raise ModelError(f"{inner[0].title.capitalize()} has no table of its own. Give anova a smaller fit too.")

@@ -129,10 +129,10 @@ def anova(data: Any, formulas: Sequence[str], fitter: Fitter, kind: int | None, 
         if total or kind not in (None, 2):
             raise OptionError("An additive model has tests of type 2 only, and no --total.")
         return fitter(data, formulas[0]).anova()
+    if len(formulas) == 1 and issubclass(fitted_as, Deviances) and kind and not total:
+        return fitter(data, formulas[0]).anova(kind)
     if kind in (None, 1) and not total:
         return several.anova(*_each(fitter, data, formulas))
-    if len(formulas) == 1 and issubclass(fitted_as, Deviances) and not total:
-        return fitter(data, formulas[0]).anova(kind)
     if len(formulas) > 1 or not issubclass(fitted_as, LeastSquares):
         raise OptionError(
             "--type applies to the table of one model, not to a comparison, and --total to least squares."

@@ -39,6 +39,17 @@ def drop1(fit: Likelihood) -> TermTable:
     return TermTable(TITLE, fit.formula, tests, False, fit.cautions())
 
 
+def tests_of_both_parts(fit: Likelihood) -> TermTable:
+    """Each term of the counts and then of the zeros, after all terms that do not contain it."""
+    fit.verified()
+    tests = [
+        _ratio_test(models, label)._replace(term=prefix + label)
+        for prefix, models in (("", Submodels(fit)), (PREFIX, Submodels(fit, of_zeros=True)))
+        for label in models.labels
+    ]
+    return TermTable("Analysis of Deviance Table (Type II tests)", fit.formula, tests, False, fit.cautions())
+
+
 def _wald_test(fit: DesignFit, term: CodedTerm) -> FTest:
     solution = fit.least_squares
     if solution.kept.all():
@@ -67,6 +78,7 @@ def _additive_tests(fit: Additive, terms: list[CodedTerm]) -> TermTable:
 
 
 def _ratio_test(models: Submodels, label: str) -> TermTest:
-    whole, smaller = models.fit, models.refitted(np.array(models.labels) != label)
-    gain = 2 * (whole.log_likelihood - smaller.log_likelihood)
-    return TermTest.of_ratio(label, gain, round(whole.parameter_count - smaller.parameter_count))
+    allowed = ~models.needs[:, models.labels.index(label)]
+    larger, smaller = models.refitted(allowed), models.refitted(allowed & (np.array(models.labels) != label))
+    gain = 2 * (larger.log_likelihood - smaller.log_likelihood)
+    return TermTest.of_ratio(label, gain, round(larger.parameter_count - smaller.parameter_count))

@@ -195,3 +195,18 @@ def test_anova_needs_both_parts_to_be_nested():
         fl.anova(fit("~ 1", "both ~ x"), fit(None))
     with refused("zeros='~ 1'"):
         fl.anova(fit(None), fit("~ depth"))
+
+
+def test_anova_tests_each_term_after_those_that_do_not_contain_it():
+    crossed = fl.glm("both ~ x * soil + offset(log(area))", DATA, NB, zeros="~ depth + soil")
+    table = crossed.anova().tidy()
+    assert table["term"].to_list() == ["x", "soil", "x:soil", "zero_depth", "zero_soil"]
+    assert table["statistic"][:2].to_list() == pytest.approx(R["dropped"][:2], rel=1e-6)
+    assert_columns(fl.anova(BOTH).tidy(), {"df": [1, 2, 1, 2], "statistic": R["dropped"]}, 1e-6)
+
+
+@pytest.mark.parametrize(("kind", "expected"), [("2", "zero_soil"), ("1", "type 2 only"), ("3", "type 2 only")])
+def test_the_anova_command_takes_extra_zeros(tmp_path, kind, expected):
+    DATA.write_csv(path := tmp_path / "counts.csv")
+    options = ["--family", NB, "--zeros", "~ soil", "--type", kind]
+    assert expected in CliRunner().invoke(command, ["anova", str(path), "both ~ x", *options]).output
