@@ -107,7 +107,8 @@ def _allowing_for(fit: Model, cases: LinearisedCases, found: Finding) -> Finding
     name = found.assumption
     errors = fit.errors.options if isinstance(fit, Coefficients) and fit.errors else {"kind": None}
     if name in fit.unassumed():
-        reason = "does not assume normal residuals" if name == "normality" else f"has no sound test of {name} here"
+        untested = f"has no sound test of {name.replace('_', ' ')} here"
+        reason = "does not assume normal residuals" if name == "normality" else untested
         return Finding(name, "not_checked", f"{fit.title[0].upper()}{fit.title[1:]} {reason}.")
     if not found.concern:
         return found

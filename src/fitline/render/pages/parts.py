@@ -33,6 +33,9 @@ HEADINGS = {
     "std_resid": "Std. residual",
     "cooks_distance": "Cook's distance",
     "response": "On the data's scale",
+    "ratio": "Ratio",
+    "ratio_low": "From",
+    "ratio_high": "To",
     "response_low": "From",
     "response_high": "To",
 }
