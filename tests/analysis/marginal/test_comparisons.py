@@ -152,3 +152,26 @@ def test_with_by_the_plot_has_a_line_for_each_family():
     lines = [line.get_ydata() for line in ax.lines if line.get_linestyle() == "-"]
     assert np.concatenate(lines).tolist() == table["estimate"].to_list()
     assert [text.get_text() for text in ax.texts] == table["letters"].to_list()
+
+
+EXPOSED = {"g": list("aaabbbccc"), "area": [1, 2, 6] * 3, "y": [1, 3, 7, 2, 5, 13, 4, 6, 20]}
+
+
+def caption(figure):
+    return " ".join(" ".join(text.get_text() for text in figure.texts).split())
+
+
+def test_plots_state_the_exposure_and_the_adjustment():
+    means = fl.glm("y ~ g + offset(log(area))", EXPOSED, "poisson").means("g")
+    assert "Taken at area = 3.000." in caption(means.plot())
+    assert "Taken at area = 3.000." in caption(means.letters().plot())
+    assert "intervals have Dunnett's adjustment for 2 tests" in caption(means.pairs(control="a").plot())
+    assert "intervals have Bonferroni's adjustment for 3 tests" in caption(means.pairs("holm").plot())
+
+
+def test_a_saved_model_asks_for_the_exposure(tmp_path):
+    fl.glm("y ~ g + offset(log(area))", EXPOSED, "poisson").save(tmp_path / "fit.json")
+    saved = fl.load(tmp_path / "fit.json")
+    with refused("give a value for area"):
+        saved.means("g")
+    assert saved.means("g", at={"area": 1}).tidy()["response"].to_list() == pytest.approx([11 / 9, 20 / 9, 30 / 9])

@@ -15,7 +15,7 @@ from fitline.analysis.marginal.grid import Day, Grid
 from fitline.arrays import Matrix
 from fitline.data.levels import level_name
 from fitline.data.numerals import rough
-from fitline.errors import ModelError, OptionError, check_level, listing
+from fitline.errors import DataError, ModelError, OptionError, check_level, listing
 from fitline.fit.capabilities import (
     LinearPredictor,
 )
@@ -34,6 +34,7 @@ class Marginal:
     combinations: Matrix
     level: float
     remarks: list[str]
+    setting: list[str]  # the remarks that say where the other predictors are held
     is_slope: bool = False
     curves: Sequence[Curve] = ()  # of which the rows are a few slopes
 
@@ -115,7 +116,7 @@ def means(grid: Grid, factors: Any, by: Any, at: Any, level: float) -> Marginal:
     compared, keys = _keys(grid, factors, by, fixed, level)
     if not compared:
         raise OptionError("means needs the name of a factor, as in means('species').")
-    quantity = f"mean of {fit.spec.formula.response.text}"
+    quantity, setting = f"mean of {fit.spec.formula.response.text}", _setting(grid, keys, fixed)
     return Marginal(
         fit,
         quantity,
@@ -124,7 +125,8 @@ def means(grid: Grid, factors: Any, by: Any, at: Any, level: float) -> Marginal:
         compared=compared,
         combinations=averaged(grid, keys, fixed),
         level=level,
-        remarks=_remarks(grid, keys, fixed),
+        remarks=setting + _remarks(grid),
+        setting=setting,
     )
 
 
@@ -133,7 +135,7 @@ def slopes(grid: Grid, variable: str, by: Any, at: Any, level: float) -> Margina
     assert isinstance(fit, LinearPredictor)
     compared, keys = _keys(grid, by, [name] if len(fixed.get(name, ())) > 1 else [], fixed, level)
     _require_fixed(grid, [name])
-    found = gradient(grid, variable, keys, fixed)
+    found, setting = gradient(grid, variable, keys, fixed), _setting(grid, keys, fixed)
     return Marginal(
         fit,
         quantity=f"slope of {variable}",
@@ -142,7 +144,8 @@ def slopes(grid: Grid, variable: str, by: Any, at: Any, level: float) -> Margina
         compared=compared or list(keys),
         combinations=found,
         level=level,
-        remarks=_remarks(grid, keys, fixed),
+        remarks=setting + _remarks(grid),
+        setting=setting,
         is_slope=True,
     )
 
@@ -156,6 +159,7 @@ def _keys(
         return [grid.column(name) for name in (given if isinstance(given, list | tuple) else [given])]
 
     check_level(level)
+    _require_values(grid, fixed)
     inner = list(dict.fromkeys(named(compared)))
     # A nested level means something only beside its outer ones.
     families = [one for name in named(within) for one in (*grid.outers(name), name)]
@@ -172,6 +176,18 @@ def _keys(
     return inner, keys
 
 
+def _require_values(grid: Grid, fixed: Mapping[str, list[Any]]) -> None:
+    """A predictor's mean comes from the rows, which a saved model or a spent stream no longer has."""
+    lacking = [name for name in grid.numeric if name not in fixed]
+    try:
+        for name in lacking:
+            grid.mean(name)
+    except DataError as error:
+        if grid.fit.source.rereadable:
+            raise
+        raise DataError(f"{error} Or give a value for {listing(lacking)}, as in at={{{lacking[0]!r}: 1}}.") from None
+
+
 def _require_fixed(grid: Grid, names: Sequence[str]) -> None:
     if absent := [name for name in names if name in grid.only_random]:
         raise ModelError(
@@ -180,10 +196,8 @@ def _require_fixed(grid: Grid, names: Sequence[str]) -> None:
         )
 
 
-def _remarks(grid: Grid, keys: Mapping[str, Any], fixed: Mapping[str, list[Any]]) -> list[str]:
-    fit = grid.fit
-    assert isinstance(fit, LinearPredictor)
-    others = [name for name in fit.spec.predictors if name not in keys and name not in grid.only_random]
+def _setting(grid: Grid, keys: Mapping[str, Any], fixed: Mapping[str, list[Any]]) -> list[str]:
+    others = [name for name in grid.fit.spec.predictors if name not in keys and name not in grid.only_random]
     rest = {name: fixed.get(name) or grid.values(name) for name in others}
     held = [
         f"{name} = {one[0] if name in grid.levels else rough(one[0], 4)}" for name, one in rest.items() if len(one) == 1
@@ -192,7 +206,13 @@ def _remarks(grid: Grid, keys: Mapping[str, Any], fixed: Mapping[str, list[Any]]
     notes = [f"Taken at {listing(held)}."] if held else []
     if over:
         notes.append(f"Averaged with equal weight over the levels of {listing(over)}.")
-    notes += [
+    return notes
+
+
+def _remarks(grid: Grid) -> list[str]:
+    fit = grid.fit
+    assert isinstance(fit, LinearPredictor)
+    notes = [
         f"{name} is nested in {listing(outers)}, so only the combinations that occur count."
         for name in grid.factors
         if (outers := grid.outers(name))

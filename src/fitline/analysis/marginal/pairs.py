@@ -27,6 +27,7 @@ class Pairs:
     second: Indices
     columns: dict[str, Any]
     adjustment: str  # in words
+    interval_adjustment: str  # Holm's gives no intervals
     remarks: list[str]  # beyond the notes of `of`
 
 
@@ -67,7 +68,8 @@ def pairs(of: Marginal, adjust: str | None = None, control: Any = None) -> Pairs
         columns |= scale.columns(columns["estimate"], columns["conf_low"], columns["conf_high"])
         remarks.append(f"The column ratio is the {scale.name}, of the first level to the second.")
     outer_cells = [of.cells[row][: len(of.within)] for row in first]
-    return Pairs(of, first, second, keyed(of.within, outer_cells, columns), adjustment, remarks)
+    of_intervals = _adjustment_in_words("bonferroni", counts) if adjust == "holm" else adjustment
+    return Pairs(of, first, second, keyed(of.within, outer_cells, columns), adjustment, of_intervals, remarks)
 
 
 def _require_comparable(of: Marginal) -> None:

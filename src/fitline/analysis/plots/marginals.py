@@ -34,7 +34,7 @@ def marginal(found: Marginal, letters: Letters | None = None) -> Sheet:
     texts = [one or "" for one in letters.letters] if letters else []
     draw = _interaction if _is_crossed(found) else _listed
     remarks = letters.remarks if letters else []
-    return Sheet([draw(found, values, axis, texts)], " ".join(found.fit.cautions() + remarks))
+    return Sheet([draw(found, values, axis, texts)], " ".join(found.setting + found.fit.cautions() + remarks))
 
 
 def _is_crossed(found: Marginal) -> bool:
@@ -80,7 +80,9 @@ def differences(found: Pairs) -> Sheet:
     keys = [values for values in found.columns.values() if isinstance(values, list)]
     names = [", ".join(map(str, parts)) for parts in zip(*keys, strict=True)]
     axis = with_interval(f"difference in the {_on_own_scale(found.of)}", found.of.level)
-    return Sheet([forest(names, found.columns, slice(None), axis)], " ".join(found.of.fit.cautions()))
+    notes = [f"The intervals have {found.interval_adjustment}."] if found.interval_adjustment else []
+    notes += found.of.setting + found.of.fit.cautions()
+    return Sheet([forest(names, found.columns, slice(None), axis)], " ".join(notes))
 
 
 def _derivatives(found: Marginal) -> Sheet:
