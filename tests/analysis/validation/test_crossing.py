@@ -145,3 +145,22 @@ def test_bad_options():
         fit.cross_validate(groups="sites")
     with refused("at least two groups"):
         fit.cross_validate(groups=["a"] * 120)
+
+
+@pytest.mark.parametrize("response", ["scale(y)", "I(y - mean(y))", "I(y / mean(y))"])
+def test_a_response_that_learns_its_unit_is_scored_in_one_unit(response):
+    fit = fl.lm(f"{response} ~ x", DATA)
+    found, plain = fit.cross_validate(3), fl.lm("y ~ x", DATA).cross_validate(3)
+    assert_columns(found.tidy(), {"r_squared": plain.tidy()["r_squared"]})
+    observed = np.asarray(fit.fitted()) + np.asarray(fit.residuals())
+    np.testing.assert_allclose(found.predictions()["observed"].drop_nulls(), observed[~np.isnan(observed)], atol=1e-9)
+
+
+def test_a_response_that_no_unit_restores_is_refused():
+    with refused("another quantity in each fold"):
+        fl.lm("abs(y - mean(y)) ~ x", DATA).cross_validate(3)
+
+
+def test_groups_are_one_column():
+    with refused("names one column", "groups='site'"):
+        fl.lm("y ~ x", DATA).cross_validate(groups=["site", "g"])

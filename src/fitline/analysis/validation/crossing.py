@@ -11,7 +11,7 @@ import numpy as np
 from fitline.analysis.fitting import fitted
 from fitline.analysis.validation.downdating import can_downdate, downdated
 from fitline.analysis.validation.folds import Folds, check_options, dealt, require_shared_levels
-from fitline.analysis.validation.new_rows import compared
+from fitline.analysis.validation.new_rows import compared, in_unit_of
 from fitline.analysis.validation.scores import Errors, Scale, Scores
 from fitline.arrays import Matrix
 from fitline.data.sources.views import rows_at
@@ -69,11 +69,13 @@ def _refit(fit: Model, folds: Folds, which: Iterable[int], scale: Scale, values:
     chosen = fit.chosen_options()
     options = {name: value for name, value in fit.options().items() if value is not None and name not in chosen}
     recipe, source, new_groups = Recipe(fit.kind, fit.formula, options), fit.verified().source, 0
+    used = rows_at(source, np.flatnonzero(folds.of_rows >= 0))
     for fold in which:
         held = np.flatnonzero(folds.of_rows == fold)
         others = np.flatnonzero((folds.of_rows != fold) & (folds.of_rows >= 0))
         try:
-            found = compared(fitted(recipe, rows_at(source, others)), rows_at(source, held), scale)
+            part = fitted(recipe, rows_at(source, others))
+            found = compared(part, rows_at(source, held), scale)
         except FitlineError as error:
             raise ModelError(
                 f"Cross-validation needs every fold, but the model fails without {folds.name(fold)}: {error}"
@@ -84,7 +86,7 @@ def _refit(fit: Model, folds: Folds, which: Iterable[int], scale: Scale, values:
                 f"{listing(rows[:10] + 1, len(rows))}: a term rests on the held-out rows alone, or the others are "
                 "separated. Simplify the model" + ("." if folds.one_each else ", or use more folds.")
             )
-        values[:, held] = found.observed, found.predicted
+        values[:, held] = in_unit_of(fit, part, used, scale, np.array([found.observed, found.predicted]))
         new_groups += int(found.new_group.sum())
     return new_groups
 

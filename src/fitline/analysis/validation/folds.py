@@ -102,6 +102,15 @@ def _evenly(units: int, count: int, rng: np.random.Generator) -> Indices:
 def _groups(fit: Model, groups: Any, used: Indices | slice) -> tuple[str, Indices, list[str]]:
     """Their name, each fitted row's group, and the labels, in an order that does not depend on that of the rows."""
     source, name = fit.source, groups
+    if (
+        isinstance(groups, list | tuple)
+        and 0 < len(groups) < fit.tally.read
+        and set(map(str, groups)) <= {*source.names}
+    ):
+        raise OptionError(
+            f"groups names one column, as in groups={groups[0]!r}. For groups within groups, name the outer one, or "
+            "join their labels in a new column."
+        )
     if not isinstance(groups, str):
         name = GIVEN["groups"]
         source = with_sequence(source, name, groups, "labels")

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fitline.analysis.validation.scores import Errors, Scale, Scores
-from fitline.arrays import Mask, Vector
+from fitline.arrays import Mask, Matrix, Vector
 from fitline.data.columns import Chunk, Labels, Request
 from fitline.data.levels import level_name
 from fitline.data.similar_labels import bare_form
@@ -24,6 +24,8 @@ from fitline.fit.mixed.new_rows import grouping_request
 from fitline.fit.model import Model
 from fitline.fit.passes.new_rows import require_same_kinds
 from fitline.fit.prediction import Predictions, predict
+
+SAME_UNIT = 1e-7  # of the range of the response
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,6 +90,22 @@ def _observed(fit: Model, part: ChunkSource, response: Node) -> Vector:
             f"{chunk.start + row + 1}. Correct the value, or make it missing."
         )
     return observed
+
+
+def in_unit_of(whole: Model, part: Model, source: Source, scale: Scale, values: Matrix) -> Matrix:
+    """A response such as scale(y) has another origin and unit in a fit to part of the rows. `source` has them all."""
+    response = scale.transform.base
+    if not any(node.text in whole.spec.learnt for node in response.walk()):
+        return values
+    chunks = source.chunks(response_request(whole))
+    wanted, own = np.hstack([[_observed(fit, ChunkSource(one), response) for fit in (whole, part)] for one in chunks])
+    converted = np.polynomial.Polynomial.fit(own, wanted, 1)
+    if not np.allclose(converted(own), wanted, rtol=0, atol=SAME_UNIT * np.ptp(wanted)):
+        raise ModelError(
+            f"{response.text} is another quantity in each fold, since it learns from the rows. Compute it as a column "
+            "of the data, and fit that."
+        )
+    return np.asarray(converted(values))
 
 
 def _outcomes(fit: Model, chunk: Chunk) -> set[str]:
