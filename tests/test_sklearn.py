@@ -2,6 +2,7 @@ import subprocess
 import sys
 
 import numpy as np
+import polars as pl
 import pytest
 from helpers import assert_columns, refused
 from sklearn.base import clone
@@ -70,3 +71,12 @@ def test_refusals():
 
 def test_fitline_does_not_import_it():
     subprocess.run([sys.executable, "-c", "import sys, fitline.cli; assert 'sklearn' not in sys.modules"], check=True)
+
+
+@pytest.mark.parametrize("frame", [pl.DataFrame, lambda columns: pl.DataFrame(columns).to_pandas()])
+def test_new_rows_need_not_have_the_response(frame):
+    data = frame({"x": [1.0, 2, 3, 4], "height": [3.0, 5, 7, 9]})
+    found = Regressor("height ~ x").fit(data)
+    assert list(found.feature_names_in_) == ["x"]
+    assert found.predict(frame({"x": [5.0]})) == pytest.approx([11])
+    assert found.predict(data) == pytest.approx([3, 5, 7, 9])

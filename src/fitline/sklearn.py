@@ -57,12 +57,14 @@ class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """`sample_weight` is the model's `weights`. `y` may be left out if `X` is a frame that holds the response."""
         options = self._checked_options(weighted=sample_weight is not None)
-        if _is_frame(X):
-            validate_data(self, X, skip_check_array=True, **({} if y is None and self.formula else {"y": y}))
-        else:
+        if not _is_frame(X):
             X, y = validate_data(self, X, y, y_numeric=True, ensure_min_samples=2)
         source = _source(X)
         formula, response = self._formula_and_response(source)
+        self._response = response
+        if _is_frame(X):
+            target = {} if y is None and self.formula else {"y": y}
+            validate_data(self, self._features(X), skip_check_array=True, **target)
         if y is not None:
             values = column_or_1d(check_array(y, ensure_2d=False, input_name="y"), warn=True)
             source = with_sequence(source, response, values)
@@ -81,7 +83,7 @@ class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         """Missing where a row lacks a predictor. A mixed model uses the effects of the groups that it knows."""
         check_is_fitted(self)
         fit = self.model_._fit
-        X = validate_data(self, X, reset=False, skip_check_array=_is_frame(X))
+        X = validate_data(self, self._features(X), reset=False, skip_check_array=_is_frame(X))
         if not _is_frame(X):
             X = _columns(X, getattr(self, "feature_names_in_", None))
         elif not hasattr(self, "feature_names_in_"):
@@ -90,6 +92,12 @@ class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         found = predict(fit, source_of(X), back_transform=back_transform, to_edge=True, random=True)
         found.warn()
         return found.fit
+
+    def _features(self, X: Any) -> Any:
+        """A frame may hold the response, which new rows need not have."""
+        if not _is_frame(X) or self._response not in X.columns:
+            return X
+        return X.drop(self._response) if isinstance(X, pl.DataFrame) else X.drop(columns=self._response)
 
     def _checked_options(self, weighted: bool) -> dict[str, Any]:
         options = {name: value for name, value in self._options.items() if value is not None}
