@@ -7,6 +7,7 @@ from helpers import refused, words
 from selection_results import DATA, R
 
 import fitline as fl
+from fitline.design.formula.terms import rewritten
 
 ODD = DATA.with_columns(sum=pl.col("x") + pl.col("z"), h=(pl.col("g") % 2).cast(str), big=pl.col("z") + 1e7)
 GAPS = DATA.with_columns(z=pl.when(pl.col("t") > 6).then("z"))
@@ -100,3 +101,9 @@ def test_what_cannot_be_ranked_is_refused():
         fl.glm("count ~ x", DATA, family="quasipoisson").select()
     with refused("other standard errors"):
         fl.lm("y ~ x", DATA).with_errors("HC3").select()
+
+
+def test_a_rewritten_formula_keeps_the_rows_of_the_best():
+    best = fl.lm("y ~ x + z", GAPS).select().best
+    assert fl.lm(rewritten(best._fit.spec.formula, "log(y)"), GAPS).glance()["nobs"][0] == 66
+    assert "z" in fl.lm(rewritten(best._fit.spec.formula, added=["z"]), GAPS).coef

@@ -9,7 +9,18 @@ from operator import or_
 from typing import TypeAlias, TypeGuard
 
 from fitline.design import limits
-from fitline.design.formula.nodes import Call, Chain, Constant, Name, Node, Prefixed, column, column_names, fault
+from fitline.design.formula.nodes import (
+    Call,
+    Chain,
+    Constant,
+    Name,
+    Node,
+    Prefixed,
+    column,
+    column_names,
+    fault,
+    spelled,
+)
 from fitline.design.formula.parser import parse_formula
 from fitline.design.formula.shorthand import refuse_outside_curves
 from fitline.errors import FormulaError
@@ -128,7 +139,11 @@ def rewritten(
     terms += [term for term in added if term != "1"] + [offset.text for offset in formula.offsets]
     terms += [term.text for term in formula.random]
     origin = [] if formula.intercept or "1" in added else ["0"]
-    return f"{response or formula.response.text} ~ {' + '.join(origin + terms) or 1}"
+    text = f"{response or formula.response.text} ~ {' + '.join(origin + terms) or 1}"
+    # A subtracted column costs the rows in which it is missing, so it stays to keep the rows the same.
+    used = column_names(formula.response, *formula.variables)
+    subtracted = [spelled(name) for name in column_names(*formula.removed) if name not in used]
+    return " - ".join([text, *(name for name in subtracted if name not in terms)])
 
 
 def _set_bits(mask: int) -> Iterable[int]:
