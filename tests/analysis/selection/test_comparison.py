@@ -1,6 +1,7 @@
 """Models side by side."""
 
 import numpy as np
+import polars as pl
 import pytest
 from helpers import refused, words
 from scipy import stats
@@ -98,3 +99,14 @@ def test_likelihoods_that_do_not_compare_are_refused():
 def test_the_best_of_overdispersed_models_is_still_in_doubt():
     fits = (fl.glm(f"sparse ~ {right}", DATA, family="poisson") for right in ("1", "x"))
     assert "overdispersed" in words(fl.compare(*fits))
+
+
+def test_as_many_rows_are_not_the_same_rows(air):
+    with refused("each use 116 rows", "one table"):
+        fl.compare(fl.lm("Ozone ~ Temp", air), fl.lm("Ozone ~ Wind", pl.DataFrame(air).drop_nulls("Ozone")))
+
+
+@pytest.mark.parametrize("response", ["y", "x", "z", "count"])
+def test_an_intercept_alone_explains_exactly_nothing(response):
+    for found in fl.compare(fl.lm(f"{response} ~ 1", DATA)), fl.lm(f"{response} ~ f + t", DATA).select():
+        assert found.tidy().filter(df=1)["r_squared"].to_list() == [0]

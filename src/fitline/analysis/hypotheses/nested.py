@@ -142,7 +142,12 @@ def same_rows(fits: Sequence[Model]) -> list[Observations]:
     """Each fit's rows. Refuses fits whose rows differ."""
     rows = [fit.observations for fit in fits]
     for (first, a), (second, b) in pairwise(zip(fits, rows, strict=True)):
-        if not np.array_equal(a.positions, b.positions):
+        if len(a.positions) == len(b.positions) and not np.array_equal(a.positions, b.positions):
+            raise ModelError(
+                f"{first.formula} and {second.formula} each use {first.tally.used:,} rows, but different rows of their "
+                "data. Drop the rows with a missing value in any of their columns, and fit all to that one table."
+            )
+        if len(a.positions) != len(b.positions):
             raise ModelError(
                 f"The models were fitted to different rows: {first.formula} to {first.tally.used:,} and "
                 f"{second.formula} to {second.tally.used:,}. Drop the rows with a missing value in any of "

@@ -29,6 +29,7 @@ from fitline.fit.model import Model, Observations
 from fitline.inference.influence import leverage
 
 SAME = 1e-7  # undoing an arcsine near its end keeps only half the digits
+ROUNDING = 1e-13  # of an R-squared
 REFITTED_LEVERAGE = 0.05  # leverages sum to the number of parameters, so each costs at most 20 refits
 
 
@@ -213,4 +214,6 @@ def _errors(fit: Model, rows: Observations, scale: Transform, weigh: bool) -> Ve
         error, about_mean = mean_square(scale.back(rows.fitted)), mean_square(np.average(observed, weights=weights))
         left_out = mean_square(scale.back(_left_out(linearisation)))
         found = np.array([1 - error / (about_mean or np.nan), np.sqrt(error), np.sqrt(left_out)])
+    if abs(found[0]) < ROUNDING:
+        found[0] = 0
     return np.where(np.isfinite(found), found, np.nan)

@@ -14,7 +14,7 @@ from fitline.arrays import Mask
 from fitline.design.formula.nodes import column, column_names
 from fitline.design.formula.terms import as_written, term_label
 from fitline.design.formula.zeros import right_side
-from fitline.errors import ModelError, OptionError, nearest, quoted
+from fitline.errors import FormulaError, ModelError, OptionError, nearest, quoted
 from fitline.fit.capabilities import Likelihood
 from fitline.fit.recipe import Recipe
 
@@ -99,7 +99,7 @@ class Submodels:
             return self.fit
         try:
             found = fitted(self._recipe(self.formula_on_same_rows(mask)), self.fit.source)
-        except ModelError as error:
+        except (FormulaError, ModelError) as error:
             raise ModelError(f"The submodel {self.formula(mask)} cannot be fitted. {error}") from None
         if found.tally.used != self.fit.tally.used:
             raise ModelError(

@@ -39,8 +39,11 @@ def subset_measures(fit: LeastSquares, masks: Mask) -> dict[str, Any]:
     about_mean = squares(triangle.r, size, fit.spec.formula.intercept, triangle.rounding[size]).about_mean
     if fit.spec.formula.offsets:  # the triangle has only the response less those
         about_mean = np.nan
+    r_squared = 1 - rss / (about_mean or np.nan)
+    if fit.spec.formula.intercept:  # which alone explains nothing, whatever the rounding
+        r_squared[(rank == 1) & np.isfinite(r_squared)] = 0
     return {
-        "r_squared": 1 - rss / (about_mean or np.nan),
+        "r_squared": r_squared,
         "rmse": np.sqrt(rss / tally.total_weight),
         "log_lik": log_likelihood(rss, tally.used, tally.log_weight),
         "df": rank,
