@@ -4,7 +4,7 @@ import json
 
 from fitline.data.numerals import format_number
 from fitline.design.bases.smooths import Smooth
-from fitline.design.formula.nodes import Name, spelled
+from fitline.design.formula.nodes import Name, column_names, spelled
 from fitline.design.formula.terms import RandomTerm, term_label
 from fitline.fit.additive.fit import Additive
 
@@ -37,7 +37,9 @@ def _random_smooths(term: RandomTerm) -> list[str]:
 
 def preparation(fit: Additive) -> list[str]:
     """mgcv takes no text for a factor, and fits no curve for the first level of an ordered one."""
-    lines = []
+    # Unlike lm, it also keeps the rows that lack only a subtracted column.
+    gaps = [spelled(name) for name in column_names(*fit.spec.formula.removed) if fit.tally.missing.get(name)]
+    lines = [f"data <- data[!is.na(data${name}), ]" for name in gaps]
     for one in fit.smooths:
         if one.level is not None and isinstance(by := one.basis.by, Name):
             lines.append(f"data${by.text} <- factor(data${by.text}, ordered = FALSE)")

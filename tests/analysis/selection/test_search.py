@@ -8,6 +8,7 @@ from selection_results import DATA, R
 
 import fitline as fl
 from fitline.design.formula.terms import rewritten
+from fitline.render.reproduce import r_lines
 
 ODD = DATA.with_columns(sum=pl.col("x") + pl.col("z"), h=(pl.col("g") % 2).cast(str), big=pl.col("z") + 1e7)
 GAPS = DATA.with_columns(z=pl.when(pl.col("t") > 6).then("z"))
@@ -107,3 +108,7 @@ def test_a_rewritten_formula_keeps_the_rows_of_the_best():
     best = fl.lm("y ~ x + z", GAPS).select().best
     assert fl.lm(rewritten(best._fit.spec.formula, "log(y)"), GAPS).glance()["nobs"][0] == 66
     assert "z" in fl.lm(rewritten(best._fit.spec.formula, added=["z"]), GAPS).coef
+
+
+def test_the_r_lines_of_an_additive_model_keep_the_rows_of_the_best():
+    assert "data <- data[!is.na(data$z), ]" in r_lines(fl.gam("y ~ s(x) + z", GAPS).select().best._fit)
