@@ -2,7 +2,7 @@
 
 import polars as pl
 import pytest
-from helpers import assert_columns, refused
+from helpers import assert_columns, refused, words
 from selection_results import DATA, R
 
 import fitline as fl
@@ -48,3 +48,8 @@ def test_both_parts_of_a_model_with_extra_zeros_are_tested():
     found, known = fl.glm("sparse ~ x", DATA, family="poisson", zeros="~ z").drop1().tidy(), R["zeros"]
     gains = [2 * (known["whole"] - known[smaller]) for smaller in ("flat", "constant")]
     assert_columns(found, {"term": ["x", "zero_z"], "df": [1, 1], "statistic": gains}, 1e-6)
+
+
+def test_a_factor_in_the_place_of_the_intercept_is_tested_against_zero():
+    assert "test of f asks whether all its levels are zero" in words(fl.lm("y ~ 0 + f + x", DATA).drop1())
+    assert "no intercept" not in words(fl.lm("y ~ f + x", DATA).drop1())

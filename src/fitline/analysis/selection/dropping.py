@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from fitline.analysis.hypotheses.terms import TermTable, TermTest, deviance_notes, has_f_tests, hierarchical_tests
@@ -19,6 +21,23 @@ TITLE = "Single term deletions"
 
 
 def drop1(fit: Likelihood) -> TermTable:
+    table = _deletions(fit)
+    return replace(table, notes=[*table.notes, *_origin_notes(fit, table)])
+
+
+def _origin_notes(fit: Likelihood, table: TermTable) -> list[str]:
+    """As in R, a term's columns are dropped, and the other terms keep their coding."""
+    if fit.spec.formula.intercept:
+        return []
+    return [
+        f"With no intercept, the test of {test.term} asks whether all its levels are zero, with any other factors at "
+        "their first levels. To test whether the levels differ, keep the intercept."
+        for test in table.tests
+        if test.df == len(fit.spec.levels.get(test.term, ())) > 0
+    ]
+
+
+def _deletions(fit: Likelihood) -> TermTable:
     """With groups or normal errors, Wald tests hold their level best. Elsewhere likelihood ratios do."""
     models = Submodels(fit)
     zeros = Submodels(fit, of_zeros=True) if fit.spec.formula.zeros else None
