@@ -13,6 +13,7 @@ from scipy import special
 from fitline.analysis.hypotheses.likelihoods import comparable_log_likelihoods, same_given_weights
 from fitline.analysis.hypotheses.nested import labels, means_within, require_same_response, same_rows
 from fitline.analysis.hypotheses.random_nesting import added_variances
+from fitline.analysis.selection.extra_zeros import RAISED, least_p_value
 from fitline.arrays import Vector
 from fitline.data.output import as_counts
 from fitline.errors import ModelError
@@ -58,6 +59,10 @@ def ratio_tests(given: Sequence[Model]) -> RatioTests:
         log_lik = comparable_log_likelihoods(fits, greatest=True)
         statistic = _gains(-2 * log_lik)
         p_value = np.array(list(map(chi_bar_tail, statistic, tested_df, at_boundary)))
+    floors = np.array([0.0, *(least_p_value(small, large) for small, large in pairwise(fits))])
+    if np.any(floors > p_value):
+        p_value = np.maximum(p_value, floors)
+        notes.append(RAISED)
     if any(fit.restricted for fit in checked):
         notes.append("Fits by REML were refitted by maximum likelihood.")
     if at_boundary.any():

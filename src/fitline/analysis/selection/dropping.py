@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from fitline.analysis.hypotheses.terms import TermTable, TermTest, deviance_notes, has_f_tests, hierarchical_tests
+from fitline.analysis.selection.extra_zeros import RAISED, least_p_value
 from fitline.analysis.selection.submodels import Submodels
 from fitline.design.coding import CodedTerm
 from fitline.design.formula.zeros import PREFIX
@@ -51,22 +53,12 @@ def _deletions(fit: Likelihood) -> TermTable:
     if isinstance(fit, DesignFit) and (fit.family.normal or fit.df_varies):
         tests = [TermTest.of(term.label, _wald_test(fit, term), fit.family.normal) for term in terms]
         return TermTable(TITLE, fit.formula, tests, fit.family.normal, _wald_notes(fit))
-    fit.verified()
-    tests = [_ratio_test(models, label) for label in labels]
-    if zeros:
-        tests += [_ratio_test(zeros, label)._replace(term=PREFIX + label) for label in zeros.droppable()]
-    return TermTable(TITLE, fit.formula, tests, False, fit.cautions())
+    return _ratio_table(TITLE, fit, Submodels.droppable)
 
 
 def tests_of_both_parts(fit: Likelihood) -> TermTable:
     """Each term of the counts and then of the zeros, after all terms that do not contain it."""
-    fit.verified()
-    tests = [
-        _ratio_test(models, label)._replace(term=prefix + label)
-        for prefix, models in (("", Submodels(fit)), (PREFIX, Submodels(fit, of_zeros=True)))
-        for label in models.labels
-    ]
-    return TermTable("Analysis of Deviance Table (Type II tests)", fit.formula, tests, False, fit.cautions())
+    return _ratio_table("Analysis of Deviance Table (Type II tests)", fit, lambda models: models.labels)
 
 
 def _wald_test(fit: DesignFit, term: CodedTerm) -> FTest:
@@ -96,8 +88,18 @@ def _additive_tests(fit: Additive, terms: list[CodedTerm]) -> TermTable:
     return TermTable(TITLE, fit.formula, tests, as_f, _wald_notes(fit))
 
 
-def _ratio_test(models: Submodels, label: str) -> TermTest:
-    allowed = ~models.needs[:, models.labels.index(label)]
-    larger, smaller = models.refitted(allowed), models.refitted(allowed & (np.array(models.labels) != label))
-    gain = 2 * (larger.log_likelihood - smaller.log_likelihood)
-    return TermTest.of_ratio(label, gain, round(larger.parameter_count - smaller.parameter_count))
+def _ratio_table(title: str, fit: Likelihood, tested: Callable[[Submodels], list[str]]) -> TermTable:
+    fit.verified()
+    parts, tests, notes = {"": Submodels(fit)}, [], []
+    if fit.spec.formula.zeros:
+        parts[PREFIX] = Submodels(fit, of_zeros=True)
+    for prefix, models in parts.items():
+        for label in tested(models):
+            allowed = ~models.needs[:, models.labels.index(label)]
+            larger, smaller = models.refitted(allowed), models.refitted(allowed & (np.array(models.labels) != label))
+            gain = 2 * (larger.log_likelihood - smaller.log_likelihood)
+            test = TermTest.of_ratio(prefix + label, gain, round(larger.parameter_count - smaller.parameter_count))
+            if (floor := least_p_value(smaller, larger)) > test.p_value:
+                test, notes = test._replace(p_value=floor), [RAISED]
+            tests.append(test)
+    return TermTable(title, fit.formula, tests, False, notes + fit.cautions())

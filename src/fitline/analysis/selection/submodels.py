@@ -77,12 +77,12 @@ class Submodels:
         right = " + ".join([*self._origin, *compress(self.labels, mask), *self._always])
         return f"{self.fit.spec.formula.response.text} ~ {right or 1}"
 
-    def formula_on_same_rows(self, mask: Mask) -> str:
+    def formula_on_same_rows(self, mask: Mask, *, alone: bool = False) -> str:
         """As in R, a column that a formula subtracts still costs the rows in which it is missing."""
         formula = self.fit.spec.formula
         gaps = [name for name, count in self.fit.tally.missing.items() if count]
         staying = [node for term in compress(self._terms, mask) for node in as_written(term)]
-        if self._other_part:
+        if self._other_part and not alone:
             staying += [node for term in self._other_part.terms for node in term]
         used = set(column_names(formula.response, *formula.offsets, *staying))
         named = column_names(*formula.variables, *formula.removed)
@@ -93,6 +93,14 @@ class Submodels:
         if self._of_zeros:
             return replace(self.fit.recipe, options={**self.fit.options(), "zeros": right_side(formula)})
         return self.fit.recipe_for(formula)
+
+    def without_zeros(self) -> Likelihood:
+        """The model of the counts alone, on the same rows."""
+        text = self.formula_on_same_rows(np.ones(len(self.labels), bool), alone=True)
+        options = {name: value for name, value in self.fit.options().items() if name != "zeros"}
+        found = fitted(replace(self.fit.recipe, formula=text, options=options), self.fit.source)
+        assert isinstance(found, Likelihood)
+        return found
 
     def refitted(self, mask: Mask) -> Likelihood:
         if mask.all():

@@ -210,3 +210,16 @@ def test_the_anova_command_takes_extra_zeros(tmp_path, kind, expected):
     DATA.write_csv(path := tmp_path / "counts.csv")
     options = ["--family", NB, "--zeros", "~ soil", "--type", kind]
     assert expected in CliRunner().invoke(command, ["anova", str(path), "both ~ x", *options]).output
+
+
+def test_a_term_in_zeros_needs_evidence_of_extra_zeros():
+    y = np.random.default_rng(1).poisson(2, 60)
+    x = np.where(np.arange(60) == np.argmin(y), 3.0, np.linspace(-1, 1, 60))  # one zero lies apart, by chance
+    data = pl.DataFrame({"y": [*y, 9], "x": [*x, None]})
+    plain, small, large = (fl.glm("y ~ 1", data[:60], "poisson", zeros=zeros) for zeros in (None, "~ 1", "~ x"))
+    expected = special.chdtrc(2, 2 * (large.glance()["log_lik"][0] - plain.glance()["log_lik"][0]))
+    with_gap = fl.glm("y ~ 1", data, "poisson", zeros="~ x")
+    for result in (fl.anova(small, large), with_gap.drop1(), with_gap.anova()):
+        assert special.chdtrc(1, result.tidy()["statistic"][-1]) < expected
+        assert result.tidy()["p_value"][-1] == pytest.approx(expected, rel=1e-5)
+        assert "only if there are extra zeros" in words(result)
