@@ -44,8 +44,9 @@ def test_each_group_has_its_own_knots(air, term):
 def test_a_spline_is_the_remedy_for_a_curve_that_no_cubic_follows():
     rng = np.random.default_rng(0)
     x = rng.uniform(-1, 1, 300)
-    check = fl.lm("y ~ x", {"x": x, "y": np.sin(6 * x) + 0.2 * rng.normal(size=300)}).check()
-    assert "ns(x" in check["linearity"].remedies[0].code
+    data = {"x": x, "y": np.sin(6 * x) + 0.2 * rng.normal(size=300)}
+    assert "~ s(x" in fl.lm("y ~ x", data).check()["linearity"].remedies[0].code
+    assert "~ ns(x" in fl.rlm("y ~ x", data).check()["linearity"].remedies[0].code  # which has no additive form
 
 
 @pytest.mark.parametrize(

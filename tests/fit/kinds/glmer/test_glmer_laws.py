@@ -133,11 +133,6 @@ def test_refusals(formula, family, message):
         fl.glmer(formula, DATA, family)
 
 
-def test_glm_points_away_from_the_negative_binomial():
-    with pytest.raises(fl.FitlineError, match="quasipoisson"):
-        fl.glm("count ~ x", DATA, "negative_binomial")
-
-
 @pytest.mark.parametrize("theta", [0.2, 29.0, 31.0, 1e4, np.inf])
 def test_negative_binomial_likelihood(theta):
     counts, mean = np.array([0.0, 1, 2, 7, 300]), np.array([0.5, 3, 2, 5, 250])
