@@ -1,7 +1,5 @@
 """Any kind of model as a scikit-learn estimator. It needs the extra: `pip install 'fitline[sklearn]'`."""
 
-from __future__ import annotations
-
 import warnings
 from typing import Any, Self
 

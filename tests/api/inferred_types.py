@@ -14,7 +14,7 @@ class IndexedFrame:
 
     iloc: object
 
-    def head(self, n: int = 5) -> "IndexedFrame":
+    def head(self, n: int = 5) -> IndexedFrame:
         return self
 
 

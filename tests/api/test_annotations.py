@@ -46,4 +46,4 @@ def test_return_type_is_given_and_is_not_any(function):
     ],
 )
 def test_literals_list_what_is_accepted(option, accepted):
-    assert set(get_args(option)) == accepted
+    assert set(get_args(option.__value__)) == accepted

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal
 
 from fitline.analysis.check.finding import Remedy, Verdict
 from fitline.api.results import Result
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from fitline.analysis.plots.marks import Sheet
     from fitline.api.types import AxesLike
 
-Adjustment: TypeAlias = Literal["tukey", "holm", "bonferroni", "none"]
+type Adjustment = Literal["tukey", "holm", "bonferroni", "none"]
 
 
 def drawn(sheet: Sheet, ax: AxesLike | None) -> Figure:

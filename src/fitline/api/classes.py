@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import cache
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from fitline.api.additive import WithSmooths
 from fitline.api.group_predictions import WithGroupPredictions
@@ -146,7 +146,7 @@ class DemingFit(_Linear["deming.DemingFit", Frame]):
     """A Deming regression."""
 
 
-AnyFit: TypeAlias = (
+type AnyFit = (
     "Fit | GlmFit | MixedFit | GamFit | CurveFit | RobustFit | ShrunkFit | SerialFit | MajorAxisFit | DemingFit"
     " | TreeFit | ZeroInflatedFit"
 )

@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+import polars as pl
+
 from fitline.analysis.correlation import correlation_matrix, pair_test
 from fitline.api.answers import drawn
 from fitline.api.results import LabelledMatrix, Result
-from fitline.api.types import Data, Given
+from fitline.api.types import Data
 from fitline.backends.sources import source_of
 from fitline.errors import OptionError
 from fitline.inference.correlation import Method
@@ -23,7 +25,7 @@ if TYPE_CHECKING:
 DECIMALS = 4
 
 
-def cor(
+def cor[Given = pl.DataFrame](
     data: Data[Given], method: Method = "pearson", *, columns: Sequence[str] | None = None
 ) -> LabelledMatrix[Given]:
     """The correlations among `columns`, or all numeric ones, each on the rows where both are present.
@@ -37,7 +39,7 @@ def cor(
     return LabelledMatrix(document, found.names, found.values, source)
 
 
-def cor_test(
+def cor_test[Given = pl.DataFrame](
     x: Any,
     y: Any,
     data: Data[Given] | None = None,

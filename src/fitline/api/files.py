@@ -1,7 +1,5 @@
 """`read` and `describe`."""
 
-from __future__ import annotations
-
 import os
 import warnings
 from collections.abc import Sequence
@@ -10,7 +8,7 @@ from typing import IO, Any, Literal
 import polars as pl
 
 from fitline.api.results import Result
-from fitline.api.types import Data, Given
+from fitline.api.types import Data
 from fitline.backends.sources import source_of
 from fitline.data import describe as describing
 from fitline.data.account import LOWER_TABLE, SUMMARY
@@ -71,7 +69,7 @@ def read(
     return frame
 
 
-def describe(data: Data[Given]) -> Result[Given]:
+def describe[Given = pl.DataFrame](data: Data[Given]) -> Result[Given]:
     """Each column's type, range and gaps, and anything that would make a model refuse it."""
     source = source_of(data)
     found = describing.describe(source)

@@ -1,10 +1,10 @@
 """The functions that fit a model, or load one."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Mapping, Sequence
 from typing import Any, overload
+
+import polars as pl
 
 from fitline.analysis.fitting import fitted, sought_names
 from fitline.api.classes import (
@@ -23,14 +23,14 @@ from fitline.api.classes import (
     public,
 )
 from fitline.api.trees import TreeFit
-from fitline.api.types import AdditiveFamily, Data, Family, Given, Link, MixedFamily
+from fitline.api.types import AdditiveFamily, Data, Family, Link, MixedFamily
 from fitline.backends.sources import source_of
 from fitline.design.formula.terms import mentioned_names
 from fitline.fit.least_squares import fit_linear
 from fitline.fit.recipe import Recipe
 
 
-def lm(formula: str, data: Data[Given], weights: Any = None) -> Fit[Given]:
+def lm[Given = pl.DataFrame](formula: str, data: Data[Given], weights: Any = None) -> Fit[Given]:
     """Fit a linear model by least squares, as R's `lm` does.
 
     `data` is a pandas, polars, pyarrow or Dask table, a dict of columns, a path or a glob, or several tables or paths.
@@ -46,7 +46,7 @@ def _fitted(kind: str, formula: str, data: object, **options: Any) -> Any:
 
 
 @overload
-def glm(
+def glm[Given = pl.DataFrame](
     formula: str,
     data: Data[Given],
     family: Family | None = None,
@@ -57,7 +57,7 @@ def glm(
     zeros: None = None,
 ) -> GlmFit[Given]: ...
 @overload
-def glm(
+def glm[Given = pl.DataFrame](
     formula: str,
     data: Data[Given],
     family: Family | None = None,
@@ -67,7 +67,7 @@ def glm(
     firth: bool = False,
     zeros: str,
 ) -> ZeroInflatedFit[Given]: ...
-def glm(
+def glm[Given = pl.DataFrame](
     formula: str,
     data: Data[Given],
     family: Family | None = None,
@@ -76,7 +76,7 @@ def glm(
     *,
     firth: bool = False,
     zeros: str | None = None,
-) -> Any:
+) -> GlmFit[Given] | ZeroInflatedFit[Given]:
     """Fit a generalized linear model.
 
     `family` is "binomial", "quasibinomial", "poisson", "quasipoisson", "negative_binomial" or "gamma".
@@ -87,7 +87,9 @@ def glm(
     return public(_fitted("glm", formula, data, family=family, link=link, weights=weights, firth=firth, zeros=zeros))
 
 
-def lmer(formula: str, data: Data[Given], weights: Any = None, *, reml: bool = True) -> MixedFit[Given]:
+def lmer[Given = pl.DataFrame](
+    formula: str, data: Data[Given], weights: Any = None, *, reml: bool = True
+) -> MixedFit[Given]:
     """Fit a linear mixed model, such as `height ~ age + (age | tree)` or `yield ~ dose + (1 | block/plot)`.
 
     `reml=False` maximizes the full likelihood in place of the restricted one.
@@ -95,7 +97,7 @@ def lmer(formula: str, data: Data[Given], weights: Any = None, *, reml: bool = T
     return MixedFit(_fitted("lmer", formula, data, reml=reml, weights=weights))
 
 
-def glmer(
+def glmer[Given = pl.DataFrame](
     formula: str, data: Data[Given], family: MixedFamily | None = None, link: Link | None = None, weights: Any = None
 ) -> MixedFit[Given]:
     """Fit a generalized linear mixed model, such as `ticks ~ year + (1 | site/brood)`, by Laplace's approximation.
@@ -105,7 +107,7 @@ def glmer(
     return MixedFit(_fitted("glmer", formula, data, family=family, link=link, weights=weights))
 
 
-def gam(
+def gam[Given = pl.DataFrame](
     formula: str, data: Data[Given], family: AdditiveFamily = "gaussian", link: Link | None = None, weights: Any = None
 ) -> GamFit[Given]:
     """Fit an additive model, such as `ozone ~ s(temp) + s(wind)`, whose smoothness REML chooses.
@@ -117,7 +119,7 @@ def gam(
     return fit
 
 
-def nls(
+def nls[Given = pl.DataFrame](
     formula: str,
     data: Data[Given],
     start: Mapping[str, float] | None = None,
@@ -139,22 +141,26 @@ def nls(
     )
 
 
-def rlm(formula: str, data: Data[Given], weights: Any = None) -> RobustFit[Given]:
+def rlm[Given = pl.DataFrame](formula: str, data: Data[Given], weights: Any = None) -> RobustFit[Given]:
     """Fit a linear model by Huber's method, which gives outliers less weight."""
     return RobustFit(_fitted("rlm", formula, data, weights=weights))
 
 
-def ridge(formula: str, data: Data[Given], penalty: float | None = None, weights: Any = None) -> ShrunkFit[Given]:
+def ridge[Given = pl.DataFrame](
+    formula: str, data: Data[Given], penalty: float | None = None, weights: Any = None
+) -> ShrunkFit[Given]:
     """Fit a ridge regression on scaled predictors. Without a `penalty`, leave-one-out cross-validation chooses it."""
     return ShrunkFit(_fitted("ridge", formula, data, penalty=penalty, weights=weights))
 
 
-def pcr(formula: str, data: Data[Given], components: int | None = None, weights: Any = None) -> ShrunkFit[Given]:
+def pcr[Given = pl.DataFrame](
+    formula: str, data: Data[Given], components: int | None = None, weights: Any = None
+) -> ShrunkFit[Given]:
     """Regress on the first principal `components` of the scaled predictors; by default cross-validation counts them."""
     return ShrunkFit(_fitted("pcr", formula, data, components=components, weights=weights))
 
 
-def gls(
+def gls[Given = pl.DataFrame](
     formula: str,
     data: Data[Given],
     ar1: str | None = None,
@@ -170,17 +176,17 @@ def gls(
     return SerialFit(_fitted("gls", formula, data, ar1=ar1, groups=groups, variance=variance, reml=reml))
 
 
-def sma(formula: str, data: Data[Given], slope: float | None = None) -> MajorAxisFit[Given]:
+def sma[Given = pl.DataFrame](formula: str, data: Data[Given], slope: float | None = None) -> MajorAxisFit[Given]:
     """Fit the standardised major axis of `y ~ x`, as in allometry. The summary tests a given `slope`."""
     return MajorAxisFit(_fitted("sma", formula, data, slope=slope))
 
 
-def deming(formula: str, data: Data[Given], variance_ratio: float = 1.0) -> DemingFit[Given]:
+def deming[Given = pl.DataFrame](formula: str, data: Data[Given], variance_ratio: float = 1.0) -> DemingFit[Given]:
     """Fit a line to two measurements with error. `variance_ratio` is y's error variance over x's."""
     return DemingFit(_fitted("deming", formula, data, variance_ratio=variance_ratio))
 
 
-def tree(
+def tree[Given = pl.DataFrame](
     formula: str,
     data: Data[Given],
     cp: float | None = None,

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, cast, overload
 
+import polars as pl
+
 from fitline.api.model import Model
-from fitline.api.types import BackTransform, Data, Frame, Given, Interval
+from fitline.api.types import BackTransform, Data, Frame, Interval
 from fitline.errors import check_choice
 
 if TYPE_CHECKING:
@@ -26,7 +28,7 @@ class WithGroupPredictions(Model["Mixed", Frame]):
     ) -> Frame: ...
 
     @overload
-    def predict(
+    def predict[Given = pl.DataFrame](
         self,
         new: Data[Given],
         interval: Interval | None = None,
@@ -37,7 +39,7 @@ class WithGroupPredictions(Model["Mixed", Frame]):
         random: bool = True,
     ) -> Given: ...
 
-    def predict(
+    def predict[Given = pl.DataFrame](
         self,
         new: Data[Given] | None = None,
         interval: Interval | None = None,

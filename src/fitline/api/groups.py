@@ -6,10 +6,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, cast, overload
 
+import polars as pl
+
 from fitline.api.classes import Fit
 from fitline.api.model import new_rows
 from fitline.api.results import Result
-from fitline.api.types import Data, Frame, Given, Interval
+from fitline.api.types import Data, Frame, Interval
 from fitline.backends.sources import source_of
 from fitline.design.formula.terms import mentioned_names
 from fitline.errors import OptionError, counted, listing, nearest
@@ -91,11 +93,11 @@ class Fits(Mapping[Any, Fit[Frame]]):
     ) -> Frame: ...
 
     @overload
-    def predict(
+    def predict[Given = pl.DataFrame](
         self, new: Data[Given], interval: Interval | None = None, level: float = 0.95, *, weights: Any = None
     ) -> Given: ...
 
-    def predict(
+    def predict[Given = pl.DataFrame](
         self,
         new: Data[Given] | None = None,
         interval: Interval | None = None,
@@ -111,7 +113,9 @@ class Fits(Mapping[Any, Fit[Frame]]):
         return cast("Frame | Given", rows.frames.per_row(rows.columns()))
 
 
-def lm_by(formula: str, data: Data[Given], by: str | Sequence[str], weights: Any = None) -> Fits[Given]:
+def lm_by[Given = pl.DataFrame](
+    formula: str, data: Data[Given], by: str | Sequence[str], weights: Any = None
+) -> Fits[Given]:
     """Fit the formula to each group of rows. A group that cannot be fitted gets missing values and a reason."""
     from fitline.fit.kinds.lm_by.fit import fit_grouped
 

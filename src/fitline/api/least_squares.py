@@ -1,7 +1,5 @@
 """The methods that need exact least squares."""
 
-from __future__ import annotations
-
 import os
 from functools import partial
 from typing import Literal, cast

@@ -11,7 +11,7 @@ import numpy as np
 
 from fitline.api.answers import drawn
 from fitline.api.results import Result
-from fitline.api.types import BackTransform, Data, DiagnosticPlot, Frame, Given, Interval
+from fitline.api.types import BackTransform, Data, DiagnosticPlot, Frame, Interval
 from fitline.api.validation import Validation
 from fitline.backends.sources import source_of
 from fitline.data.output import Columns, Frames
@@ -102,9 +102,9 @@ class Model(Generic[Inner, Frame]):
     def augment(self, new: dict[str, Any] | None = None) -> Frame: ...
 
     @overload
-    def augment(self, new: Data[Given]) -> Given: ...
+    def augment[Given = pl.DataFrame](self, new: Data[Given]) -> Given: ...
 
-    def augment(self, new: Data[Given] | None = None) -> Frame | Given:
+    def augment[Given = pl.DataFrame](self, new: Data[Given] | None = None) -> Frame | Given:
         """The data with `.fitted .resid` and, where they apply, `.hat .sigma .cooksd .std_resid` or `.weight`.
 
         `new` rows get `.fitted`, and `.resid` if they have the response. Both are on the scale of the formula.
@@ -139,9 +139,13 @@ class Model(Generic[Inner, Frame]):
     def score(self, new: dict[str, Any], *, back_transform: BackTransform = "median") -> Validation[Frame]: ...
 
     @overload
-    def score(self, new: Data[Given], *, back_transform: BackTransform = "median") -> Validation[Given]: ...
+    def score[Given = pl.DataFrame](
+        self, new: Data[Given], *, back_transform: BackTransform = "median"
+    ) -> Validation[Given]: ...
 
-    def score(self, new: Data[Given], *, back_transform: BackTransform = "median") -> Validation[Any]:
+    def score[Given = pl.DataFrame](
+        self, new: Data[Given], *, back_transform: BackTransform = "median"
+    ) -> Validation[Any]:
         """The errors, observed minus predicted, in `new` rows that have the response: `rmse mae bias r_squared`.
 
         They are on the response's own scale: a log or root is undone as `predict` undoes it, and a binomial response
@@ -164,7 +168,7 @@ class Model(Generic[Inner, Frame]):
     ) -> Frame: ...
 
     @overload
-    def predict(
+    def predict[Given = pl.DataFrame](
         self,
         new: Data[Given],
         interval: Interval | None = None,
@@ -174,7 +178,7 @@ class Model(Generic[Inner, Frame]):
         back_transform: BackTransform | None = None,
     ) -> Given: ...
 
-    def predict(
+    def predict[Given = pl.DataFrame](
         self,
         new: Data[Given] | None = None,
         interval: Interval | None = None,

@@ -1,7 +1,5 @@
 """The method that puts other standard errors in place of a model's own."""
 
-from __future__ import annotations
-
 from typing import Any, Self, TypeVar, cast
 
 from fitline.api.model import Model

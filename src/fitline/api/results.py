@@ -1,7 +1,5 @@
 """Results as values: each prints well, gives its numbers as a frame, and can be written for a paper."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Sequence
 from typing import Any, Generic, cast, overload

@@ -1,7 +1,5 @@
 """The functions that take several fits."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any

@@ -4,25 +4,18 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from typing import IO, TYPE_CHECKING, Any, Literal, Protocol, TypeAlias
+from typing import IO, TYPE_CHECKING, Any, Literal, Protocol, TypeVar
 
 import polars as pl
 
 if TYPE_CHECKING:
     import numpy as np
     from matplotlib.axes import Axes
-    from typing_extensions import TypeVar  # that of Python 3.11 has no defaults
 
-    # A bare `Fit` in an annotation stands for a fit of either library.
-    Frame = TypeVar("Frame", covariant=True, default=Any)
-    # Only pandas and Dask data bind this, so everything else gives polars.
-    Given = TypeVar("Given", default=pl.DataFrame)
-    AxesLike: TypeAlias = Axes | Sequence[Axes] | np.ndarray
-else:
-    from typing import TypeVar
+    type AxesLike = Axes | Sequence[Axes] | np.ndarray
 
-    Frame = TypeVar("Frame", covariant=True)
-    Given = TypeVar("Given")
+# A bare `Fit` in an annotation stands for a fit of either library.
+Frame = TypeVar("Frame", covariant=True, default=Any)
 
 
 class PandasLike(Protocol[Frame]):
@@ -39,8 +32,9 @@ class ArrowLike(Protocol):
     def num_rows(self) -> int: ...
 
 
-GivesPolars: TypeAlias = pl.DataFrame | pl.LazyFrame | ArrowLike | Mapping[str, Any] | str | os.PathLike[str] | IO[Any]
-Data: TypeAlias = (
+type GivesPolars = pl.DataFrame | pl.LazyFrame | ArrowLike | Mapping[str, Any] | str | os.PathLike[str] | IO[Any]
+# Only pandas and Dask data bind `Given`, so a function gives polars for everything else.
+type Data[Given] = (
     PandasLike[Given]
     | Sequence[PandasLike[Given]]
     | Iterator[PandasLike[Given]]
@@ -49,15 +43,15 @@ Data: TypeAlias = (
     | Iterator[GivesPolars]
 )
 
-Family: TypeAlias = Literal["binomial", "quasibinomial", "poisson", "quasipoisson", "negative_binomial", "gamma"]
-AdditiveFamily: TypeAlias = Literal["gaussian", "binomial", "poisson", "negative_binomial", "gamma"]
-MixedFamily: TypeAlias = Literal["binomial", "poisson", "negative_binomial", "gamma"]
-Link: TypeAlias = Literal["logit", "probit", "cloglog", "log", "identity", "sqrt", "inverse"]
-ErrorKind: TypeAlias = Literal["classical", "HC0", "HC1", "HC2", "HC3", "HAC", "cluster", "CR1", "bootstrap"]
-Interval: TypeAlias = Literal["confidence", "prediction"]
-IntervalMethod: TypeAlias = Literal["wald", "profile"]
-BackTransform: TypeAlias = Literal["median", "mean"]
-DiagnosticPlot: TypeAlias = Literal[
+type Family = Literal["binomial", "quasibinomial", "poisson", "quasipoisson", "negative_binomial", "gamma"]
+type AdditiveFamily = Literal["gaussian", "binomial", "poisson", "negative_binomial", "gamma"]
+type MixedFamily = Literal["binomial", "poisson", "negative_binomial", "gamma"]
+type Link = Literal["logit", "probit", "cloglog", "log", "identity", "sqrt", "inverse"]
+type ErrorKind = Literal["classical", "HC0", "HC1", "HC2", "HC3", "HAC", "cluster", "CR1", "bootstrap"]
+type Interval = Literal["confidence", "prediction"]
+type IntervalMethod = Literal["wald", "profile"]
+type BackTransform = Literal["median", "mean"]
+type DiagnosticPlot = Literal[
     "residuals",
     "standardized",
     "scale_location",

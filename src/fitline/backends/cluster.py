@@ -1,7 +1,5 @@
 """A Dask frame as a source: each partition becomes a state on its worker, and the states merge in a tree."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from collections.abc import Callable, Collection
 from dataclasses import replace
@@ -15,7 +13,7 @@ from fitline.data.files.source import FileSource
 from fitline.data.sources.agreement import KindChanged, PartedSource, naming
 from fitline.data.sources.checksum import Watch
 from fitline.data.sources.frames import as_source
-from fitline.data.sources.source import Source, State
+from fitline.data.sources.source import Source
 from fitline.data.sources.stored import StoredChunk
 from fitline.data.sources.views import Absent
 from fitline.errors import DataError, FitlineError
@@ -45,12 +43,14 @@ class Distributed(PartedSource):
     def _count(self, request: Request) -> list[int]:
         """The rows in each partition."""
 
-    def fold(self, request: Request, step: Callable[[Chunk], State], merge: Callable[[State, State], State]) -> State:
+    def fold[State](
+        self, request: Request, step: Callable[[Chunk], State], merge: Callable[[State, State], State]
+    ) -> State:
         if self._sizes is None:
             self._sizes = self._count(request)
         return self._watch.fold(super().fold, request, step, merge)
 
-    def fold_anywhere(
+    def fold_anywhere[State](
         self, request: Request, step: Callable[[Chunk], State], merge: Callable[[State, State], State]
     ) -> State:
         if self._sizes is None:
@@ -62,7 +62,7 @@ class Distributed(PartedSource):
                 pass  # only now is it worth a pass to count the rows, so that the message names the right one
         return self.fold(request, step, merge)
 
-    def _on_first(self, request: Request, step: Callable[[StoredChunk], State]) -> State:
+    def _on_first[State](self, request: Request, step: Callable[[StoredChunk], State]) -> State:
         import dask
 
         found: State = _result(
@@ -130,7 +130,7 @@ def _opened(piece: Any) -> Source:
     return source
 
 
-def _on_first_chunk(piece: Any, request: Request, step: Callable[[StoredChunk], State]) -> State:
+def _on_first_chunk[State](piece: Any, request: Request, step: Callable[[StoredChunk], State]) -> State:
     return step(next(_opened(piece).stored(request, ())))
 
 

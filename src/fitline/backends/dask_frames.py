@@ -1,7 +1,5 @@
 """A Dask frame as a source, with the same rows in the same partitions on every pass."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 from functools import cached_property
@@ -12,7 +10,6 @@ from fitline.backends.cluster import Distributed
 from fitline.data.columns import Request
 from fitline.data.output import Frames
 from fitline.data.sources.frames import as_source
-from fitline.data.sources.source import State
 from fitline.data.sources.stored import StoredChunk
 
 # Steps that order rows as they arrive, or cut partitions by the bytes of the selected columns.
@@ -41,7 +38,7 @@ class DaskSource(Distributed):
     def _index(self) -> Any:
         return _gathered([part.iloc[:, :0] for part in self._partitions({})]).index
 
-    def _on_first(self, request: Request, step: Callable[[StoredChunk], State]) -> State:
+    def _on_first[State](self, request: Request, step: Callable[[StoredChunk], State]) -> State:
         """Only text needs a look at the rows: it may hold numbers."""
         self.require(request)
         if any(self._frame.dtypes[self._keys[name]].kind in "OU" for name in request):

@@ -1,7 +1,5 @@
 """A polars LazyFrame as a source. A query that may not give the same rows twice is run once, and its result kept."""
 
-from __future__ import annotations
-
 import io
 import re
 import tempfile

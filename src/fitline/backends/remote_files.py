@@ -1,7 +1,5 @@
 """Files that the workers of a Dask cluster read themselves, under the same rules as anywhere else."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any

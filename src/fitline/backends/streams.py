@@ -1,7 +1,5 @@
 """Tables that come in pieces: several files, or frames from any iterable."""
 
-from __future__ import annotations
-
 import io
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
@@ -27,7 +25,7 @@ from fitline.data.sources.agreement import Agreed, PartedSource, is_empty, namin
 from fitline.data.sources.checksum import Watch
 from fitline.data.sources.frames import as_source, is_file
 from fitline.data.sources.shown import shown_tables
-from fitline.data.sources.source import Source, State
+from fitline.data.sources.source import Source
 from fitline.data.sources.stored import StoredChunk
 from fitline.data.sources.views import Absent
 from fitline.errors import DataError, quoted
@@ -50,7 +48,9 @@ class Stream(PartedSource):
     def require(self, names: Iterable[str]) -> None:
         """Each piece answers for its own columns."""
 
-    def fold(self, request: Request, step: Callable[[Chunk], State], merge: Callable[[State, State], State]) -> State:
+    def fold[State](
+        self, request: Request, step: Callable[[Chunk], State], merge: Callable[[State, State], State]
+    ) -> State:
         if self._watch is None:
             return super().fold(request, step, merge)
         return self._watch.fold(super().fold, request, step, merge)
@@ -67,7 +67,7 @@ class Stream(PartedSource):
     def stored(self, request: Request | None, as_text: Collection[str]) -> Iterator[StoredChunk]:
         return (stored for _, _, stored in self._numbered(self._pieces(request or ()), request, as_text))
 
-    def _fold_stored(
+    def _fold_stored[State](
         self,
         request: Request | None,
         as_text: Collection[str],
@@ -149,7 +149,9 @@ class Once(Stream):
         super().__init__(self._taken, first, streamed=True)
         self._evidence: dict[tuple[str, Role], Evidence] = {}
 
-    def fold(self, request: Request, step: Callable[[Chunk], State], merge: Callable[[State, State], State]) -> State:
+    def fold[State](
+        self, request: Request, step: Callable[[Chunk], State], merge: Callable[[State, State], State]
+    ) -> State:
         agreed = self._agreement(request)
 
         def read(stored: StoredChunk) -> State:

@@ -1,7 +1,5 @@
 """The options that say which model to fit, shared by every command that fits one."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass

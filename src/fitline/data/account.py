@@ -1,7 +1,5 @@
 """What was read, and which lines of a file were not observations."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field

@@ -3,15 +3,11 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
-from typing import TypeVar
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 IN_FLIGHT = 3  # enough to keep the parser's threads busy; each holds a block in memory
 
 
-def ahead(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+def ahead[Item, Result](work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """`map`, in order, with a few items at a time on threads."""
     rest = iter(items)
     first = deque(islice(rest, 2))

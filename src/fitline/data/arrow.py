@@ -10,7 +10,7 @@ def pandas_categoricals(metadata: Mapping[bytes, bytes] | None) -> set[str]:
     try:
         columns = json.loads((metadata or {})[b"pandas"])["columns"]
         return {column["field_name"] for column in columns if column["pandas_type"] == "categorical"}
-    except (LookupError, TypeError, ValueError):
+    except LookupError, TypeError, ValueError:
         return set()
 
 

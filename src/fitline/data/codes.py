@@ -1,7 +1,5 @@
 """Levels are matched by name, so a code that has its label in only some files would count as two."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

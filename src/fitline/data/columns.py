@@ -1,11 +1,9 @@
 """The two kinds of column that models see, whatever library or file they came from."""
 
-from __future__ import annotations
-
 import datetime as dt
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, Protocol, TypeAlias
+from typing import Any, Literal, Protocol
 
 import numpy as np
 import polars as pl
@@ -15,13 +13,13 @@ from fitline.arrays import Indices
 from fitline.data.forks import require_threads
 from fitline.data.value_labels import ValueLabels
 
-NumberKind: TypeAlias = Literal["number", "float32", "logical", "date", "instant", "duration", "time", "labelled"]
-Kind: TypeAlias = NumberKind | Literal["text", "coded"]  # "coded" labels were numbers, dates or Booleans
+type NumberKind = Literal["number", "float32", "logical", "date", "instant", "duration", "time", "labelled"]
+type Kind = NumberKind | Literal["text", "coded"]  # "coded" labels were numbers, dates or Booleans
 
 # How a column is wanted: as what it holds; as a factor's labels; as labels with text kept as text, even where it
 # looks like numbers; only for which rows are missing; to be shown, typed where that loses nothing; or as it is stored.
-Role: TypeAlias = Literal["value", "labels", "text", "presence", "shown", "verbatim"]
-Request: TypeAlias = Mapping[str, Role]
+type Role = Literal["value", "labels", "text", "presence", "shown", "verbatim"]
+type Request = Mapping[str, Role]
 
 HOLDS: dict[Kind, str] = {
     "number": "numbers",
@@ -106,7 +104,7 @@ class Labels:
         return cls(codes, _as_levels(levels, numbers.kind), kind="coded")
 
 
-Column: TypeAlias = Numbers | Labels
+type Column = Numbers | Labels
 
 
 def _as_levels(values: NDArray[Any], kind: NumberKind) -> NDArray[Any]:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -14,8 +14,8 @@ from fitline.data.columns import DATED, MICROSECONDS_A_DAY, Chunk, Column, Label
 from fitline.data.forks import require_threads
 from fitline.data.levels import level_name
 
-Values: TypeAlias = NDArray[Any] | Sequence[Any] | pl.Series  # missing values are NaN in arrays and None in lists
-Columns: TypeAlias = Mapping[str, Values]
+type Values = NDArray[Any] | Sequence[Any] | pl.Series  # missing values are NaN in arrays and None in lists
+type Columns = Mapping[str, Values]
 SHORT = 2000
 
 
@@ -45,7 +45,7 @@ class Frames:
         require_threads()
         return frame.with_columns(self.table(columns).get_columns())
 
-    def taking(self, positions: Indices) -> "Frames":
+    def taking(self, positions: Indices) -> Frames:
         """The frames for some of the rows."""
         return Frames(self.pandas, None if self.index is None else self.index[positions])
 

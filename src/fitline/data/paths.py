@@ -4,7 +4,7 @@ import os
 import zlib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, TypeAlias
+from typing import IO
 
 BLOCK_BYTES = 1 << 20
 
@@ -24,7 +24,7 @@ class Unnamed:
     checksum: int
 
 
-Input: TypeAlias = Path | Unnamed
+type Input = Path | Unnamed
 
 
 def is_input(path: Path, one: Input) -> bool:

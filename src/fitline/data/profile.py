@@ -1,7 +1,5 @@
 """Each column's type, range and gaps."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """The labels that SPSS, Stata and SAS give to a variable's codes."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

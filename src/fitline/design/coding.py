@@ -1,7 +1,5 @@
 """Which columns each term has: R's choice of dummy columns, their order and their names."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product

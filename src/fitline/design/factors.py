@@ -1,7 +1,5 @@
 """The levels that a formula's factors have in some rows, in a form that merges."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce

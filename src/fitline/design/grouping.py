@@ -1,7 +1,5 @@
 """Rows grouped by the values of some columns, in a form that merges across chunks."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property

@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from operator import add
-from typing import TypeVar
 
 import numpy as np
 
@@ -24,8 +23,6 @@ from fitline.design.scope import Scope
 from fitline.design.spec import DesignSpec
 from fitline.errors import DataError, FormulaError, listing, quoted
 from fitline.linalg import threads
-
-State = TypeVar("State")
 
 SCRATCH_COLUMNS = 16
 
@@ -103,7 +100,7 @@ def _plan(
     return Plan(formula, reader, factors, stages, smooths, spec)
 
 
-def _over_windows(
+def _over_windows[State](
     reader: Reader, chunk: Chunk, step: Callable[[slice], State], merge: Callable[[State, State], State]
 ) -> State:
     return threads.fold(step, merge, threads.windows(0, chunk.rows, len(reader.numeric) + SCRATCH_COLUMNS))
@@ -155,7 +152,7 @@ def _learn_smooths(plan: Plan, source: Source, learnt: Learnt) -> dict[str, Lear
     """One pass over the fitted rows places the knots, and another centres the columns."""
     reader, smooths = plan.reader, plan.smooths
 
-    def over_rows(
+    def over_rows[State](
         step: Callable[[Smooth, Matrix], State], merge: Callable[[State, State], State]
     ) -> tuple[Tally, list[State]]:
         def of_window(chunk: Chunk, window: slice) -> tuple[Tally, list[State]]:
@@ -163,7 +160,7 @@ def _learn_smooths(plan: Plan, source: Source, learnt: Learnt) -> dict[str, Lear
             return rows.tally, [step(one, np.vstack(list(map(rows.scope.finite, one.operands)))) for one in smooths]
 
         def both(first: tuple[Tally, list[State]], second: tuple[Tally, list[State]]) -> tuple[Tally, list[State]]:
-            return first[0].merge(second[0]), list(map(merge, first[1], second[1]))
+            return first[0].merge(second[0]), list(map(merge, first[1], second[1], strict=True))
 
         return source.fold_anywhere(
             reader.request, lambda chunk: _over_windows(reader, chunk, partial(of_window, chunk), both), both
@@ -197,7 +194,7 @@ def levels_in(plan: Plan, learnt: Learnt, chunk: Chunk) -> tuple[Tally, list[Lev
 def merge_levels(
     first: tuple[Tally, list[LevelSet]], second: tuple[Tally, list[LevelSet]]
 ) -> tuple[Tally, list[LevelSet]]:
-    return first[0].merge(second[0]), list(map(LevelSet.merge, first[1], second[1]))
+    return first[0].merge(second[0]), list(map(LevelSet.merge, first[1], second[1], strict=True))
 
 
 def settled_levels(plan: Plan, source: Source, factors: Sequence[LevelSet]) -> dict[str, list[str]]:

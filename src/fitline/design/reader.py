@@ -1,7 +1,5 @@
 """From a window of a chunk to its usable rows, with an account of the others."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Expressions evaluated on a block of rows, always in float64."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any

@@ -1,7 +1,5 @@
 """The frozen recipe from rows to their model matrix."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any

@@ -1,7 +1,5 @@
 """A transformed response, taken apart so that values can be brought back to the scale of the data."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache

@@ -1,7 +1,5 @@
 """The account of every row: what was read, what was left out, and what looks wrong."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,5 @@
 """What a model may be able to do. Shared code asks for these, and never for a kind."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

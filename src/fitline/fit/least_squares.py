@@ -1,7 +1,5 @@
 """The least-squares fit of a design, which is `lm` and is where most other kinds start."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, cast

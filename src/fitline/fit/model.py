@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from operator import add
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,7 +35,6 @@ if TYPE_CHECKING:
     from fitline.fit.capabilities import Linearisation
     from fitline.fit.least_squares import LeastSquares
 
-Folded = TypeVar("Folded")
 
 RESIDUAL_DEGREE = 12  # its 13 points average any smooth function of the residuals to about 1e-12
 
@@ -267,12 +266,14 @@ class Model(ABC):
         """The same estimates on such a sample."""
         return self.on(Subset(self.source, self.sampled_positions(count)))
 
-    def fold(self, step: Callable[[Rows], Folded], merge: Callable[[Folded, Folded], Folded], extra: int = 0) -> Folded:
+    def fold[Folded](
+        self, step: Callable[[Rows], Folded], merge: Callable[[Folded, Folded], Folded], extra: int = 0
+    ) -> Folded:
         """A further pass over the fitted rows, for a step that makes about `extra` columns of its own."""
         of_chunk = partial(blocks.fold_rows, self.spec, step, merge, extra)
         return self.verified().source.fold(self.spec.reader.request, of_chunk, merge)
 
-    def fold_with(
+    def fold_with[Folded](
         self,
         also: Request,
         step_for: Callable[[Chunk], Callable[[Rows], Folded]],

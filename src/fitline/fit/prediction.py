@@ -1,7 +1,5 @@
 """Predictions for new rows."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """How a model is asked for, so that it can be fitted again or written as a line of code."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field

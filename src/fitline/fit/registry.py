@@ -1,19 +1,16 @@
 """The kinds of model, by the names of their functions."""
 
 from importlib import import_module
-from typing import TypeVar
 
 from fitline.errors import check_choice
 from fitline.fit.model import Model
-
-Kind = TypeVar("Kind", bound=type[Model])
 
 # Each is a module of `fit.kinds`.
 BUILT_IN = ("lm", "glm", "nls", "rlm", "ridge", "pcr", "gls", "sma", "deming", "lmer", "glmer", "gam", "tree")
 _registered: dict[str, type[Model]] = {}
 
 
-def register(kind: Kind) -> Kind:
+def register[Kind: type[Model]](kind: Kind) -> Kind:
     """Lets recipes, the command line and `load` find a kind by its name."""
     _registered[kind.kind] = kind
     return kind

@@ -1,7 +1,5 @@
 """The residuals of some fitted rows, on each of the scales that checks and plots use."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The mean of a response that was fitted on a transformed scale (Duan 1983)."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """A fit seen as the least-squares problem that checks and plots examine."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import Any, Self
 

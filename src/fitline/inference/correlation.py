@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cache
 from math import factorial
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 from numpy.polynomial.polynomial import polyval
@@ -12,7 +12,7 @@ from scipy import special
 from fitline.arrays import Matrix, Vector
 from fitline.inference.estimates import Alternative, t_interval, t_p_value
 
-Method: TypeAlias = Literal["pearson", "spearman", "kendall"]
+type Method = Literal["pearson", "spearman", "kendall"]
 METHODS = ("pearson", "spearman", "kendall")
 
 SPEARMAN_EXACT_ROWS = 9

@@ -1,7 +1,7 @@
 """Estimates with standard errors, and the t tests and intervals that follow from them."""
 
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import numpy as np
 from scipy import special
@@ -9,7 +9,7 @@ from scipy import special
 from fitline.arrays import Vector
 from fitline.errors import check_choice, check_level
 
-Alternative: TypeAlias = Literal["two-sided", "less", "greater"]
+type Alternative = Literal["two-sided", "less", "greater"]
 
 
 def checked_alternative(alternative: Any) -> Alternative:

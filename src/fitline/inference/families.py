@@ -1,7 +1,5 @@
 """How a response scatters about its mean (McCullagh and Nelder 1989)."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -4,8 +4,6 @@ The covariance of q combinations is matched to a Wishart law by its mean and its
 2018). For one combination this is Satterthwaite's approximation.
 """
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """What each row does to a least-squares fit, in closed form (Belsley, Kuh and Welsch 1980)."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 

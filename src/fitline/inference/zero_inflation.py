@@ -1,7 +1,5 @@
 """Counts of which some are zero whatever their mean (Lambert 1992)."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Many small least-squares problems, solved at once. The last axis of every array runs over them."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import reduce
 from operator import add

@@ -1,7 +1,5 @@
 """Some rows of a matrix whose columns are dense or, for large factors, indicators held as codes."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from itertools import combinations, combinations_with_replacement
 

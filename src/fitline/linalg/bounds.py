@@ -1,7 +1,5 @@
 """The lowest and the highest value that each of some parameters may take."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import numpy as np

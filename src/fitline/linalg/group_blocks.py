@@ -4,11 +4,9 @@ The largest factor, and those that it is nested in, are eliminated level by leve
 crossed remainder. That alone is dense. Blocks have a last axis over levels or pairs.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.linalg import lapack
@@ -17,9 +15,9 @@ from fitline.arrays import Indices, Matrix, Vector
 from fitline.errors import ModelError
 from fitline.linalg.neighbours import Listed, Neighbours, dense_part, edges_from, in_dense_part
 
-Pair: TypeAlias = tuple[int, int]  # two factors, the earlier first; a factor with itself stands for its own blocks
-Blocks: TypeAlias = Mapping[Pair, Matrix]
-Meetings: TypeAlias = Mapping[Pair, tuple[Indices, Indices]]
+type Pair = tuple[int, int]  # two factors, the earlier first; a factor with itself stands for its own blocks
+type Blocks = Mapping[Pair, Matrix]
+type Meetings = Mapping[Pair, tuple[Indices, Indices]]
 
 MOST_DENSE = 20_000  # columns; their matrix takes 3.2 GB, and a search holds up to three
 

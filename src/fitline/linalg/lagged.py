@@ -1,7 +1,5 @@
 """Products of rows with the rows that follow them, in a form that merges across blocks."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

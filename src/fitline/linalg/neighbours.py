@@ -5,8 +5,6 @@ edges have a row for each of the level's own columns. `values` holds a matrix's 
 whose lower triangle is in use.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Protocol

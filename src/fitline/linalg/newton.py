@@ -1,13 +1,13 @@
 """The minimum of a smooth criterion with a known gradient, verified by its curvature."""
 
 from collections.abc import Callable
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
 from fitline.arrays import Matrix, Vector
 
-Criterion: TypeAlias = Callable[[Vector], tuple[float, Vector]]  # its value and gradient; not finite where undefined
+type Criterion = Callable[[Vector], tuple[float, Vector]]  # its value and gradient; not finite where undefined
 
 MOST_STEPS = 300
 SETTLED = 1e-9  # a smaller gain in a deviance moves an estimate by under 0.0001 standard errors

@@ -1,7 +1,5 @@
 """Coefficients, rank and the geometry of a least-squares fit, read from its triangle."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
 

@@ -6,11 +6,9 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache, reduce
 from itertools import pairwise
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
-
-State = TypeVar("State")
 
 BLOCK_CELLS = 1_400_000  # 11 MB: within the last-level cache, yet enough work to hide Python's cost for each call
 BLOCK_ROWS = (1 << 10, 1 << 18)
@@ -34,7 +32,9 @@ def windows(start: int, stop: int, width: int, least: int = 0) -> list[slice]:
     return [slice(*ends) for ends in pairwise(start + (stop - start) * k // count for k in range(count + 1))]
 
 
-def fold(step: Callable[[slice], State], merge: Callable[[State, State], State], items: Sequence[slice]) -> State:
+def fold[State](
+    step: Callable[[slice], State], merge: Callable[[State, State], State], items: Sequence[slice]
+) -> State:
     """Merge the steps' results in the order of `items`. If steps fail, the first one's error is raised."""
 
     def run(lane: Sequence[slice]) -> State:

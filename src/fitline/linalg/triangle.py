@@ -4,12 +4,9 @@ Cross products lose digits in each column that the earlier ones nearly explain. 
 estimated remainder, computed from the rows, and the products of that are taken in a further pass.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import TypeAlias
 
 import numpy as np
 
@@ -21,7 +18,7 @@ from fitline.linalg.elimination import eliminate
 from fitline.linalg.refinement import projections, refine
 
 # Sums a step over fresh blocks of all the rows. The number says how many further dense columns the step makes.
-Sweep: TypeAlias = Callable[[Callable[[Block], Matrix], int], Matrix]
+type Sweep = Callable[[Callable[[Block], Matrix], int], Matrix]
 
 SMALL_CELLS = 50_000  # a problem this small can afford every digit
 SMALL_LOSS = 1e3  # keeps 13 digits

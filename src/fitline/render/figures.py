@@ -1,7 +1,5 @@
 """Panels of marks as matplotlib figures, with no state in pyplot."""
 
-from __future__ import annotations
-
 import io
 import math
 import textwrap

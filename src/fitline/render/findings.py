@@ -38,7 +38,8 @@ def check(value: Check) -> Document:
 
 
 def sensitivity(value: Sensitivity) -> Document:
-    document, count = Document(), len(value.columns["term"]) // len(value.conclusions)
+    document: Document = []
+    count = len(value.columns["term"]) // len(value.conclusions)
     for at, (term, sentence) in enumerate(value.conclusions.items()):
         estimates = () if term in value.curves else ("estimate", "conf_low", "conf_high")
         names = ("method", *estimates, "p_value")

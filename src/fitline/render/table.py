@@ -5,7 +5,6 @@ import textwrap
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TypeAlias
 
 WIDTH = 80
 
@@ -38,7 +37,7 @@ class Confidential(str):
     shared: str
 
 
-Document: TypeAlias = list[str | Table | Prose]
+type Document = list[str | Table | Prose]
 
 
 def notes(texts: Sequence[str]) -> Document:

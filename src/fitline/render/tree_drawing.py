@@ -1,7 +1,5 @@
 """A tree as a figure. It grows to the right, so that each leaf and each condition has a line of its own."""
 
-from __future__ import annotations
-
 import textwrap
 from dataclasses import dataclass
 from typing import Any, cast

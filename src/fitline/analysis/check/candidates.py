@@ -1,7 +1,5 @@
 """The remedies that are worth trying for a concern, simplest first."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations

@@ -1,7 +1,5 @@
 """Linearity: whether the residuals bend along a predictor or the fitted values, or miss a forced origin."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 

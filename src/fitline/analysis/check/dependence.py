@@ -1,7 +1,5 @@
 """Independence: whether residuals resemble their neighbours in time, or the others in their group."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 

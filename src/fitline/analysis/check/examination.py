@@ -1,7 +1,5 @@
 """The residuals, judged for each fault with the others taken out, so that one cause is named once."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

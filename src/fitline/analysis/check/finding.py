@@ -1,16 +1,14 @@
 """What a check says of one assumption, and what it offers for a concern."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import numpy as np
 
 from fitline.errors import listing
 
-Verdict: TypeAlias = Literal["ok", "concern", "not_checked"]
+type Verdict = Literal["ok", "concern", "not_checked"]
 
 ASSUMPTIONS = ("linearity", "constant_variance", "normality", "independence", "outliers", "influence", "collinearity")
 OF_MIXED_MODELS = ("zeros", "random_slopes", "random_effects", "influential_groups")

@@ -1,7 +1,5 @@
 """Pattern that a spline or smooth has left in the residuals, sought with finer bases of the same variables."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from math import ceil, prod

@@ -1,7 +1,5 @@
 """Residuals as they would be with some rows left out, or with further terms, without another fit."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
 

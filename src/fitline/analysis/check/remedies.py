@@ -1,7 +1,5 @@
 """The whole check: findings, and for each concern the remedies that were fitted and checked again."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any

@@ -1,7 +1,5 @@
 """The remedies that change a model's smooths, or give it some."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import combinations

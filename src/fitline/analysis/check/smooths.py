@@ -1,7 +1,5 @@
 """What only an additive model assumes: that each k is large enough, and that its terms can be told apart."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """Constant variance: whether the size of the residuals changes with the fitted values, a predictor or a group."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 

@@ -1,7 +1,5 @@
 """Normality, outliers and influence: the shape of the residuals, and the rows that stand out."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from fitline.analysis.check.finding import FEW_ROWS, LEVEL, Finding, caveat, named_rows

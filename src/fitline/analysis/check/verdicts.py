@@ -1,7 +1,5 @@
 """All findings on one fit, in the light of what its kind and its standard errors assume."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from fitline.analysis.check.dependence import SERIAL_TEST, Dependence

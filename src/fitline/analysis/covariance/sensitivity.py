@@ -1,7 +1,5 @@
 """Whether a conclusion survives other reasonable ways to estimate it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any

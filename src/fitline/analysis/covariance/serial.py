@@ -1,7 +1,7 @@
 """Standard errors for rows that follow each other in time (HAC)."""
 
 from collections.abc import Callable
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,8 +12,6 @@ from fitline.fit.capabilities import Linearisation
 from fitline.fit.passes.keys import in_order
 from fitline.inference.freedom import Wishart
 from fitline.linalg.lagged import Lagged
-
-Folded = TypeVar("Folded")
 
 MOST_LAGS = 2000
 MOST_COSINES = 200
@@ -41,7 +39,7 @@ class _Series(NamedTuple):
     lagged: Lagged  # of the basis and the residuals
     runs: list[tuple[Indices, Indices, Matrix, Matrix]]  # their numbers and lengths, and their summed and last scores
 
-    def merge(self, later: "_Series") -> "_Series":
+    def merge(self, later: _Series) -> _Series:
         return _Series(self.lagged.merge(later.lagged), self.runs + later.runs)
 
 
@@ -85,7 +83,7 @@ def _squared_residuals(fit: Linearisation) -> float:
     return dispersion.pearson if dispersion else fit.sigma**2 * fit.df_residual
 
 
-def _in_time(
+def _in_time[Folded](
     fit: Linearisation,
     order: str | None,
     step: Callable[[Matrix, Indices], Folded],

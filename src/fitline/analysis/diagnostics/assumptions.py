@@ -1,7 +1,5 @@
 """The classical tests of a least-squares fit. With weights, each is taken on the weighted residuals."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """The power of the response under which the model is most likely (Box and Cox 1964)."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from operator import add
 from typing import Any

@@ -1,7 +1,5 @@
 """The fitted rows in memory: all of them or, of very many, a seeded sample and the extreme ones."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import overload

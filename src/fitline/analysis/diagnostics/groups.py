@@ -1,7 +1,5 @@
 """What is measured of each group of a mixed model: its standardized effects, and its pull on the fixed ones."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from operator import add

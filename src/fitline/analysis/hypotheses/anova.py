@@ -1,7 +1,5 @@
 """The analysis of variance of one fit."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple

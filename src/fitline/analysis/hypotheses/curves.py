@@ -1,7 +1,5 @@
 """Whether one model lies within another, where either is a curve that is not linear in its parameters."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import replace
 

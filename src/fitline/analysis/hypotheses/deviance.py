@@ -1,7 +1,5 @@
 """The analysis of deviance."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any

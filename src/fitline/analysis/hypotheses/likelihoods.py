@@ -1,7 +1,5 @@
 """Log likelihoods that mean the same in every kind of model, so that they can be subtracted."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from operator import add
 

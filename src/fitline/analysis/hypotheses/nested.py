@@ -1,7 +1,5 @@
 """F tests between fits of which each lies within the next."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise

@@ -1,7 +1,5 @@
 """Intervals that hold each value of a coefficient that a likelihood ratio test would keep."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import cache, partial
 from typing import Any

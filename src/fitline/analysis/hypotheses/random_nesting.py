@@ -1,7 +1,5 @@
 """Whether one model's random terms lie within another's. The rows decide, whatever the columns are called."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """A test of each term after the others: types 2 and 3 for deviances, and the terms that may be dropped."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple

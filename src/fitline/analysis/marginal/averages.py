@@ -1,7 +1,5 @@
 """The predictor's columns averaged over the cells of a grid, and their derivatives."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from itertools import compress, product
 from math import prod

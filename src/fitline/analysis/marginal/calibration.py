@@ -1,7 +1,5 @@
 """The x that a measured y points to on a standard curve, with the interval that inverts the curve's band."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import product
@@ -119,7 +117,7 @@ def _read(
 def _measurements(measured: Any) -> Vector:
     try:
         values = np.array(measured, float, ndmin=1)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         values = np.zeros((0, 0))
     if values.ndim != 1 or np.isinf(values).any():
         raise OptionError("calibrate takes measured values of the response, such as [0.5, 0.62].")

@@ -1,7 +1,5 @@
 """Where a fitted curve clearly rises or falls, as the band of its derivative shows."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property

@@ -1,7 +1,5 @@
 """The slope of a curve over the whole range of its predictor."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Rows made up to ask a model something: each factor at its levels, and each number at its mean."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -256,7 +254,7 @@ def _day(name: str, given: Any) -> Any:
         return given
     try:
         return Day.written(_number(given, "date"), level_name(given))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise OptionError(f"at needs dates for {name}, such as '2024-05-31', not {given!r}.") from None
 
 

@@ -1,7 +1,5 @@
 """Letters beside marginal means or slopes, which say within each family which of them differ."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Marginal means and slopes."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby

@@ -1,7 +1,5 @@
 """Which rows of a grid exist where factors are nested, and how much each counts in an average."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The differences among marginal means or slopes, adjusted for their number within each family."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Any

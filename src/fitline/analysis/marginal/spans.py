@@ -1,7 +1,5 @@
 """How far a numeric column reaches in a part of the rows. A curve says nothing beyond that."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any

@@ -1,7 +1,5 @@
 """The single coefficients of a spline or a smooth mean nothing, so it is shown as one term with one test."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any, Literal
 

@@ -1,7 +1,5 @@
 """Wald tests of a mixed model's fixed terms, or a gls fit's: lmerTest's for normal errors, and otherwise car's."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from operator import add

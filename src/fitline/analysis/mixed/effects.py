@@ -1,7 +1,5 @@
 """Each level's departure from the population, and the caterpillar plot of those."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,5 @@
 """Limits for the standard deviations: the values that a likelihood ratio test would keep."""
 
-from __future__ import annotations
-
 from functools import cache
 from itertools import compress
 

@@ -1,7 +1,5 @@
 """The residual plots. Each says what a sound fit looks like."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property

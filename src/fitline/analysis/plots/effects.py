@@ -1,7 +1,5 @@
 """The data with the fitted line: a panel for each predictor, on the scale of the data."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property

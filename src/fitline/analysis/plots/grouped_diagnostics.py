@@ -1,7 +1,5 @@
 """The residual plots of a mixed model, and those of its groups."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 

@@ -1,7 +1,5 @@
 """The data of a mixed model, with the population's line over each group's own."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any

@@ -1,7 +1,5 @@
 """The data with a nonlinear curve for each level, however many levels there are."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property

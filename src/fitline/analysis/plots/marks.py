@@ -1,10 +1,8 @@
 """What a plot is made of. Marks of one `group` share a colour."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from fitline.arrays import Indices, Mask, Matrix, Vector
 
@@ -110,7 +108,7 @@ class Contours:
     quantity: str
 
 
-Mark: TypeAlias = Points | Line | Strands | Level | Band | Intervals | Labels | Stems | Bars | Rug | Contours
+type Mark = Points | Line | Strands | Level | Band | Intervals | Labels | Stems | Bars | Rug | Contours
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,7 +1,5 @@
 """The plot of an additive model: curves, varying slopes and surfaces, and then the parametric terms."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial

@@ -1,7 +1,5 @@
 """A smooth of two or three variables, as contours over the rows."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any

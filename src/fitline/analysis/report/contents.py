@@ -1,7 +1,5 @@
 """Everything that a report shows, gathered from one fit."""
 
-from __future__ import annotations
-
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, cast

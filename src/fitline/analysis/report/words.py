@@ -1,7 +1,5 @@
 """A fit's finding in sentences. They say what goes with what, and claim no cause."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice

@@ -1,7 +1,5 @@
 """Fits of the same rows side by side, on one scale."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import compress

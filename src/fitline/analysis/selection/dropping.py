@@ -1,7 +1,5 @@
 """A test of each term that no other contains."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """Tests of the terms in `zeros`, which keep their level even if there are no extra zeros at all."""
 
-from __future__ import annotations
-
 from scipy import special
 
 from fitline.analysis.selection.submodels import Submodels

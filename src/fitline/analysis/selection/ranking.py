@@ -1,7 +1,5 @@
 """The columns that rank models: AICc (Hurvich and Tsai 1989) and Akaike's weights (Burnham and Anderson 2002)."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Every submodel, ranked by AICc."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import Any
 

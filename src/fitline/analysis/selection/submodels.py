@@ -1,7 +1,5 @@
 """The models that keep some of a fit's terms, on the very rows of that fit."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import compress

@@ -1,7 +1,5 @@
 """Least squares on subsets of the terms, from the triangle alone."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import compress, product

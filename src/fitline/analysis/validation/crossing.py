@@ -1,7 +1,5 @@
 """Cross-validation: each fold is predicted by the model fitted anew to the others."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any

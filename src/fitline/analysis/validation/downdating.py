@@ -1,7 +1,5 @@
 """Least squares without a fold, from the whole fit less that fold's products. It equals a refit."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from operator import add
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Which rows are held out together."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral

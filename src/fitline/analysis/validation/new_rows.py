@@ -1,7 +1,5 @@
 """A fit at rows that it has not seen, beside what was observed there."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Collection
 from dataclasses import dataclass

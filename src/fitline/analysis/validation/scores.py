@@ -1,7 +1,5 @@
 """Observed values beside their predictions, and the errors pooled over them."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property

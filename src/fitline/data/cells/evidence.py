@@ -3,8 +3,6 @@
 The reading depends on the merged evidence alone, and so not on how the table is cut into blocks or files.
 """
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
@@ -12,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from functools import reduce
 from itertools import islice
 from math import inf
-from typing import Literal, TypeAlias, TypeVar
+from typing import Literal
 
 import polars as pl
 
@@ -23,11 +21,9 @@ from fitline.data.cells.reading import NUMBER, TEXT, Reading
 from fitline.data.columns import DATED, Kind, Role
 from fitline.errors import DataError, quoted
 
-Key = TypeVar("Key")
-Value = TypeVar("Value")
 # Each cell is of one sort. A limit is <0.5, an amount is 12 cm, and a gap is a mark for missing, such as n/a.
-Sort: TypeAlias = Literal["number", "limit", "date", "time", "amount", "logical", "word", "gap"]
-Proofs: TypeAlias = Counter[tuple[Dialect, Mark]]  # how many cells are numbers only with that mark
+type Sort = Literal["number", "limit", "date", "time", "amount", "logical", "word", "gap"]
+type Proofs = Counter[tuple[Dialect, Mark]]  # how many cells are numbers only with that mark
 
 COUNTED_TEXTS = 200  # distinct texts are counted no further, so that the evidence of a huge column stays small
 FEW_LEVELS = 8  # more distinct amounts than this, such as 12 cm, are measurements and not a factor's levels
@@ -40,7 +36,9 @@ def some(texts: Iterable[str]) -> frozenset[str]:
     return frozenset(islice(texts, COUNTED_TEXTS))
 
 
-def merged(first: Mapping[Key, Value], second: Mapping[Key, Value], merge: Callable[..., Value]) -> dict[Key, Value]:
+def merged[Key, Value](
+    first: Mapping[Key, Value], second: Mapping[Key, Value], merge: Callable[..., Value]
+) -> dict[Key, Value]:
     return {**first, **second, **{key: merge(first[key], second[key]) for key in first.keys() & second.keys()}}
 
 

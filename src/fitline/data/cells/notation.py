@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal
 
-Mark: TypeAlias = Literal[".", ","]
+type Mark = Literal[".", ","]
 # The apparent and the usual decimal mark. Files that differ in these may come from different programs.
-Dialect: TypeAlias = tuple[Mark | None, Mark]
+type Dialect = tuple[Mark | None, Mark]
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,7 +1,5 @@
 """A column of text, or a part of one: its evidence, and its values under a reading."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from collections import Counter
@@ -209,7 +207,7 @@ class Cells:
         }
         signs, spellings, marks = self._time_signs(), frozenset[str](), {}
         if "number" in sorts:
-            marks = {(notation.dialect, mark): self._with_mark(mark) for mark in get_args(Mark)}
+            marks = {(notation.dialect, mark): self._with_mark(mark) for mark in get_args(Mark.__value__)}
         if "number" in sorts and role != "value":
             spelled = self._levels.filter(sorts["number"])
             signs |= {sign for sign, pattern in SIGNS.items() if spelled.str.contains(pattern).any()}

@@ -1,7 +1,5 @@
 """Lines that start with #, one of which may hold the columns' names."""
 
-from __future__ import annotations
-
 import re
 from bisect import bisect_left
 from collections import Counter

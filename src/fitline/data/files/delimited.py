@@ -1,7 +1,5 @@
 """Text with separators: CSV, TSV and columns aligned by spaces."""
 
-from __future__ import annotations
-
 import csv
 import io
 import re

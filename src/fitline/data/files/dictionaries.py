@@ -1,7 +1,5 @@
 """The categories of Parquet and Arrow files, whose order polars does not keep."""
 
-from __future__ import annotations
-
 import base64
 import io
 import struct

@@ -1,7 +1,5 @@
 """The variables of SPSS, Stata and SAS files that have value labels."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,5 @@
 """Where the table lies among the first rows of a file: its header, its columns and its first observation."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from collections import Counter

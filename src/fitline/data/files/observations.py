@@ -1,7 +1,5 @@
 """Which of the rows below a header are observations, however the rows are cut into parts."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from heapq import heappop, heappush
 

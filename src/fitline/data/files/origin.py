@@ -1,7 +1,5 @@
 """A file to read, with the options that say how."""
 
-from __future__ import annotations
-
 import codecs
 import gzip
 import io
@@ -67,7 +65,7 @@ class ReadOptions:
         try:
             "".encode(options.encoding or "utf-8")
             codecs.lookup(options.encoding or "utf-8")
-        except (LookupError, TypeError):
+        except LookupError, TypeError:
             raise OptionError(f"There is no encoding {quoted(options.encoding)}. Try 'utf-8' or 'cp1250'.") from None
         return options
 
@@ -166,5 +164,5 @@ class DataFile:
 def _status(stream: Any) -> os.stat_result | None:
     try:
         return os.fstat(stream.fileno())
-    except (AttributeError, OSError):  # a buffer in memory, or a member of an archive
+    except AttributeError, OSError:  # a buffer in memory, or a member of an archive
         return None

@@ -3,14 +3,11 @@
 polars parses it. Each guard here gives up on a block that the row filter might read in another way.
 """
 
-from __future__ import annotations
-
 import csv
 import re
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 import polars as pl
@@ -23,7 +20,7 @@ from fitline.data.files.observations import RowFilter
 from fitline.data.files.rows import VALUE, Record
 from fitline.data.files.summaries import CACHED_BYTES
 
-Bits: TypeAlias = NDArray[np.uint64]
+type Bits = NDArray[np.uint64]
 
 _COMMENT = re.compile(rb'\n[ "]*#(?![A-Z])')  # unlike #N/A
 

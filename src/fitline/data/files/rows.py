@@ -1,15 +1,12 @@
 """What a cell or a row looks like: a value, a word, a sentence, or the header of another table."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from typing import TypeAlias
 
 from fitline.data.cells.numbers import MISSING_MARKS
 
-Record: TypeAlias = Sequence[str]
-Cells: TypeAlias = Mapping[int, str]
+type Record = Sequence[str]
+type Cells = Mapping[int, str]
 
 # A number, a limit, a date or a time, however well it is spelled. Python and polars both read this pattern.
 VALUE = r"^\s*[-+−–<>≤≥]?[.,]?\d[-\d.,'’/:T\s]*([eE][-+]?\d+|%|Z)?\s*$"

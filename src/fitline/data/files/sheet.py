@@ -1,7 +1,5 @@
 """A sheet's cells, each with the type that it has in the workbook."""
 
-from __future__ import annotations
-
 import datetime as dt
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -14,7 +14,7 @@ def with_signs(rows: list[list[Any]], content: bytes, sheet: str) -> list[list[A
         return rows
     book = load_workbook(_without_formats(content))
     bare = book.get_sheet_by_name(sheet, load_merged_cells=False).to_python(nrows=len(rows))
-    return [list(map(_signed, row, numbers)) for row, numbers in zip(rows, bare, strict=True)]
+    return [list(map(_signed, row, numbers, strict=True)) for row, numbers in zip(rows, bare, strict=True)]
 
 
 def _signed(cell: Any, number: Any) -> Any:

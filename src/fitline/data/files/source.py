@@ -1,7 +1,5 @@
 """A file's table as a source."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -24,7 +22,6 @@ from fitline.data.files.table import Part
 from fitline.data.series import stored_column
 from fitline.data.sources.agreement import PartedSource
 from fitline.data.sources.shown import shown_tables
-from fitline.data.sources.source import State
 from fitline.data.sources.stored import Stored, StoredChunk
 from fitline.errors import DataError, OptionError, nearest, quoted
 
@@ -105,7 +102,7 @@ class FileSource(PartedSource):
         self.distinguish_names()
         return shown_tables(self, self.names, as_text)
 
-    def _fold_stored(
+    def _fold_stored[State](
         self,
         request: Request | None,
         as_text: Collection[str],

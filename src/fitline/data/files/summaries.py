@@ -1,7 +1,5 @@
 """What makes a row a summary of other rows: a label such as Total or Mean, and values to match."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Sequence
 from typing import Literal

@@ -1,7 +1,5 @@
 """The rows of a table that sum up others, judged on all of its rows and columns."""
 
-from __future__ import annotations
-
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence

@@ -1,7 +1,5 @@
 """A text file as blocks of UTF-8, read in one encoding throughout."""
 
-from __future__ import annotations
-
 import codecs
 import io
 import re

@@ -1,7 +1,5 @@
 """Formats that store a table with its types: Parquet, Arrow, SPSS, Stata and SAS."""
 
-from __future__ import annotations
-
 import io
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
@@ -118,7 +116,7 @@ class TypedTable(Table):
     def _reporting(self) -> Iterator[None]:
         try:
             yield
-        except (FitlineError, GeneratorExit, KeyboardInterrupt, SystemExit, MemoryError):
+        except FitlineError, GeneratorExit, KeyboardInterrupt, SystemExit, MemoryError:
             raise
         except BaseException as error:  # each Rust library has a class of its own for panics, and none is an Exception
             cause = str(error).partition("\n")[0]

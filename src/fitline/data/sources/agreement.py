@@ -4,8 +4,6 @@ The first part proposes a reading, and each part that evidently shares it is rea
 of the whole column, whose merged evidence settles the reading, and the pass starts again.
 """
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
@@ -13,7 +11,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial, wraps
 from operator import add
-from typing import ParamSpec, TypeVar
+from typing import ParamSpec
 
 import numpy as np
 import polars as pl
@@ -25,12 +23,11 @@ from fitline.data.cells.text import Cells
 from fitline.data.codes import CodesInUse
 from fitline.data.columns import HOLDS, Chunk, Column, Kind, Labels, Numbers, Request, Role, in_role
 from fitline.data.levels import level_name
-from fitline.data.sources.source import Source, State
+from fitline.data.sources.source import Source
 from fitline.data.sources.stored import Stored, StoredChunk
 from fitline.errors import DataError, FitlineError, FormulaError, OptionError, quoted
 
 Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
 
 
 class Unsettled(FitlineError):
@@ -41,7 +38,7 @@ class KindChanged(DataError):
     """A column turned out to hold something else than its first rows."""
 
 
-def restarting(work: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+def restarting[**Arguments, Result](work: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     """For work that asks for the columns' kinds before its pass. A source remembers what it has found."""
 
     @wraps(work)
@@ -179,7 +176,7 @@ class PartedSource(Source):
         self._decimal_proofs: Proofs | None = None
 
     @abstractmethod
-    def _fold_stored(
+    def _fold_stored[State](
         self,
         request: Request | None,
         as_text: Collection[str],
@@ -188,7 +185,7 @@ class PartedSource(Source):
     ) -> State:
         """As `fold`, over what `Source.stored` gives."""
 
-    def _on_first(self, request: Request, step: Callable[[StoredChunk], State]) -> State:
+    def _on_first[State](self, request: Request, step: Callable[[StoredChunk], State]) -> State:
         return step(next(self.stored(request, ())))
 
     def kinds(self, request: Request) -> dict[str, Kind]:
@@ -196,7 +193,9 @@ class PartedSource(Source):
         self._told |= set(request.items())
         return {name: one.kind for name, one in agreed.items()}
 
-    def fold(self, request: Request, step: Callable[[Chunk], State], merge: Callable[[State, State], State]) -> State:
+    def fold[State](
+        self, request: Request, step: Callable[[Chunk], State], merge: Callable[[State, State], State]
+    ) -> State:
         while True:
             agreed = self._agreement(request)
             read = partial(_read_and_step, request, agreed, step)
@@ -269,7 +268,7 @@ def _surveyed(agreed: dict[str, Agreed]) -> set[str]:
     return {name for name, one in agreed.items() if one.final or one.reading.kind != "number"}
 
 
-def _read_and_step(
+def _read_and_step[State](
     request: Request, agreed: dict[str, Agreed], step: Callable[[Chunk], State], stored: StoredChunk
 ) -> State:
     return step(read_chunk(request, agreed, stored))

@@ -1,7 +1,5 @@
 """A checksum of some columns that does not depend on how their rows are cut into chunks."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
@@ -9,7 +7,6 @@ import numpy as np
 import polars as pl
 
 from fitline.data.columns import Chunk, Column, Labels, Request, Role
-from fitline.data.sources.source import State
 from fitline.errors import DataError
 
 CHANGED = "The data have changed since the model was fitted. Fit it again, or fit it to a copy."
@@ -62,7 +59,7 @@ class Watch:
     def __init__(self) -> None:
         self._seen: dict[tuple[str, Role], tuple[int, tuple[int, int]]] = {}
 
-    def fold(
+    def fold[State](
         self,
         fold: Callable[..., tuple[State, Digest]],
         request: Request,

@@ -69,7 +69,7 @@ class _ArrowSource(FrameSource):
 def _as_given(name: str, values: Any) -> pl.Series:
     try:
         return pl.Series(name, values, nan_to_null=True)
-    except (TypeError, ValueError, OverflowError, pl.exceptions.PolarsError):  # values of several types
+    except TypeError, ValueError, OverflowError, pl.exceptions.PolarsError:  # values of several types
         return typed(name, to_column(name, values, "shown"))
 
 

@@ -1,11 +1,9 @@
 """Where rows come from."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence, Sized
 from operator import add
-from typing import Any, TypeVar
+from typing import Any
 
 import polars as pl
 
@@ -16,8 +14,6 @@ from fitline.data.output import Frames, as_frame, stacked
 from fitline.data.paths import Input
 from fitline.data.sources.stored import StoredChunk
 from fitline.errors import DataError, FormulaError, nearest, quoted
-
-State = TypeVar("State")
 
 
 class Source(ABC):
@@ -35,10 +31,12 @@ class Source(ABC):
     inputs: Sequence[Input] = ()  # the files that the rows come from, which no output may replace
 
     @abstractmethod
-    def fold(self, request: Request, step: Callable[[Chunk], State], merge: Callable[[State, State], State]) -> State:
+    def fold[State](
+        self, request: Request, step: Callable[[Chunk], State], merge: Callable[[State, State], State]
+    ) -> State:
         """Apply `step` to each chunk, of which there is at least one, and merge the results in row order."""
 
-    def fold_anywhere(
+    def fold_anywhere[State](
         self, request: Request, step: Callable[[Chunk], State], merge: Callable[[State, State], State]
     ) -> State:
         """As `fold`, for a step that needs a chunk's `start` only to name a row in an error."""
@@ -124,5 +122,7 @@ class MemorySource(Source):
                 raise DataError(f"Column {quoted(name)} has {len(column)} values, but another has {self._rows}.")
         return self._rows or 0
 
-    def fold(self, request: Request, step: Callable[[Chunk], State], merge: Callable[[State, State], State]) -> State:
+    def fold[State](
+        self, request: Request, step: Callable[[Chunk], State], merge: Callable[[State, State], State]
+    ) -> State:
         return step(self.chunk(request))

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import polars as pl
 
@@ -10,7 +9,7 @@ from fitline.data.cells.text import Cells
 from fitline.data.columns import Column
 
 # A series is a typed column that is only to be shown, and so is never converted.
-Stored: TypeAlias = Column | Cells | pl.Series
+type Stored = Column | Cells | pl.Series
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,7 +1,5 @@
 """Sources made from other sources: some of their rows, or one more column."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -15,7 +13,7 @@ from fitline.arrays import Indices
 from fitline.data.account import Account
 from fitline.data.columns import Chunk, Column, Labels, Request, Role, in_role, joined
 from fitline.data.output import Frames
-from fitline.data.sources.source import MemorySource, Source, State
+from fitline.data.sources.source import MemorySource, Source
 from fitline.errors import DataError
 
 
@@ -103,7 +101,9 @@ class Extended(_View):
     def _rows(self) -> int:
         return int(self._source.fold({self._source.names[0]: "presence"}, lambda chunk: chunk.rows, add))
 
-    def fold(self, request: Request, step: Callable[[Chunk], State], merge: Callable[[State, State], State]) -> State:
+    def fold[State](
+        self, request: Request, step: Callable[[Chunk], State], merge: Callable[[State, State], State]
+    ) -> State:
         if self._name not in request:
             return self._source.fold(request, step, merge)
         own, others = self._name, {name: role for name, role in request.items() if name != self._name}
@@ -127,7 +127,9 @@ class Without(_View):
         super().__init__(source)
         self._name, self._positions = name, positions
 
-    def fold(self, request: Request, step: Callable[[Chunk], State], merge: Callable[[State, State], State]) -> State:
+    def fold[State](
+        self, request: Request, step: Callable[[Chunk], State], merge: Callable[[State, State], State]
+    ) -> State:
         name, positions = self._name, self._positions
 
         def blanked(chunk: Chunk) -> State:
@@ -155,7 +157,9 @@ class _StreamedSubset(_View):
     def row_numbers(self, positions: Indices) -> Indices:
         return self._source.row_numbers(self._positions[positions])
 
-    def fold(self, request: Request, step: Callable[[Chunk], State], merge: Callable[[State, State], State]) -> State:
+    def fold[State](
+        self, request: Request, step: Callable[[Chunk], State], merge: Callable[[State, State], State]
+    ) -> State:
         return self._source.fold(request, lambda chunk: step(_picked(chunk, self._positions)), merge)
 
 
@@ -177,5 +181,7 @@ class Absent(Source):
     def __init__(self, names: Sequence[str], frames: Frames, reason: str) -> None:
         self.names, self.frames, self._reason = names, Frames(frames.pandas), reason
 
-    def fold(self, request: Request, step: Callable[[Chunk], State], merge: Callable[[State, State], State]) -> State:
+    def fold[State](
+        self, request: Request, step: Callable[[Chunk], State], merge: Callable[[State, State], State]
+    ) -> State:
         raise DataError(self._reason)

@@ -1,11 +1,9 @@
 """What a formula may ask of a function that learns from the rows."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Generic, Protocol, Self, TypeAlias, TypeVar
+from typing import Any, ClassVar, Protocol, Self
 
 from fitline.arrays import Indices, Matrix, Vector
 from fitline.design.formula.nodes import Call, Constant, Node
@@ -22,12 +20,11 @@ class LearntState(Protocol):
         """Some of the states that were stacked. A single state serves every row, and gives itself."""
 
 
-Learnt: TypeAlias = Mapping[str, LearntState]  # by the text of the call
-State = TypeVar("State", bound=LearntState)
+type Learnt = Mapping[str, LearntState]  # by the text of the call
 
 
 @dataclass(frozen=True)
-class Basis(ABC, Generic[State]):
+class Basis[State: LearntState](ABC):
     """One call in a formula, such as `poly(x, 2)`. It holds the call's options, and is handed what it has learnt."""
 
     parameters: ClassVar[tuple[str, ...]] = ("x",)

@@ -1,7 +1,5 @@
 """The distinct values of some variables, or a sample of them that no order or division of the rows changes."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

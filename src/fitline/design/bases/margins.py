@@ -1,10 +1,8 @@
 """The factors of a smooth: one for `s`, and one for each variable of `te`."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +13,7 @@ from fitline.errors import DataError, counted
 from fitline.linalg.smoothers.cubic import Curves, cubic_splines
 from fitline.linalg.smoothers.thin_plate import Plates, thin_plate_curves, thin_plates
 
-Functions: TypeAlias = Curves | Plates
+type Functions = Curves | Plates
 
 # Of a thin-plate spline whose values were sampled. More would change its few smoothest functions very little.
 SAMPLED_KNOTS, KNOTS_PER_FUNCTION = 200, 10

@@ -1,7 +1,5 @@
 """What `mean`, `center`, `scale` and `poly` learn from a column, in a form that merges."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,5 @@
 """`s` and `te`: the smooths of an additive model, in coordinates in which each penalty is diagonal."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
@@ -31,7 +29,7 @@ class Shape:
     means: Vector | None = None
 
     def merge(self, other: Shape) -> Shape:
-        return Shape(tuple(map(Distinct.merge, self.seen, other.seen)))
+        return Shape(tuple(map(Distinct.merge, self.seen, other.seen, strict=True)))
 
     def take(self, rows: Indices | int) -> Shape:
         return self

@@ -1,7 +1,5 @@
 """`bs` and `ns`: regression splines, with the knots and the columns that R gives them."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self

@@ -1,7 +1,5 @@
 """Formulas with smooths, as mgcv writes them."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache

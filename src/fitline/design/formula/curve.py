@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping
 from functools import lru_cache
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from fitline.design.formula.nodes import Call, Chain, Name, Node, Prefixed, colu
 from fitline.design.scope import Scope
 from fitline.errors import FormulaError
 
-Slopes: TypeAlias = dict[str, Any]  # by parameter; one that is absent is zero
+type Slopes = dict[str, Any]  # by parameter; one that is absent is zero
 
 _DERIVATIVES: dict[str, Callable[[Any], Any]] = {
     "log": lambda x: 1 / x,

@@ -1,7 +1,7 @@
 """What an expression asks of its columns and what it yields, settled before any row is read."""
 
 from collections.abc import Iterable, Mapping
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from fitline.data.columns import Kind, Role
 from fitline.design.bases.smooths import Smooth
@@ -11,7 +11,7 @@ from fitline.design.formula.nodes import Call, Chain, Constant, Name, Node, Pref
 from fitline.design.formula.shorthand import is_indexed, is_named_curve, refuse_outside_curves
 from fitline.errors import DataError, FormulaError, quoted
 
-Yield: TypeAlias = Literal["number", "logical", "labels", "columns", "string"]
+type Yield = Literal["number", "logical", "labels", "columns", "string"]
 
 PI = "pi"  # a constant, unless the data have such a column
 _YIELDS: dict[Kind, Yield] = {"text": "labels", "coded": "labels", "logical": "logical"}

@@ -1,7 +1,5 @@
 """The syntax tree of a formula. Each node carries its text as R would print it, which also names its term."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Formulas with random terms, as lme4 writes them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache

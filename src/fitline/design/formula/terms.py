@@ -1,12 +1,10 @@
 """The algebra of formulas: which terms the right-hand side stands for, and in what order."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, reduce
 from operator import or_
-from typing import TypeAlias, TypeGuard
+from typing import TypeGuard
 
 from fitline.design import limits
 from fitline.design.formula.nodes import (
@@ -25,8 +23,8 @@ from fitline.design.formula.parser import parse_formula
 from fitline.design.formula.shorthand import refuse_outside_curves
 from fitline.errors import FormulaError
 
-Term: TypeAlias = tuple[Node, ...]
-_Terms: TypeAlias = dict[int, None]  # an ordered set of terms, each a bit set of variables
+type Term = tuple[Node, ...]
+type _Terms = dict[int, None]  # an ordered set of terms, each a bit set of variables
 
 _parse = lru_cache(maxsize=256)(parse_formula)
 

@@ -1,7 +1,5 @@
 """How far the other terms of an additive model can imitate each one."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """An additive model's rows, as the penalized least-squares problem at its solution."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 from operator import add

@@ -1,7 +1,5 @@
 """The smooths of a design, with their columns and penalties."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import cast
 

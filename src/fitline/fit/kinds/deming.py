@@ -1,7 +1,5 @@
 """Deming's line, with errors from the jackknife."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from numbers import Real
 from operator import add

@@ -1,7 +1,5 @@
 """What lines share whose x is measured with error too."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 

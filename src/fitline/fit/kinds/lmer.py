@@ -1,7 +1,5 @@
 """Linear mixed models, by restricted or full maximum likelihood."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial

@@ -1,7 +1,5 @@
 """Regression on the first principal components of the predictors."""
 
-from __future__ import annotations
-
 from numbers import Integral
 from typing import Any, Self
 

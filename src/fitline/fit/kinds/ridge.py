@@ -1,7 +1,5 @@
 """Ridge regression, with the penalty of MASS's `lm.ridge`."""
 
-from __future__ import annotations
-
 from numbers import Real
 from typing import Any, Self
 

@@ -1,7 +1,5 @@
 """Huber's M-estimate, which gives less weight to rows that lie far from the rest."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 from dataclasses import dataclass
 from operator import add

@@ -1,7 +1,5 @@
 """What ridge and principal-component regression share: both damp the directions in which the predictors hardly vary."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from operator import add
 from typing import Any

@@ -1,7 +1,5 @@
 """The standardised major axis, with the standard errors of Warton and others (2006)."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from numbers import Real

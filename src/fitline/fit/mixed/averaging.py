@@ -1,7 +1,5 @@
 """The mean response over normal effects and errors that a link or a transformation bends."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The fitted rows as arrays. Unlike a linear model's, every iteration needs them all."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property

@@ -1,7 +1,5 @@
 """A mixed model's rows about their groups' own lines, as the least-squares problem that checks and plots examine."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self

@@ -4,8 +4,6 @@ Each term has a lower triangle of parameters, free in sign, in columns that are 
 middling size whatever the units, and a variance of zero or a perfect correlation is an ordinary point.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 

@@ -1,7 +1,5 @@
 """The groupings of a formula, each with the columns whose coefficients vary by its levels."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property

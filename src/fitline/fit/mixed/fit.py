@@ -1,7 +1,5 @@
 """The capability of having random effects."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass

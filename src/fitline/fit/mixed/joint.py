@@ -1,7 +1,5 @@
 """How the errors of different factors' effects go together, given the fixed effects."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property

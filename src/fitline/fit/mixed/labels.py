@@ -1,7 +1,5 @@
 """The labels of groups: slips among the fitted ones, and how those of new rows find them."""
 
-from __future__ import annotations
-
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence

@@ -3,13 +3,11 @@
 A point holds the parameters of the covariances, then the family's own, then the fixed effects.
 """
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, Protocol, TypeAlias
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -22,7 +20,7 @@ SETTLED = 1e-17  # the gradient is then exact enough to be differenced
 QUADRATIC = 1e-6  # below this each step squares the gain, unless only rounding is left
 
 
-Pairs: TypeAlias = Sequence[tuple[Vector, Vector]]
+type Pairs = Sequence[tuple[Vector, Vector]]
 
 
 class Integrated(Protocol):

@@ -1,7 +1,5 @@
 """A mixed model at new rows: the predictor, and the parts of its error with their degrees of freedom."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial

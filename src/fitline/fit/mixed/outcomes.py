@@ -3,8 +3,6 @@
 A weight multiplies its row's log likelihood.
 """
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from dataclasses import replace
 from typing import ClassVar, NamedTuple

@@ -3,8 +3,6 @@
 The fixed columns are the orthonormal directions of least squares, and the response is its residual, of length 1.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property

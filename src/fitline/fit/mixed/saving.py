@@ -1,7 +1,5 @@
 """The random effects in a saved model. Their groups' labels are kept, and no rows."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace

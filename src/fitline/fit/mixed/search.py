@@ -1,7 +1,5 @@
 """What spares evaluations in the search for a large model's covariances: a near start, and a guess of the curvature."""
 
-from __future__ import annotations
-
 from contextlib import AbstractContextManager, nullcontext
 
 import numpy as np

@@ -3,8 +3,6 @@
 Each chunk has its own levels, shift and centres. All of these change the columns linearly, so sums can be restated.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -57,7 +55,7 @@ class _Sums:
         fixed = block_diag(_recoding(self.spec, spec), np.eye(spec.width - spec.size))
         fixed[:, 0] += fixed @ self.shift - shift  # only a model whose first column is the constant has a shift
         random = [
-            new.uncentring.T @ block_diag(*map(_recoding, old.terms, new.terms)) @ old.centring.T
+            new.uncentring.T @ block_diag(*map(_recoding, old.terms, new.terms, strict=True)) @ old.centring.T
             for old, new in zip(self.factors, factors, strict=True)
         ]
         return self.pool.total().combined(fixed, random)

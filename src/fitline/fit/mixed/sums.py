@@ -1,7 +1,5 @@
 """What a linear mixed model needs besides least squares: cross products by group, in a form that merges."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -100,7 +98,7 @@ class GroupSums:
 
         return replace(
             self,
-            own=list(map(both, random, self.own, random)),
+            own=list(map(both, random, self.own, random, strict=True)),
             fixed=[both(fixed, products, right) for products, right in zip(self.fixed, random, strict=True)],
             met={
                 (a, b): one._replace(products=both(random[a], one.products, random[b]))
@@ -199,8 +197,8 @@ def _of_rows(spec: DesignSpec, factors: Sequence[Factor], shift: Vector, rows: R
     sums = GroupSums(
         keys=[one.keys for one in groupings],
         counts=[np.bincount(own, minlength=count).astype(float) for own, count in zip(codes, counts, strict=True)],
-        own=list(map(products_by, codes, counts, columns, weighted)),
-        fixed=list(map(_block_products_by, codes, counts, [fixed] * len(factors), weighted)),
+        own=list(map(products_by, codes, counts, columns, weighted, strict=True)),
+        fixed=list(map(_block_products_by, codes, counts, [fixed] * len(factors), weighted, strict=True)),
         met=met,
     )
     return Pool(sums)

@@ -1,7 +1,5 @@
 """The deviance of a mixed model as a function of all its parameters, and its least value with one thing held."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple

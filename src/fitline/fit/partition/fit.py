@@ -1,7 +1,5 @@
 """The capability of a model that predicts the mean of a row's leaf."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,5 @@
 """A binary tree of groups of rows."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any

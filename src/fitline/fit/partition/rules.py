@@ -1,7 +1,5 @@
 """A tree's splits in the words and units of the data."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace

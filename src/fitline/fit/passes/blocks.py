@@ -1,12 +1,9 @@
 """Passes over a source's rows, a block of the model matrix at a time."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from operator import add
-from typing import TypeAlias, TypeVar
 
 import numpy as np
 
@@ -22,9 +19,8 @@ from fitline.linalg import threads
 from fitline.linalg.block import Block, Indicators
 from fitline.linalg.triangle import Sweep, Triangle, of_products
 
-State = TypeVar("State")
 # For each chunk whose memory the caller owns, the first pass's products and shift.
-Fingerprints: TypeAlias = tuple[tuple[Matrix, Vector], ...]
+type Fingerprints = tuple[tuple[Matrix, Vector], ...]
 
 UNCHANGED = 1e-12  # above the difference that another BLAS can make
 PILOT_ROWS = 512  # enough for a first estimate of the means
@@ -51,7 +47,7 @@ def block_of(
     return Block(spec.width, dense, spec.dense_positions, tuple(Indicators(*part) for part in coded), rows.weights)
 
 
-def fold_rows(
+def fold_rows[State](
     spec: DesignSpec,
     step: Callable[[Rows], State],
     merge: Callable[[State, State], State],
@@ -92,7 +88,7 @@ def require_alike(take_again: Callable[[], Fingerprints], then: Fingerprints, *,
     except DataError:
         now = ()
     tolerance = UNCHANGED + reordered * float(np.finfo(float).eps)
-    if len(now) != len(then) or not all(map(partial(_alike, tolerance), now, then)):
+    if len(now) != len(then) or not all(map(partial(_alike, tolerance), now, then, strict=True)):
         raise DataError(CHANGED)
 
 

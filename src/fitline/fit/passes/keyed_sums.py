@@ -1,10 +1,8 @@
 """Sums for each key, such as a group, that merge in time that follows the rows and memory that follows the keys."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Generic, Protocol, Self, TypeVar
+from typing import Any, Protocol, Self
 
 import numpy as np
 import polars as pl
@@ -21,11 +19,8 @@ class Poolable(Protocol):
     def pooled(cls, parts: Sequence[Self]) -> Self: ...
 
 
-Part = TypeVar("Part", bound=Poolable)
-
-
 @dataclass(frozen=True, slots=True)
-class Pool(Generic[Part]):
+class Pool[Part: Poolable]:
     """The state of a fold whose total grows with the data, so that it must not be rewritten for each chunk.
 
     Later parts wait until they are together as large as the total, and so pay for the rewriting.
@@ -44,7 +39,7 @@ class Pool(Generic[Part]):
         return self.first.pooled([self.first, *self.waiting]) if self.waiting else self.first
 
 
-def merge_pools(first: dict[int, Pool[Part]], second: dict[int, Pool[Part]]) -> dict[int, Pool[Part]]:
+def merge_pools[Part: Poolable](first: dict[int, Pool[Part]], second: dict[int, Pool[Part]]) -> dict[int, Pool[Part]]:
     return first | {number: first[number].merge(pool) if number in first else pool for number, pool in second.items()}
 
 

@@ -1,10 +1,8 @@
 """Columns outside the formula that say how rows belong together: their group, or their order."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from operator import add
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -22,12 +20,10 @@ from fitline.fit.passes.keyed_sums import KeyedSums, Pool
 from fitline.fit.recipe import GIVEN
 from fitline.linalg.block import grouped_products, grouped_sums
 
-Fitted = TypeVar("Fitted", bound=Model)
-
 LARGE_BLOCK_CELLS = 6_500_000  # each block makes a matrix for each group, so there should be few blocks
 
 
-def with_key(fit: Fitted, what: str, given: Any) -> tuple[Fitted, str]:
+def with_key[Fitted: Model](fit: Fitted, what: str, given: Any) -> tuple[Fitted, str]:
     """The fit on a source that has the key, which is a column's name or a value for each row, and the key's name."""
     fit = fit.verified()
     if isinstance(given, str):

@@ -1,7 +1,5 @@
 """The pass over new rows that every prediction takes."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial

@@ -1,7 +1,5 @@
 """A few rows kept from a stream, so that a summary can describe the residuals without another pass."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from operator import add

@@ -3,11 +3,9 @@
 Each chunk is fitted with the levels that it has. When states merge, both are rewritten for the levels of the two.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Protocol, Self, TypeAlias
+from typing import Protocol, Self
 
 import numpy as np
 from scipy.linalg import block_diag
@@ -36,7 +34,7 @@ class Rider(Protocol):
         """For a design with more levels, whose least-squares state is `fitted`."""
 
 
-RiderOf: TypeAlias = Callable[[DesignSpec, Fitted, Chunk], Rider]
+type RiderOf = Callable[[DesignSpec, Fitted, Chunk], Rider]
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +46,7 @@ class _State:
     rider: Rider | None
 
     def merge(self, other: _State) -> _State:
-        seen = list(map(LevelSet.merge, self.seen, other.seen))
+        seen = list(map(LevelSet.merge, self.seen, other.seen, strict=True))
         levels = _provisional(seen) if seen else self.spec.levels
         first, second = self.recoded(levels), other.recoded(levels)
         row_sample = self.row_sample and other.row_sample and self.row_sample.merge(other.row_sample)

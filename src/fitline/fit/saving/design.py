@@ -31,7 +31,9 @@ class SavedColumns(Absent):
         require(len(columns) == saved.length("columns"), "columns")
         super().__init__(list(columns), Frames(), NO_ROWS)
         self.inputs = [path]
-        self.roles = {name: cast(Role, column.text("role", get_args(Role))) for name, column in columns.items()}
+        self.roles = {
+            name: cast(Role, column.text("role", get_args(Role.__value__))) for name, column in columns.items()
+        }
         self.saved_kinds = {name: cast(Kind, column.text("kind", HOLDS)) for name, column in columns.items()}
 
     def kinds(self, request: Request) -> dict[str, Kind]:

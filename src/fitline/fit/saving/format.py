@@ -55,7 +55,7 @@ def load(path: str | os.PathLike[str]) -> Model:
         whole = json.loads(checked_path(path).read_bytes())
     except OSError as error:
         raise DataError(f"Cannot read {path}: {error.strerror or error}.") from None
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         raise DataError(f"{path} is damaged, or is not a saved model: it is not complete JSON.") from None
     if not isinstance(whole, dict) or whole.get("format") != FORMAT:
         raise DataError(f"{path} is not a model that fitline saved.")
@@ -70,7 +70,7 @@ def load(path: str | os.PathLike[str]) -> Model:
         saved = version_1.migrated(whole["model"]) if whole["version"] == 1 else whole["model"]
         with np.errstate(all="ignore"):
             return _model(State(saved), checked_path(path).absolute())
-    except (FitlineError, LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RecursionError):
+    except FitlineError, LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RecursionError:
         raise DataError(f"{path} is damaged: its parts do not fit together. {RESTORE}") from None
 
 

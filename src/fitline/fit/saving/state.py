@@ -1,7 +1,5 @@
 """A kind's saved values: written in JSON's types, and read back with their types and shapes checked."""
 
-from __future__ import annotations
-
 import base64
 import math
 from collections.abc import Collection, Mapping

@@ -1,7 +1,5 @@
 """The capability of having estimated how the errors spread, and what follows for fitted and for new rows."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -17,7 +15,7 @@ from fitline.design.reader import Reader, Rows
 from fitline.design.spec import DesignSpec
 from fitline.errors import ModelError, listing, quoted
 from fitline.fit.capabilities import Linearisation
-from fitline.fit.model import Folded, Model
+from fitline.fit.model import Model
 from fitline.fit.passes.new_rows import Evaluator, evaluate_new_rows, require_same_kinds
 from fitline.fit.saving.state import State
 from fitline.fit.spread.functions import Spread, restored_spread
@@ -39,7 +37,9 @@ class EstimatedErrors(Linearisation):
     def weighed(self, rows: Rows) -> Rows:
         return replace(rows, weights=self.spread.weights(self.spread.keys(rows.scope))) if self.spread else rows
 
-    def fold(self, step: Callable[[Rows], Folded], merge: Callable[[Folded, Folded], Folded], extra: int = 0) -> Folded:
+    def fold[Folded](
+        self, step: Callable[[Rows], Folded], merge: Callable[[Folded, Folded], Folded], extra: int = 0
+    ) -> Folded:
         return super().fold(lambda rows: step(self.weighed(rows)), merge, extra)
 
     @property

@@ -1,7 +1,5 @@
 """How the errors' standard deviation depends on a column: as a power of it, or by its levels."""
 
-from __future__ import annotations
-
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence

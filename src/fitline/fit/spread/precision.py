@@ -4,8 +4,6 @@ They are Satterthwaite's (1946), lowered where estimated weights make a standard
 Harville 1984). The standard errors themselves stay those of generalized least squares.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The likelihood of a spread, given the columns of a linear problem, and its maximum."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Cubic splines given by their values and second derivatives at the knots (Wood 2017, section 5.3)."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any

@@ -1,7 +1,5 @@
 """Thin-plate regression splines of one variable or two (Wood 2003)."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from math import comb

@@ -1,7 +1,5 @@
 """Whether counts or shares scatter more, or are zero more often, than data simulated from the fit."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 

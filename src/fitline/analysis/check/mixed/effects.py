@@ -1,7 +1,5 @@
 """The random effects: whether they look normal, and whether some group lies far from the others."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Whether one group decides the fixed effects."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The examination of a mixed model's residuals."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 

@@ -1,7 +1,5 @@
 """Whether a predictor's effect differs among the groups, where the model gives them all the same one."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple

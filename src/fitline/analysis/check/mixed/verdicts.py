@@ -1,7 +1,5 @@
 """All findings on a mixed model's rows and groups, with each symptom put behind its cause."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from fitline.analysis.check.curvature import CONFIRMING_LEVEL

@@ -1,7 +1,5 @@
 """Rows that share groups, turned into independent ones, on which the usual tests hold."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property

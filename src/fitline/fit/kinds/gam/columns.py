@@ -1,12 +1,9 @@
 """The rows of a model whose smooths and groups are all integrated out."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise, starmap
 from operator import add
-from typing import TypeVar
 
 import numpy as np
 
@@ -18,8 +15,6 @@ from fitline.fit.mixed.columns import RandomColumns
 from fitline.fit.mixed.laplace import Laplace, Mode, Pairs
 from fitline.linalg import threads
 
-Folded = TypeVar("Folded")
-
 
 class DenseColumns:
     """A row for each column. They stay in the blocks in which they were made, which BLAS can read without a copy."""
@@ -29,7 +24,7 @@ class DenseColumns:
         self.windows, self.size = list(starmap(slice, pairwise(edges))), len(blocks[0])
         self.blocks = dict(zip(edges[:-1], blocks, strict=True))
 
-    def _fold(self, step: Callable[[Matrix, slice], Folded]) -> Folded:
+    def _fold[Folded](self, step: Callable[[Matrix, slice], Folded]) -> Folded:
         merge: Callable[[Folded, Folded], Folded] = add
         return threads.fold(lambda rows: step(self.blocks[rows.start], rows), merge, self.windows)
 

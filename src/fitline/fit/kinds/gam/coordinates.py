@@ -1,7 +1,5 @@
 """The combinations of the design's columns in which the problem is well conditioned, and its penalties diagonal."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

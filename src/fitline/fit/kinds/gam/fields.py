@@ -1,7 +1,5 @@
 """From least squares to the problem, and from its optimum to the fitted model's fields."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

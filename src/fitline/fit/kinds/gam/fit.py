@@ -1,7 +1,5 @@
 """The kind: from a formula and rows to the fitted model."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The fit of the other families, at the maximum of Laplace's approximation to the restricted likelihood."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import partial
 

@@ -1,7 +1,5 @@
 """The fit with normal errors, which needs only the triangle and the sums by group."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from fitline.arrays import Vector

@@ -1,7 +1,5 @@
 """What the search ends with, for any family."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

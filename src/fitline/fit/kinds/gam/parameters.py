@@ -1,7 +1,5 @@
 """The smoothing parameters, and after them those of any random effects."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

@@ -3,8 +3,6 @@
 The groups are eliminated level by level, as in a mixed model, which leaves a small dense matrix.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property

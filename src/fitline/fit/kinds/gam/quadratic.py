@@ -1,7 +1,5 @@
 """REML where the deviance is quadratic in the effects: exactly for normal errors, and nearly so near any fit."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """The data for which an additive model has no finite estimates."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from fitline.design.bases.table import smooths_in

@@ -1,7 +1,5 @@
 """The lowest of the criterion's minima. A smooth may have one as a line, and others as more or less rough curves."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from fitline.arrays import Vector

@@ -1,7 +1,5 @@
 """What it costs that the smoothing parameters and the variances are estimated."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from fitline.arrays import Matrix, Vector
@@ -38,7 +36,7 @@ def _moved_effects(best: Optimum) -> float:
     for step in np.eye(len(best.minimum.point))[:count] * NUDGE:
         above, below = (best.parameters.roots(best.minimum.point + sign * step) for sign in (1, -1))
         changes = [(a - b) / (2 * NUDGE) for a, b in zip(above, below, strict=True)]
-        shares = [inverses[0] * changes[0], *map(np.matmul, inverses[1:], changes[1:])]
+        shares = [inverses[0] * changes[0], *map(np.matmul, inverses[1:], changes[1:], strict=True)]
         pushes.append(transformed(products.pattern, [share + share.T for share in shares], spherical))
     slopes = transformed(products.pattern, roots, precision.solve(np.array(pushes)))
     moves = newton.covariance_root(best.minimum.hessian)[:count].T @ slopes

@@ -3,8 +3,6 @@
 It finds the least deviance even where that lies at infinity, or at the edge of the means that a link allows.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from operator import add
 from typing import NamedTuple

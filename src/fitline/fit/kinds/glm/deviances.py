@@ -1,7 +1,5 @@
 """The deviances of a generalized linear model, of the models within it, and of refits with a coefficient held."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from operator import add

@@ -1,7 +1,5 @@
 """Generalized linear models, for shares, counts and skewed amounts."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace

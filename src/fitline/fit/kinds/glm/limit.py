@@ -4,8 +4,6 @@ The likelihood rises for ever as such a level's predictor runs off. In the limit
 other rows alone give all that they determine.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -184,7 +182,7 @@ class _Cells:
                 for term, own in zip(self.terms, codes, strict=True)
             ]
 
-        tables = fit.fold(counts, lambda a, b: list(map(add, a, b)), 8 + len(self.terms))
+        tables = fit.fold(counts, lambda a, b: list(map(add, a, b, strict=True)), 8 + len(self.terms))
         return [
             _Cell(term, int(code), side=1 if end else -1)
             for term, (total, *at_ends) in enumerate(tables)

@@ -1,7 +1,5 @@
 """A fit whose estimates may be a limit, in which some of them are infinite."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any

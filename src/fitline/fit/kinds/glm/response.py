@@ -1,7 +1,5 @@
 """The forms in which a binomial response may be given."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from fitline.data.columns import Chunk

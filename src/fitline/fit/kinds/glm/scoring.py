@@ -193,5 +193,5 @@ def pilot_effects(start: LeastSquares, family: Family) -> Vector | None:
         return None
     try:
         return Scorer(pilot, family).fit().effects
-    except (ModelError, DataError):  # the sample may be separated where the whole is not
+    except ModelError, DataError:  # the sample may be separated where the whole is not
         return None

@@ -3,8 +3,6 @@
 The two are orthogonal, so a few rounds suffice. The search is in `clumping`, 1 / theta, whose zero is the Poisson.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from operator import add
@@ -111,7 +109,7 @@ def maximum_with_theta(start: LeastSquares, family: NegativeBinomial) -> ThetaFi
     if pilot := pilot_of(start):
         try:
             near = _from(pilot, family, 1.0)
-        except (ModelError, DataError):  # the sample may be separated where the whole is not
+        except ModelError, DataError:  # the sample may be separated where the whole is not
             return _from(start, family, 1.0)
         return _from(start, family, near.clumped.clumping, None if near.scored.limit else near.scored.effects)
     found = _from(start, family, 1.0)

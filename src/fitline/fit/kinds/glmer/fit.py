@@ -1,7 +1,5 @@
 """Generalized linear mixed models, by Laplace's approximation to the likelihood."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self

@@ -1,7 +1,5 @@
 """The criterion of a model in which only the groups' effects are integrated out."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

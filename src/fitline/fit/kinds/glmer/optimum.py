@@ -1,7 +1,5 @@
 """Where the search starts, and the verified minimum of the deviance."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import NamedTuple
 

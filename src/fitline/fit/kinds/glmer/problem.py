@@ -1,7 +1,5 @@
 """From a design and a family to the criterion, in units in which 1 is a middling step."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """The data for which a generalized mixed model has no finite estimates."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Random terms that give each row an effect of its own, and so compete with the family's own scatter."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

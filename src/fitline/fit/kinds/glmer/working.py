@@ -1,7 +1,5 @@
 """The linear mixed model that a generalized one resembles near its mode, and the degrees of freedom that it implies."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """Linear models whose errors have an estimated spread or correlation, by restricted or full maximum likelihood."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Collection
 from dataclasses import dataclass, replace

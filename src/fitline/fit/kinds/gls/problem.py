@@ -1,7 +1,5 @@
 """The rows of a generalized least-squares fit in memory, and the joint maximum of its likelihood."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """The likelihood of first-order autoregressive errors in one series or many, and its maximum."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Maxima at infinity, where some rows have no extra zeros, only extra zeros, or a mean of zero."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

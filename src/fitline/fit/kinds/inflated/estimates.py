@@ -4,8 +4,6 @@ The predictor is the log of the overall mean. It is not linear in the coefficien
 and its gradient. Their averages and differences then have the errors of the delta method.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 

@@ -1,7 +1,5 @@
 """Poisson or negative binomial counts with extra zeros, whose log odds have a formula of their own."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any, Self

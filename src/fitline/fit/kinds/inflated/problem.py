@@ -5,8 +5,6 @@ Effects are scaled so that 1 moves the typical row's predictor by 1. The root's 
 an ordinary point.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce

@@ -1,7 +1,5 @@
 """The residuals of counts with extra zeros, about their overall mean."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 

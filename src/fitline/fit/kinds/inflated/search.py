@@ -1,7 +1,5 @@
 """The highest of the likelihood's maxima. A zero may come from either part, so there can be several."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """The regressions of groups whose designs have one shape."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any

@@ -1,7 +1,5 @@
 """Each group's own design. Groups with equally many levels of each factor have designs of one shape: a batch."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """The fits of many groups as one value: its tables, its predictions, and each group as an ordinary fit."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any

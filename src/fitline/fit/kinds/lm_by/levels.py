@@ -1,7 +1,5 @@
 """The levels that each group has of a factor, which may be few of all the factor's levels."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -85,8 +83,8 @@ class _Survey:
         return _Survey(
             tally=self.tally.merge(other.tally),
             groups=self.groups.merge(other.groups),
-            levels=list(map(Pool.merge, self.levels, other.levels)),
-            cells=list(map(Pool.merge, self.cells, other.cells)),
+            levels=list(map(Pool.merge, self.levels, other.levels, strict=True)),
+            cells=list(map(Pool.merge, self.cells, other.cells, strict=True)),
         )
 
 

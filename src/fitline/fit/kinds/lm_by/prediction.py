@@ -1,7 +1,5 @@
 """Predictions for new rows, each by the fit of its own group."""
 
-from __future__ import annotations
-
 from functools import partial
 from typing import Any
 

@@ -1,12 +1,10 @@
 """Passes over rows that belong to many groups, each with what its own rows teach a formula."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from operator import add
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -23,8 +21,6 @@ from fitline.design.reader import Reader, Rows, Tally
 from fitline.errors import DataError, listing, quoted
 from fitline.fit.passes.keyed_sums import Addition, KeyedSums, Pool
 from fitline.linalg import threads
-
-State = TypeVar("State")
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,7 +60,7 @@ class GroupedRows:
     def learnt_for(self, codes: Indices | int) -> Learnt:
         return {text: state.take(codes) for text, state in self.learnt.items()}
 
-    def fold(
+    def fold[State](
         self,
         reader: Reader,
         step: Callable[[Window], State],

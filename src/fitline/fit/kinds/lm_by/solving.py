@@ -1,7 +1,5 @@
 """From rows to every group's triangle: one pass for most groups, a second for some, and `lm`'s for the hardest."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """The one pass that most groups need: their rows' cross products."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import partial
 

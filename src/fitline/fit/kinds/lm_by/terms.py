@@ -1,7 +1,5 @@
 """The names of each group's coefficients, and why some of them have no value."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

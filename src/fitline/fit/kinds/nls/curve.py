@@ -1,7 +1,5 @@
 """A formula's curve on a design's rows: its parameters, one for each level where they are indexed, and their bounds."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache

@@ -1,7 +1,5 @@
 """Curves whose formula is arithmetic on columns and parameters, fitted by least squares."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress

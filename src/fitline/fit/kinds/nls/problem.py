@@ -1,7 +1,5 @@
 """The least-squares problem of a curve on a model's rows, and the descent to a nearby minimum."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial

@@ -1,7 +1,5 @@
 """A curve on a few of its rows, where many sets of parameters, a row each, can be tried at once."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 

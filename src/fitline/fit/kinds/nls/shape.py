@@ -1,7 +1,5 @@
 """What the text of a curve tells about the part that each parameter plays."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property

@@ -1,7 +1,5 @@
 """A curve whose errors have an estimated spread, by maximum likelihood."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 from typing import Any

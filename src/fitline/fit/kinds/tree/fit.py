@@ -1,7 +1,5 @@
 """The regression tree as a kind of model."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import asdict, dataclass
 from functools import reduce

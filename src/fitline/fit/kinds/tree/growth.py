@@ -1,7 +1,5 @@
 """Growing a tree, and finding the price of a leaf at which each fork stops paying."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """The rows that trees grow on, sorted once by each numeric predictor."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,5 @@
 """The split of a node that lowers its sum of squares most."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

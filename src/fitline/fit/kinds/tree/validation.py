@@ -1,7 +1,5 @@
 """The nested trees of cost-complexity pruning, and their errors in cross-validation."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import replace
 from operator import add
