@@ -166,8 +166,8 @@ def products_of_few_groups(vectors: Matrix, codes: Indices, count: int) -> Matri
     """`self_products` within each of `count` large groups, which make the first axis."""
     order = np.argsort(codes, kind="stable")
     starts = np.searchsorted(codes.take(order), np.arange(1, count, dtype=codes.dtype))
-    # Unlike np.dot, @ takes a slice of columns without copying it.
-    return np.array([part @ part.T for part in np.split(vectors.take(order, axis=1), starts, axis=1)])
+    # The rows are known to exist, and "clip" spares the check of each.
+    return np.array([self_products(vectors.take(rows, axis=1, mode="clip")) for rows in np.split(order, starts)])
 
 
 def _sorted_products(vectors: Matrix, codes: Indices, count: int) -> Matrix:
