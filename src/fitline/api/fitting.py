@@ -84,7 +84,9 @@ def glm[Given = pl.DataFrame](
     `firth=True` maximizes Firth's penalized likelihood, whose estimates are finite even under separation.
     `zeros="~ 1"` or `"~ depth"` gives Poisson or negative binomial counts extra zeros, whose log odds follow it.
     """
-    return public(_fitted("glm", formula, data, family=family, link=link, weights=weights, firth=firth, zeros=zeros))
+    model = _fitted("glm", formula, data, family=family, link=link, weights=weights, firth=firth, zeros=zeros)
+    fit: GlmFit[Given] | ZeroInflatedFit[Given] = public(model)
+    return fit
 
 
 def lmer[Given = pl.DataFrame](

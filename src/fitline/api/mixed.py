@@ -38,7 +38,7 @@ class WithVariances(Model["Mixed", Frame]):
             limits = std_dev_limits(fit, level)
             remarks.append(f"The {100 * level:g}% limits are for Std.Dev., from the profile of the full likelihood.")
             remarks += bias_notes(fit, limits)
-            if np.isnan(list(limits.values())).any():
+            if any(np.isnan(ends).any() for ends in limits.values()):
                 remarks.append("A limit is missing where the refits did not converge before they reached it.")
         shown = dict(zip(("Lower", "Upper"), limits.values(), strict=False))
         return Result([variances_table(fit, shown), *notes(remarks)], variance_columns(fit, limits), fit.source)

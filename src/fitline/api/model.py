@@ -143,9 +143,7 @@ class Model(Generic[Inner, Frame]):
         self, new: Data[Given], *, back_transform: BackTransform = "median"
     ) -> Validation[Given]: ...
 
-    def score[Given = pl.DataFrame](
-        self, new: Data[Given], *, back_transform: BackTransform = "median"
-    ) -> Validation[Any]:
+    def score(self, new: Data[Any], *, back_transform: BackTransform = "median") -> Validation[Any]:
         """The errors, observed minus predicted, in `new` rows that have the response: `rmse mae bias r_squared`.
 
         They are on the response's own scale: a log or root is undone as `predict` undoes it, and a binomial response

@@ -126,7 +126,7 @@ class KeyIndex:
             return np.full(len(sought), -1)
         if len(self.keys) > SPARSE * len(sought) and sought.schema == self.keys.schema:
             candidates = self._with_hashes_of(sought)
-            return np.append(candidates, -1)[_places(self.keys[candidates], sought)]
+            return np.asarray(np.append(candidates, -1)[_places(self.keys[candidates], sought)])
         both = _stacked([self.keys, sought])
         return _places(both[: len(self.keys)], both[len(self.keys) :])
 
@@ -134,7 +134,7 @@ class KeyIndex:
         """Each row's position among the keys, or -1 if its key is missing or is none of them."""
         if _same(self.keys, grouping.keys):
             return grouping.codes
-        return np.append(self.places(grouping.keys), -1).take(grouping.codes)
+        return np.asarray(np.append(self.places(grouping.keys), -1).take(grouping.codes))
 
     @cached_property
     def _by_hash(self) -> tuple[np.ndarray, Indices]:

@@ -127,7 +127,7 @@ class Family(ABC):
     def allows(self, observed: Vector) -> Mask: ...
 
     @abstractmethod
-    def saturated(self, observed: Vector, trials: Any, dispersion: float) -> Vector:
+    def saturated(self, observed: Vector, trials: Any, dispersion: Vector | float) -> Vector:
         """Each row's log likelihood at a mean equal to itself. A model's is this less half its scaled deviance."""
 
 
@@ -154,7 +154,7 @@ class Gaussian(Family):
     def allows(self, observed: Vector) -> Mask:
         return np.isfinite(observed)
 
-    def saturated(self, observed: Vector, trials: Any, dispersion: float) -> Vector:
+    def saturated(self, observed: Vector, trials: Any, dispersion: Vector | float) -> Vector:
         return np.full(len(observed), -np.log(2 * np.pi * dispersion) / 2)
 
 
@@ -206,7 +206,7 @@ class Binomial(Family):
     def allows(self, observed: Vector) -> Mask:
         return (observed >= 0) & (observed <= 1)
 
-    def saturated(self, observed: Vector, trials: Any, dispersion: float) -> Vector:
+    def saturated(self, observed: Vector, trials: Any, dispersion: Vector | float) -> Vector:
         yes, no = observed * trials, (1 - observed) * trials
         ways = special.gammaln(trials + 1) - special.gammaln(yes + 1) - special.gammaln(no + 1)
         return np.asarray((ways + special.xlogy(yes, observed) + special.xlogy(no, 1 - observed)) / trials)
@@ -240,7 +240,7 @@ class Poisson(Family):
     def allows(self, observed: Vector) -> Mask:
         return observed >= 0
 
-    def saturated(self, observed: Vector, trials: Any, dispersion: float) -> Vector:
+    def saturated(self, observed: Vector, trials: Any, dispersion: Vector | float) -> Vector:
         return np.asarray(special.xlogy(observed, observed) - observed - special.gammaln(observed + 1))
 
 
@@ -269,11 +269,11 @@ class NegativeBinomial(Poisson):
         if np.isinf(self.theta):
             return super().deviance(observed, mean)
         ratio = np.where(observed > 0, observed / mean, 1)
-        return 2 * (
-            observed * np.log(ratio) - (observed + self.theta) * np.log1p((observed - mean) / (mean + self.theta))
+        return np.asarray(
+            2 * (observed * np.log(ratio) - (observed + self.theta) * np.log1p((observed - mean) / (mean + self.theta)))
         )
 
-    def saturated(self, observed: Vector, trials: Any, dispersion: float) -> Vector:
+    def saturated(self, observed: Vector, trials: Any, dispersion: Vector | float) -> Vector:
         excess = observed / self.theta
         of_mean = special.xlogy(observed, observed / (1 + excess)) - observed * gamma_poisson.log_ratio(excess)
         return np.asarray(gamma_poisson.log_coefficient(observed, 1 / self.theta) + of_mean)
@@ -303,7 +303,7 @@ class Gamma(Family):
     def allows(self, observed: Vector) -> Mask:
         return observed > 0
 
-    def saturated(self, observed: Vector, trials: Any, dispersion: float) -> Vector:
+    def saturated(self, observed: Vector, trials: Any, dispersion: Vector | float) -> Vector:
         shape = 1 / np.float64(dispersion)
         return np.asarray(shape * np.log(shape) - shape - special.gammaln(shape) - np.log(observed))
 
@@ -314,7 +314,7 @@ def _divergence(observed: Vector, mean: Vector) -> Vector:
 
 
 def _is_fraction(counts: Vector) -> Mask:
-    return np.abs(counts - np.rint(counts)) > WHOLE
+    return np.asarray(np.abs(counts - np.rint(counts)) > WHOLE)
 
 
 GAUSSIAN = Gaussian(link_named("identity"))

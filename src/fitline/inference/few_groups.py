@@ -46,4 +46,4 @@ class FewGroups:
 def _lowered(df: Vector | float, shortfall: Vector | float) -> Vector:
     needed = np.interp(1 / df, _RECIPROCALS, _LEAST) * np.sqrt(1 + np.maximum(shortfall, 0))
     found = np.minimum(df, 1 / np.interp(needed, _USUAL, _RECIPROCALS))
-    return np.where(found > MANY, np.inf, np.maximum(found, 1))
+    return np.asarray(np.where(found > MANY, np.inf, np.maximum(found, 1)))

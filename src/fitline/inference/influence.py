@@ -50,14 +50,14 @@ class Influence:
 
     @cached_property
     def standardized(self) -> Vector:
-        return self.deviance * np.sqrt(self.free) / (self.sigma or np.nan)
+        return np.asarray(self.deviance * np.sqrt(self.free) / (self.sigma or np.nan))
 
     @cached_property
     def studentized(self) -> Vector:
         """With Williams's (1987) mix of the two residuals, which for least squares are one."""
         with np.errstate(all="ignore"):
             if self.deviance is self.pearson:
-                return self.pearson * np.sqrt(self.free) / self.sigma_without
+                return np.asarray(self.pearson * np.sqrt(self.free) / self.sigma_without)
             squares = self.deviance**2 + self.hat * self.pearson**2 * self.free
             return np.copysign(np.sqrt(squares), self.deviance) / self.sigma_without
 
@@ -80,6 +80,6 @@ class Influence:
         return self.pearson * self.free / self.sigma_without
 
 
-def two_sided_p(studentized: Vector, df: float) -> Vector:
+def two_sided_p(studentized: Vector | float, df: float) -> Vector:
     """Of studentized residuals from a fit with `df` residual degrees of freedom."""
     return np.asarray(t_p_value(studentized, df - 1))

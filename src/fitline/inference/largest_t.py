@@ -37,5 +37,5 @@ def critical(p_values: Callable[[Vector], Vector], level: float, tests: int, df:
         return float(low)
     log_t = np.interp(chebpts2(16), (-1, 1), np.log([low, high]))
     excess = Chebyshev.fit(log_t, np.log(p_values(np.exp(log_t)) / (1 - level)), 15)
-    roots = excess.roots()
+    roots = np.asarray(excess.roots(), complex)
     return float(np.exp(roots[np.argmin(np.abs(roots - log_t.mean()) + 1e6 * np.abs(roots.imag))].real))

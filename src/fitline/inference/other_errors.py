@@ -33,7 +33,7 @@ class Errors:
         return np.asarray(lost > LONE_SHARE * np.sum(directions**2, axis=1))
 
     def roots(self, directions: Matrix) -> Matrix:
-        roots = directions @ self.root
+        roots: Matrix = directions @ self.root
         if self.lone.size:
             roots[self.rests_on_one(directions)] = np.nan
         return roots

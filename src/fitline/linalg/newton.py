@@ -140,4 +140,6 @@ def _updated(hessian: Matrix, moved: Vector, change: Vector) -> Matrix | None:
     expected = hessian @ moved
     if moved @ change <= 0 or moved @ expected <= 0:
         return None
-    return hessian + np.outer(change, change) / (moved @ change) - np.outer(expected, expected) / (moved @ expected)
+    return np.asarray(
+        hessian + np.outer(change, change) / (moved @ change) - np.outer(expected, expected) / (moved @ expected)
+    )

@@ -69,7 +69,7 @@ class Solution:
 
     def predictor_of(self, effects: Vector) -> Vector:
         """The coefficients of the shifted columns that give these effects, on the first of the directions."""
-        return self.shifted_directions[: self.size, : len(effects)] @ effects
+        return np.asarray(self.shifted_directions[: self.size, : len(effects)] @ effects)
 
     def products(self, block: Block) -> Matrix:
         """The weighted products of a shifted block's directions and, last, of its response column."""

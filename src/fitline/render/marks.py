@@ -216,7 +216,7 @@ def _points(ax: Axes, points: Points) -> None:
     if points.groups is None:
         ax.plot(points.x[shown], points.y[shown], "o", color=DOT, **look)
         return
-    for group in np.unique(points.groups[shown]):
+    for group in np.unique(points.groups[shown]).tolist():
         own = shown[points.groups[shown] == group]
         ax.plot(points.x[own], points.y[own], SHAPES[group % len(SHAPES)], color=colour(group), **look)
 

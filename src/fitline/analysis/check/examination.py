@@ -118,9 +118,10 @@ class Examination:
         if not isinstance(self.fit, SerialErrors):
             return columns
         times = self.cases.column(self.fit.time)
-        series = np.zeros(len(times), np.intp)
         if self.fit.series:
             series = self.cases.scope.labels(as_factor(column(self.fit.series))).codes
+        else:
+            series = np.zeros(len(times), np.intp)
         order = np.lexsort([times, series])
         return self.fit.innovations(columns[..., order], times[order], series[order])[..., np.argsort(order)]
 

@@ -58,7 +58,7 @@ def boxcox(fit: LeastSquares, level: float) -> BoxCox:
         powers = np.interp(nodes, (-1, 1), window)
         values = _log_likelihoods(fit, centre, powers)
         near = np.flatnonzero(values >= values.max() - 3 * cutoff)
-        window = powers[max(near[0] - 1, 0)], powers[min(near[-1] + 1, len(powers) - 1)]
+        window = powers[max(int(near[0]) - 1, 0)], powers[min(int(near[-1]) + 1, len(powers) - 1)]
         if window[1] - window[0] > 0.6 * np.ptp(powers):
             break
     profile = Chebyshev.fit(powers, values - values.max(), len(powers) - 1)

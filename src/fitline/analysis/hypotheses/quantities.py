@@ -50,7 +50,7 @@ def as_written(fit: Combinations, hypothesis: Hypothesis, test: Estimates, level
     match hypothesis.quantity:
         case Ratio() as ratio:
             found = _ratio(fit, ratio, test, level)
-            return found, [UNBOUNDED if np.isinf(found.limits).all() else FIELLER]
+            return found, [UNBOUNDED if np.isinf(np.array(found.limits)).all() else FIELLER]
         case Power(base=base, null=null):
             value = null * base ** (test.estimate - test.null)
             low, high = (null * base ** (limit - test.null) for limit in test.interval(level))

@@ -56,7 +56,7 @@ def ratio_tests(given: Sequence[Model]) -> RatioTests:
     else:
         log_lik = comparable_log_likelihoods(fits, greatest=True)
         statistic = _gains(-2 * log_lik)
-        p_value = np.array(list(map(chi_bar_tail, statistic, tested_df, at_boundary, strict=True)))
+        p_value = np.array(list(map(chi_bar_tail, statistic, tested_df, map(int, at_boundary), strict=True)))
     floors = np.array([0.0, *(least_p_value(small, large) for small, large in pairwise(fits))])
     if np.any(floors > p_value):
         p_value = np.maximum(p_value, floors)

@@ -54,7 +54,7 @@ def normal_quantiles(values: Vector, total: int = 0, standard: bool = False) -> 
     ranks, offset = np.arange(1.0, count + 1), 3 / 8 if count <= 10 else 1 / 2
     normal = special.ndtri((ranks - offset) / (count + 1 - 2 * offset))
     quartiles = np.quantile(values, [0.25, 0.75])
-    slope, centre = np.ptp(quartiles) / (2 * special.ndtri(0.75)), quartiles.mean()
+    slope, centre = np.ptp(quartiles) / (2 * special.ndtri(0.75)), float(quartiles.mean())
     if standard:
         slope, centre = 1.0, 0.0
     if count > QQ_POINTS:  # evenly along the axis, which keeps every point in the tails

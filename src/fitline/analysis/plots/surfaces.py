@@ -43,7 +43,8 @@ class SurfacePlot:
         slices = list(self._slices())
         across, up = (np.linspace(low, high, SIDE_POINTS) for low, high in self.ends)
         heights = [self._heights(one, across, up) for one in slices]
-        drawn = np.array(heights)[np.isfinite(heights)]
+        stacked = np.array(heights)
+        drawn = stacked[np.isfinite(stacked)]
         limits = float(drawn.min()), float(drawn.max())
         for one, own in zip(slices, heights, strict=True):
             marks: list[Mark] = [Contours(across, up, own, limits, self.quantity), self._points(one.rows)]

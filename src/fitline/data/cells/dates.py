@@ -55,7 +55,7 @@ def clock_readings(texts: pl.Series) -> Vector:
     seconds = _full_hours(hour, parts["half"].str.to_lowercase()) * 3600 + minute * 60 + np.nan_to_num(second)
     seconds = np.where(parts["sign"].is_null().to_numpy(), seconds, -seconds)
     # 45:30 is more likely minutes and seconds than hours and minutes.
-    return np.where(np.isnan(second) & (hour > 24), np.nan, seconds / 86_400)
+    return np.asarray(np.where(np.isnan(second) & (hour > 24), np.nan, seconds / 86_400))
 
 
 def _full_hours(hour: Vector, half: pl.Series) -> Vector:
@@ -68,7 +68,9 @@ def _formatted(texts: pl.Series, date_format: str) -> Vector:
     except pl.exceptions.PolarsError:
         raise OptionError(f"date_format {quoted(date_format)} is not a format such as '%d/%m/%Y'.") from None
     # %Y would take 24 for the year 24.
-    return np.where(moments.dt.year().to_numpy() >= 100, moments.to_physical().to_numpy() / MICROSECONDS_A_DAY, np.nan)
+    return np.asarray(
+        np.where(moments.dt.year().to_numpy() >= 100, moments.to_physical().to_numpy() / MICROSECONDS_A_DAY, np.nan)
+    )
 
 
 def _days(year: Vector, month: Vector, day: Vector) -> Vector:
@@ -77,7 +79,7 @@ def _days(year: Vector, month: Vector, day: Vector) -> Vector:
     first, following = (
         start.astype("datetime64[D]").astype(float) for start in (months, months + np.timedelta64(1, "M"))
     )
-    return np.where(valid & (day <= following - first), first + day - 1, np.nan)
+    return np.asarray(np.where(valid & (day <= following - first), first + day - 1, np.nan))
 
 
 def _time_of_day(numbers: dict[str, Vector], half: pl.Series) -> Vector:

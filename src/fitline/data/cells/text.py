@@ -305,7 +305,7 @@ class Cells:
         stray = np.isnan(values) & ~self._gaps
         if stray.any():
             raise self._stray(stray, holds)
-        return np.append(values, np.nan).take(self._distinct.codes)
+        return np.asarray(np.append(values, np.nan).take(self._distinct.codes))
 
     def _first(self, levels: Mask) -> tuple[int, str]:
         at = int(np.append(levels, False).take(self._distinct.codes).argmax())

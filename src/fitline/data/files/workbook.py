@@ -146,7 +146,7 @@ class SheetTable(Table):
     def _merged_amount(self, position: int, origins: Indices) -> str | None:
         """The refusal of a column in which several observations share one number."""
         shared = np.unique(origins[1:][origins[1:] == origins[:-1]])
-        row = next((row for row in shared if self._columns[position].holds_amount(row)), None)
+        row = next((row for row in shared.tolist() if self._columns[position].holds_amount(row)), None)
         if row is None:
             return None
         return (

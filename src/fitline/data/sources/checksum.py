@@ -48,7 +48,7 @@ def _bits(column: Column) -> np.ndarray:
             if numeric and levels is not None
             else pl.Series(list(map(str, column.levels)), dtype=pl.String)
         )
-        return np.append(names.hash().to_numpy(), np.uint64(0)).take(column.codes)
+        return np.asarray(np.append(names.hash().to_numpy(), np.uint64(0)).take(column.codes))
     bits = np.ascontiguousarray(column.values[:], float).view(np.uint64)
     return bits ^ (bits >> np.uint64(32))  # round numbers have no low bits, and their high ones would overflow
 

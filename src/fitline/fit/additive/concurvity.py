@@ -86,4 +86,4 @@ def _span(columns: Matrix) -> Matrix:
 
 
 def _beyond(columns: Matrix, span: Matrix) -> Matrix:
-    return columns - span @ (span.T @ columns)
+    return np.asarray(columns - span @ (span.T @ columns))

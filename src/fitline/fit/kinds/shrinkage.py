@@ -115,6 +115,8 @@ class Components:
             residuals = np.dot(np.column_stack([(1 - shares) * self.effects, ones]), np.vstack([scores, found.pearson]))
             free = np.dot(np.column_stack([-shares, ones]), np.vstack([scores**2, 1 - found.basis[0] ** 2]))
             residuals /= free
-            return np.where(free.min(axis=1, initial=1) > 1e-9, np.einsum("ij,ij->i", residuals, residuals), np.nan)
+            return np.asarray(
+                np.where(free.min(axis=1, initial=1) > 1e-9, np.einsum("ij,ij->i", residuals, residuals), np.nan)
+            )
 
         return np.asarray(np.sqrt(fit.fold(step, add, 4 * fit.rank + 8 * len(shares)) / fit.tally.total_weight))

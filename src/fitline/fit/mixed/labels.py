@@ -102,7 +102,7 @@ class LabelIndex:
                     f"{quoted(levels[code])}, which differs only in case, spacing or form from the fitted group "
                     f"{quoted(similar)}. Correct it, or give a new group a name of its own."
                 )
-        return places.take(labels.codes)
+        return np.asarray(places.take(labels.codes))
 
     def _place(self, level: Any) -> int:
         name, is_spelled = level_name(level), isinstance(level, str)

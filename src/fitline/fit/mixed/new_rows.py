@@ -29,7 +29,7 @@ class Variance(NamedTuple):
     @property
     def df(self) -> Vector:
         with np.errstate(all="ignore"):
-            return np.where(self.doubt == 0, np.inf, np.maximum(self.value**2 / self.doubt, 1))
+            return np.asarray(np.where(self.doubt == 0, np.inf, np.maximum(self.value**2 / self.doubt, 1)))
 
     def plus_independent(self, other: Variance) -> Variance:
         return Variance(self.value + other.value, self.doubt + other.doubt)

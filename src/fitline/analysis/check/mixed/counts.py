@@ -8,7 +8,7 @@ from scipy import special
 
 from fitline.analysis.check.finding import LEVEL, Finding
 from fitline.analysis.check.mixed.rows import GroupedExamination
-from fitline.arrays import Matrix, Vector
+from fitline.arrays import Indices, Matrix, Vector
 from fitline.data.numerals import rough
 from fitline.inference.dispersion import OVERDISPERSED
 from fitline.inference.families import Family
@@ -101,7 +101,7 @@ class Simulation:
         return found.saying("ok", f"{seen}, which is no clear excess.")
 
 
-def _p_value(statistic: float, simulated: Vector) -> float:
+def _p_value(statistic: float, simulated: Vector | Indices) -> float:
     """The share of simulations that reach it. Where none does, their mean and spread tell how far beyond it lies."""
     if reached := np.count_nonzero(simulated >= statistic):
         return (reached + 1) / (len(simulated) + 1)

@@ -71,7 +71,7 @@ class GroupedDependence(Dependence):
     @cached_property
     def _times(self) -> Vector:
         [at], times, _ = in_order(self.cases.subset, self.order, lambda rows: rows.scope.indices[None].astype(float))
-        return times[np.argsort(at)]
+        return np.asarray(times[np.argsort(at)])
 
     def serial(self, values: Vector) -> tuple[float, int]:
         if self.cases.sampled and not self.view.samples_whole_levels:

@@ -44,7 +44,7 @@ class Products:
 
     def times(self, effects: Vector) -> Vector:
         if self.groups is None:
-            return self.dense @ effects
+            return np.asarray(self.dense @ effects)
         dense, random = np.split(effects, [len(self.dense)])
         across = self.groups.across
         return np.append(self.dense @ dense + across @ random, dense @ across + self.groups.times(random[None]))
@@ -76,7 +76,7 @@ class Precision:
     def solve(self, vectors: Matrix) -> Matrix:
         root = self.spherical_root
         if self.products.groups is None:
-            return vectors @ root @ root.T
+            return np.asarray(vectors @ root @ root.T)
         dense, random = np.split(vectors, [self.size], axis=1)
         dense = (dense - random @ self.spherical_fits.T * self.roots[0]) @ root @ root.T
         return np.hstack([dense, self.grouped.solve(random) - dense * self.roots[0] @ self.spherical_fits])

@@ -117,7 +117,7 @@ class DevianceFit(LimitingFit, Deviances):
 
     def _effects(self) -> Vector:
         solution = self.least_squares
-        return solution.triangle.r[: solution.size, : solution.size][solution.kept] @ self.predictor
+        return np.asarray(solution.triangle.r[: solution.size, : solution.size][solution.kept] @ self.predictor)
 
     def _deviance(self) -> float:
         def step(rows: Rows) -> float:

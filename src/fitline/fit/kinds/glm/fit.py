@@ -148,7 +148,7 @@ class GeneralizedFit(DevianceFit, Linearisation):
 
     def in_coordinates(self, directions: Matrix) -> Matrix:
         assert self.root is not None
-        return directions @ self.root / (self.sigma or np.nan)
+        return np.asarray(directions @ self.root / (self.sigma or np.nan))
 
     def linearised(self, rows: Rows) -> Linearised:
         family, observed = self.family, self.spec.response(rows.scope).copy()

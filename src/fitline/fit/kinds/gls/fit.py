@@ -85,7 +85,7 @@ class GlsFit(DerivedFit, EstimatedErrors, Likelihood):
 
     def in_coordinates(self, directions: Matrix) -> Matrix:
         assert self.root is not None
-        return directions @ self.root / self.scale
+        return np.asarray(directions @ self.root / self.scale)
 
     def df_of(self, directions: Matrix) -> Vector | float:
         if self.precision is None or self.errors:

@@ -67,7 +67,7 @@ class TwoPredictors(LinearPredictor):
 
     def covariance(self) -> Matrix:
         roots = np.where((self.aliased | self.unbounded)[:, None], np.nan, self.parts.directions @ self.root)
-        return roots @ roots.T
+        return np.asarray(roots @ roots.T)
 
     def combined(self, labels: Sequence[str], multipliers: Matrix, null: Vector, side: Alternative) -> Estimates:
         directions = multipliers @ self.parts.directions

@@ -43,7 +43,7 @@ class OverallResiduals(TwoPredictors, Linearisation):
     def _orthonormal(self) -> Matrix:
         def step(rows: Prepared) -> Matrix:
             gradient = self._working(rows)[1]
-            return gradient @ gradient.T
+            return np.asarray(gradient @ gradient.T)
 
         sizes, axes = np.linalg.eigh(Problem(self.verified(), self.parts).total(step))
         seen = sizes > SEEN * sizes.max()
@@ -51,7 +51,7 @@ class OverallResiduals(TwoPredictors, Linearisation):
 
     @property
     def coefficient_directions(self) -> Matrix:
-        return self.parts.directions @ self._orthonormal
+        return np.asarray(self.parts.directions @ self._orthonormal)
 
     def linearised(self, rows: Rows) -> Linearised:
         prepared = self.parts.prepared(rows)
@@ -77,7 +77,7 @@ def positive_dispersion(problem: Problem, point: Vector) -> Dispersion:
     def step(rows: Prepared) -> Vector:
         some = rows.counts > 0.5
         squares, variances = positive_pearson(rows.counts[some], parts.distribution(rows, point).mean[some])
-        return np.array([squares, variances, np.ones(len(squares))]) @ rows.weights[some]
+        return np.asarray(np.array([squares, variances, np.ones(len(squares))]) @ rows.weights[some])
 
     pearson, variance, count = problem.total(step).tolist()
     share = 2 * count / max(variance, 2 * count)

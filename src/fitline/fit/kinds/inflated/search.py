@@ -44,7 +44,7 @@ def climbed(problem: Problem, start: Vector, free: Matrix | None = None) -> Peak
         return found.value, found.gradient @ along
 
     def measure(place: Vector) -> Matrix:
-        return along.T @ expansion(tuple(place)).hessian @ along
+        return np.asarray(along.T @ expansion(tuple(place)).hessian @ along)
 
     with np.errstate(all="ignore"):
         found = minimise(criterion, start @ along, measure=measure, always_measure=True)
@@ -87,7 +87,7 @@ def starts(problem: Problem, of_counts: Vector) -> list[Vector]:
         values = rows.weights * np.array(
             [np.ones(len(rows.counts)), rows.counts < 0.5, rows.offsets[1] + 0 * rows.counts]
         )
-        return np.vstack(rows.columns) @ values.T
+        return np.asarray(np.vstack(rows.columns) @ values.T)
 
     constant, zeros, offset = problem.total(sums).T / problem.fit.tally.total_weight
 

@@ -52,7 +52,9 @@ class Batch:
     def sigma(self) -> Vector:
         """Missing where there is no scatter to estimate it from."""
         left = self.triangles.lengths[self.spec.size]
-        return np.where((left > 0) & (self.df > 0) & ~self.failed, left / np.sqrt(np.maximum(self.df, 1)), np.nan)
+        return np.asarray(
+            np.where((left > 0) & (self.df > 0) & ~self.failed, left / np.sqrt(np.maximum(self.df, 1)), np.nan)
+        )
 
     @cached_property
     def coefficients(self) -> tuple[Matrix, Matrix]:

@@ -142,7 +142,7 @@ class CurveFit(Curved, Likelihood, Combinations):
 
     def covariance(self) -> Matrix:
         roots = np.where(self.at_bound[:, None], np.nan, self._roots(self.directions))
-        return roots @ roots.T
+        return np.asarray(roots @ roots.T)
 
     def combined(self, labels: Sequence[str], multipliers: Matrix, null: Vector, side: Alternative) -> Estimates:
         found = self._estimated(labels, multipliers @ self.values, self._tested(multipliers))
@@ -160,7 +160,7 @@ class CurveFit(Curved, Likelihood, Combinations):
                 f"A Wald test does not hold at a bound, as for {listing(stuck)}. Use confint(method='profile'), or "
                 "fit without the bound."
             )
-        return multipliers @ self.directions
+        return np.asarray(multipliers @ self.directions)
 
     def profile_scales(self) -> Vector:
         return np.asarray(np.linalg.norm(self._roots(self.directions), axis=1))

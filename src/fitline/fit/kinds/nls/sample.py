@@ -76,7 +76,7 @@ class Sample:
             if not active.size:
                 break
             residuals, columns = self._linearised(values[active], np.ones_like(linear))
-            step = _steps(columns, residuals, np.outer(damping[active], ~linear))
+            step = _steps(columns, residuals, np.outer(damping[active], (~linear).astype(float)))
             step /= np.max(np.abs(step[:, self.shape.logarithms]) / LONGEST_LOG_STEP, axis=1, initial=1)[:, None]
             trials, reached = self.solved(moved(values[active], step, self.shape.amounts), linear)
             better = reached < squares[active]
