@@ -12,7 +12,7 @@ from fitline.design.spec import DesignSpec
 from fitline.errors import ModelError
 from fitline.fit.kinds.nls import refits
 from fitline.fit.kinds.nls.fit import BETTER_FIT, CurveFit
-from fitline.fit.kinds.nls.r_code import r_arguments
+from fitline.fit.kinds.nls.r_code import gnls_arguments
 from fitline.fit.residuals import Linearised
 from fitline.fit.saving.state import State
 from fitline.fit.spread.fit import EstimatedErrors, restored_spread_fields
@@ -124,9 +124,9 @@ class SpreadCurveFit(CurveFit, EstimatedErrors):
 
     def r_call(self, arguments: str) -> str:
         weights = f"weights = {self.spread.r_call()}, na.action = na.omit"
-        call = f"nlme::gnls({r_arguments(self.curve, self.values, arguments)}, {weights})"
-        if self.curve.bounds.limited.any() or self.rank > len(self.curve.symbols):
-            return f"{call}  # gnls takes no bounds, and needs params= in place of parameters in brackets"
+        call = f"nlme::gnls({gnls_arguments(self.curve, self.values, arguments)}, {weights})"
+        if self.at_bound.any():
+            return f"{call}  # gnls takes no bounds, and this fit is at one, so the numbers will differ"
         return call
 
     def state(self) -> dict[str, Any]:
