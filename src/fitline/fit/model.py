@@ -238,6 +238,10 @@ class Model(ABC):
         at = self.spec.reader.slots[name] - 1
         return float(self.tally.lowest[at]), float(self.tally.highest[at])
 
+    def known_span(self, name: str, setting: Mapping[str, Any]) -> tuple[float, float]:
+        """The span at some levels of factors, as far as the fit knows it without its rows."""
+        return self.span(name)
+
     @property
     def transform(self) -> Transform:
         """How the response was transformed."""

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from fitline.analysis.marginal.grid import Grid
+from fitline.analysis.marginal.spans import Spans
 from fitline.arrays import Indices, Mask, Matrix, Vector
 from fitline.data.numerals import rough
 from fitline.design.formula.nodes import column_names
@@ -42,12 +43,12 @@ def calibrate(
     weights, axes = _weights(fit, name, interval, replicates, weight), grid.levels | grid.settings(at)
     if name in axes:
         raise OptionError(f"at chooses the levels whose curves are read, and {name} is what is read from them.")
-    parts, notes = [], []
+    parts, notes, spans = [], [], Spans(grid, name)
     for levels in product(*axes.values()):
         setting = dict(zip(axes, levels, strict=True))
         where = f"For {listing([f'{factor} = {one}' for factor, one in setting.items()])}: " if setting else ""
         try:
-            found, remarks = _read(grid, setting, wanted, level, interval, weights)
+            found, remarks = _read(spans, setting, wanted, level, interval, weights)
         except ModelError as error:
             raise ModelError(f"{where}{error}") from None
         labels = {f"{factor}_level" if factor in found else factor: one for factor, one in setting.items()}
@@ -62,11 +63,13 @@ def _joined(parts: list[Any]) -> Any:
 
 
 def _read(
-    grid: Grid, setting: dict[str, Any], wanted: Vector, level: float, interval: str, weights: Any
+    spans: Spans, setting: dict[str, Any], wanted: Vector, level: float, interval: str, weights: Any
 ) -> tuple[dict[str, Any], list[str]]:
     """The columns and the notes for one curve."""
-    [name], held = grid.numeric, {factor: ([one], 0) for factor, one in setting.items()}
-    low, high = grid.fit.span(name)
+    grid, name, held = spans.grid, spans.name, {factor: ([one], 0) for factor, one in setting.items()}
+    low, high = spans.where(setting)
+    if not low < high:  # these levels take the curve's shape from the others
+        low, high = grid.fit.span(name)
 
     def band(xs: Vector) -> Matrix:
         # Where the fitted mean is impossible the true one need not be, so the band goes on.

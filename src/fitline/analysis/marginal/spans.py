@@ -23,12 +23,12 @@ class Spans:
     _known: dict[Hashable, Matrix] = field(default_factory=dict)
 
     def where(self, setting: Mapping[str, Any]) -> tuple[float, float]:
-        """In the rows with these levels, and near these numbers. A fit without its rows gives the whole span."""
+        """In the rows with these levels, and near these numbers. A fit without its rows may give the whole span."""
         grid = self.grid
         factors = tuple(other for other in setting if other in grid.factors)
         near = tuple((other, value) for other, value in setting.items() if other in grid.numeric)
         if not ((factors or near) and grid.fit.source.rereadable):
-            return grid.fit.span(self.name)
+            return grid.fit.known_span(self.name, setting)
         if (factors, near) not in self._known:
             self._known[factors, near] = self._by_cell(factors, dict(near))
         low, negated_high = self._known[factors, near][tuple(grid.levels[one].index(setting[one]) for one in factors)]

@@ -176,3 +176,29 @@ def test_the_command_takes_the_curve_its_bounds_and_a_ratio(tmp_path):
     assert run("test", "K[treated] / K[untreated]")[0]["estimate"] == pytest.approx(R["ratio"][0], rel=1e-4)
     assert run("fit", "--upper", "Vm[treated]=200")["coefficients"][0]["estimate"] == 200
     assert [row["state"] for row in run("calibrate", "100", "--at", "state=treated")] == ["treated"]
+
+
+def test_each_level_is_extrapolated_beyond_its_own_rows(tmp_path):
+    lost = (pl.col("state") == "untreated") & (pl.col("conc") > 0.2)
+    fit = fl.nls(BOTH, ENZYME.with_columns(rate=pl.when(~lost).then("rate")))
+    fit.save(tmp_path / "curve.json")
+    new = {"conc": [0.11, 0.12, 1.1, 1.2], "state": ["untreated", "untreated", "treated", "treated"]}
+    for model in (fit, fl.load(tmp_path / "curve.json")):
+        assert model.predict(new)["extrapolated"].to_list() == [False, True, False, True]
+        read = model.calibrate([115]).tidy()
+        assert 0.11 < read["estimate"][1] < 1.1
+        assert read["extrapolated"].to_list() == [False, True]
+
+
+def test_a_line_for_each_level_is_calibrated_within_its_own_standards():
+    data = ENZYME.filter((pl.col("state") == "treated") | (pl.col("conc") < 0.2))
+    assert fl.lm("rate ~ log(conc) * state", data).calibrate([130]).tidy()["extrapolated"].to_list() == [False, True]
+
+
+def test_r_lines_and_methods_of_levels_and_bounds_with_an_estimated_spread():
+    fit = fl.nls("rate ~ SSmicmen(conc, Vm[state], K)", ENZYME, variance="power(conc)", lower={"K": 0})._fit
+    lines = r_lines(fit)
+    assert 'params = list(Vm ~ factor(state, c("treated", "untreated")) - 1, K ~ 1), start = c(' in lines
+    assert "Vm[" not in lines
+    assert "port" not in lines
+    assert fit.method().endswith("keeping K at least 0")

@@ -79,7 +79,8 @@ def _typical(curve: Curve, values: Vector) -> Vector:
 
 def _levels(curve: Curve, whole: Sample) -> Iterator[tuple[Sample, Mask, Indices]]:
     """For each level of each factor: its rows, the symbols that vary by that factor, and their places for the level."""
-    for text, factor in {node.text: node for node in curve.factors.values()}.items():
+    for factor in curve.distinct_factors:
+        text = factor.text
         varying = np.array([symbol in curve.factors and curve.factors[symbol].text == text for symbol in curve.symbols])
         codes = curve.spec.level_codes(factor, whole.scope)
         for code in np.unique(codes):

@@ -42,6 +42,10 @@ class Curve:
         """The design's variable by which each indexed symbol varies."""
         return {symbol: _factor(by) for symbol, by in shorthand.indices(self.written).items()}
 
+    @cached_property
+    def distinct_factors(self) -> list[Node]:
+        return list({node.text: node for node in self.factors.values()}.values())
+
     def levels(self, symbol: str) -> Sequence[str]:
         return self.spec.levels[self.factors[symbol].text] if symbol in self.factors else ()
 
@@ -70,6 +74,10 @@ class Curve:
                 )
         return found
 
+    def bounds_in_words(self) -> list[str]:
+        limits = {"at least": self.lower, "at most": self.upper}
+        return [f"{name} {side} {value:g}" for side, given in limits.items() for name, value in given.items()]
+
     def spread(self, given: Mapping[str, float], default: float, option: str) -> Vector:
         """A value for each parameter. One for Vm serves each level that has none of its own."""
         known = list(dict.fromkeys([*self.symbols, *self.names]))
@@ -82,8 +90,7 @@ class Curve:
     def with_derivatives(self, values: Vector, rows: Rows) -> Matrix:
         """A row for the derivative by each parameter, and then the curve itself."""
         count = len(rows.scope.positions)
-        distinct = {node.text: node for node in self.factors.values()}
-        codes = {text: self.spec.level_codes(node, rows.scope) for text, node in distinct.items()}
+        codes = {node.text: self.spec.level_codes(node, rows.scope) for node in self.distinct_factors}
         places: dict[str, Any] = dict(zip(self.symbols, self.firsts.tolist(), strict=True))
         for symbol, node in self.factors.items():
             places[symbol] = places[symbol] + codes[node.text]

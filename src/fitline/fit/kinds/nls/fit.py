@@ -20,6 +20,7 @@ from fitline.fit.capabilities import Combinations, Curved, Likelihood
 from fitline.fit.kinds.nls import asked, refits
 from fitline.fit.kinds.nls.best import best_fit
 from fitline.fit.kinds.nls.curve import Curve, arithmetic, inputs_formula
+from fitline.fit.kinds.nls.level_ranges import LevelRanges, level_ranges, restored_ranges
 from fitline.fit.kinds.nls.problem import Problem
 from fitline.fit.kinds.nls.r_code import r_arguments
 from fitline.fit.least_squares import fit_design
@@ -58,6 +59,7 @@ class CurveFit(Curved, Likelihood, Combinations):
     rss: float
     steps: int
     start: Mapping[str, float] | None
+    ranges: Sequence[LevelRanges] = ()
     equivalent: Vector | None = None  # other values that fit as well
     limit_rss: float | None = None  # lower squares at a limit that has no estimates
 
@@ -215,6 +217,13 @@ class CurveFit(Curved, Likelihood, Combinations):
         found = self.curve.with_derivatives(self.values, rows)
         return found[-1], np.linalg.norm(self._roots(found[:-1].T @ self.directions), axis=1)
 
+    def unsupported(self, rows: Rows) -> Mask:
+        return np.asarray(np.any([one.beyond(rows) for one in self.ranges], axis=0))
+
+    def known_span(self, name: str, setting: Mapping[str, Any]) -> tuple[float, float]:
+        lows, highs = zip(self.span(name), *(one.span(name, setting) for one in self.ranges), strict=True)
+        return max(lows), min(highs)
+
     def row_df(self, rows: Rows) -> Vector | float:
         slopes = self.curve.with_derivatives(self.values, rows)[:-1]
         return self.df_of(slopes.T @ self.directions)
@@ -227,6 +236,10 @@ class CurveFit(Curved, Likelihood, Combinations):
         residuals = observed - found[-1] if self.rss else np.zeros(len(observed))
         basis = weighted(self.directions.T @ found[:-1], rows.weights)
         return Residuals.normal(observed, residuals, rows.weights).beside(basis)
+
+    def method(self) -> str:
+        bounds = self.curve.bounds_in_words()
+        return f"{super().method()}, keeping {listing(bounds)}" if bounds else super().method()
 
     def notes(self) -> list[str]:
         if not self.rss:
@@ -268,7 +281,8 @@ class CurveFit(Curved, Likelihood, Combinations):
 
     def state(self) -> dict[str, Any]:
         estimates = {"parameters": self.curve.symbols, "values": self.values, "directions": self.directions}
-        others = {"equivalent": self.equivalent, "limit_rss": self.limit_rss, **self._given_bounds()}
+        others: dict[str, Any] = {"equivalent": self.equivalent, "limit_rss": self.limit_rss, **self._given_bounds()}
+        others["ranges"] = [one.state() for one in self.ranges]
         return estimates | others | {"rss": self.rss, "steps": self.steps, "start": self.start}
 
     @classmethod
@@ -292,6 +306,7 @@ class CurveFit(Curved, Likelihood, Combinations):
         require({*fitted.lower, *fitted.upper} <= {*fitted.symbols, *parameters}, "bounds")
         return {
             "curve": fitted,
+            "ranges": restored_ranges(state, fitted, len(tally.lowest)),
             "values": state.vector("values", len(parameters)),
             "directions": state.square("directions", len(parameters)),
             "rss": state.number("rss", low=0),
@@ -328,5 +343,5 @@ def _least_squares(
     found, equivalent, limit_rss = best_fit(problem, given)
     rss = found.rss if np.sqrt(found.rss) > rounding and plain.tally.used > len(names) else 0.0
     estimates = {"curve": fitted, "values": found.values, "directions": found.directions}
-    others = {"equivalent": equivalent, "limit_rss": limit_rss}
+    others = {"equivalent": equivalent, "limit_rss": limit_rss, "ranges": level_ranges(problem.model, fitted)}
     return plain.shared_fields() | estimates | others | {"rss": rss, "steps": found.steps, "start": start or None}
