@@ -29,6 +29,7 @@ from fitline.render import results
 from fitline.render.table import as_text
 
 output_option = click.option("-o", "--output", metavar="FILE", help="Write the rows to a .csv or .parquet file.")
+saved_model_option = click.option("--model", metavar="FILE", help="A saved model, in place of DATA and FORMULA.")
 
 
 def _beside(
@@ -86,7 +87,7 @@ def model_and_new_rows(
 @click.command()
 @prints
 @click.argument("arguments", metavar="DATA FORMULA [NEW]", nargs=-1)
-@click.option("--model", metavar="FILE", help="A saved model, in place of DATA and FORMULA.")
+@saved_model_option
 @read_options
 @model_options
 @output_option
@@ -116,7 +117,7 @@ def augment(
 @click.command()
 @prints
 @click.argument("arguments", metavar="DATA FORMULA [NEW]", nargs=-1)
-@click.option("--model", metavar="FILE", help="A saved model, in place of DATA and FORMULA.")
+@saved_model_option
 @click.option("--at", multiple=True, metavar="NAME=VALUE", help="A predictor's value, or several: Temp=70,80.")
 @click.option("--interval", type=click.Choice(["confidence", "prediction"]), help="For the mean, or for one new row.")
 @click.option("--back-transform", type=click.Choice(["median", "mean"]), help="Undo a transformation of the response.")

@@ -11,7 +11,7 @@ from fitline.cli.common import data_argument, prints, read_options
 from fitline.cli.options import Fitter, model_options
 from fitline.cli.output import table_output
 from fitline.cli.pictures import image_format
-from fitline.cli.rows import model_and_new_rows
+from fitline.cli.rows import model_and_new_rows, saved_model_option
 from fitline.data.files.origin import ReadOptions
 
 plot_option = click.option("--plot", metavar="FILE", help="Also draw the held-out rows, as .png, .svg or .pdf.")
@@ -57,7 +57,7 @@ def cross_validate(
 @prints
 @table_output
 @click.argument("arguments", metavar="DATA FORMULA NEW", nargs=-1)
-@click.option("--model", metavar="FILE", help="A saved model, in place of DATA and FORMULA.")
+@saved_model_option
 @back_option
 @plot_option
 @read_options
