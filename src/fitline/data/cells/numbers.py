@@ -8,6 +8,7 @@ import polars as pl
 from fitline.arrays import Mask, Vector
 from fitline.data.cells.notation import Mark, Notation
 
+LIMIT = r"^[<>≤≥~]=? ?-?[\d.,]+$"  # such as <0.05
 MISSING_MARKS = frozenset(
     "na n/a n.a. n.a n/d nan -nan null none <na> missing - -- --- – — − . .. ... … ? * ** *** **** \\n "
     "#n/a #na #div/0! #value! #ref! #name? #num! #null! #nv #n/d #n/b #wert! #¡div/0! #valor! #valeur!".split()

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from fitline.arrays import Mask, Vector
-from fitline.data.cells import numbers
+from fitline.data.cells import advice, numbers
 from fitline.data.cells.dates import MONTHS, clock_readings, date_readings
 from fitline.data.cells.evidence import SIGNS, Count, Dates, Evidence, Sort, WithMark, some
 from fitline.data.cells.notation import Context, Mark
@@ -22,7 +22,6 @@ from fitline.errors import DataError, counted, quoted
 _MAY_BE_VALUE = re.compile(
     rf"(?im)^(?:[^\w\n]{{0,3}}\d|(?:{'|'.join(MONTHS)}|[a-z]{{3,9}},)\W+\w+\W+\d|[a-z]{{3}} \d+ )"
 )
-_LIMIT = r"^[<>≤≥~]=? ?-?[\d.,]+$"
 _AMOUNT = r"^[$€£¥(]? ?[-+−]?[\d.,:]*\d ?([%‰)$€£*]+|°.?|\p{L}[\p{L}/²³]*[23]?)?$"
 _ZONE = r"(?i):\d\d(\.\d+)? *([ap]m)? *(z|utc|gmt|[-+]\d\d:?(\d\d)?)$"
 _PROVES_POINT = r"\.(\d\d?|\d{4,})$|^-?0\."
@@ -186,7 +185,7 @@ class Cells:
             case "number":
                 return self._readings.finite
             case "limit" | "amount":
-                return self._levels.str.contains(_LIMIT if sort == "limit" else _AMOUNT).to_numpy()
+                return self._levels.str.contains(numbers.LIMIT if sort == "limit" else _AMOUNT).to_numpy()
             case "time":
                 return np.isfinite(self._times)
             case "date":
@@ -314,26 +313,17 @@ class Cells:
     def _stray(self, levels: Mask, holds: str) -> DataError:
         (at, text), others = self._first(levels), int(self._counts[levels].sum()) - 1
         more = f", and {counted(others, 'more row')} cannot be read either" if others else ""
-        advice = "Correct the cell"
-        if re.match(_LIMIT, text):
-            advice = "A limit is not a measurement: replace it with the value that your method prescribes"
-        elif holds == "numbers" and numbers.readings(pl.Series([text])).finite[0]:
-            advice = "Write it with the decimal mark that the other rows have"
-        elif re.fullmatch(r"\d+:\d\d([.,]\d+)?", text):
-            advice = "If it is a time, write its hours, minutes and seconds, as in 0:45:30"
         return DataError(
             f"Column {quoted(self.name)} holds {holds}, but {self.context.place(at)} is {quoted(text)}{more}. "
-            f"{advice}. If it means missing, list it with na= in fl.read, or --na. If the values are labels, write "
-            "factor() around the name."
+            f"{advice.for_stray(text, holds)}. If it means missing, list it with na= in fl.read, or --na. If the "
+            "values are labels, write factor() around the name."
         )
 
     def _both_ways(self, levels: Mask, order: str, rival: str) -> DataError:
         at, text = self._first(levels)
         code = self._distinct.codes[at]
         days = [np.datetime64(int(np.nan_to_num(self._dates[one][code])), "D") for one in (order, rival)]
-        mark = next((char for char in text if char in "/.-"), "/")
-        formats = [re.sub("[-/]", mark, one) for one in (order, rival)]
-        formats = formats if re.search(r"\d{4}", text) else [one.replace("Y", "y") for one in formats]
+        formats = advice.date_formats(text, (order, rival))
         return DataError(
             f"The dates in column {quoted(self.name)} read both ways: {self.context.place(at)} is {quoted(text)}, "
             f"which could be {days[0]} or {days[1]}. Give date_format={formats[0]!r} or {formats[1]!r} to fl.read, "
