@@ -6,8 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from fitline.analysis.diagnostics.groups import GroupScores, group_pulls, group_scores
-from fitline.analysis.plots.diagnostics import NAMED_ROWS, OF_GROUPS, USUAL, Diagnostics, normal_quantiles
+from fitline.analysis.plots.diagnostics import NAMED_ROWS, OF_GROUPS, USUAL, Diagnostics
 from fitline.analysis.plots.effects import MOST_PANELS
+from fitline.analysis.plots.guides import normal_quantiles
 from fitline.analysis.plots.marks import Mark, Panel, Points, Stems
 from fitline.arrays import Vector
 from fitline.fit.mixed.conditional import Conditional, Working, level_label, working
