@@ -23,6 +23,7 @@ from fitline.design.reader import Rows, Tally
 from fitline.design.spec import DesignSpec
 from fitline.design.transforms import Transform, transform_of
 from fitline.errors import ModelError
+from fitline.fit.observations import Observations, join_rows
 from fitline.fit.options import WEIGHTS, Option
 from fitline.fit.passes import blocks
 from fitline.fit.recipe import GIVEN, Recipe
@@ -37,24 +38,6 @@ if TYPE_CHECKING:
 
 
 RESIDUAL_DEGREE = 12  # its 13 points average any smooth function of the residuals to about 1e-12
-
-
-@dataclass(frozen=True, slots=True)
-class Observations:
-    """A value for each row that the fit used."""
-
-    positions: Indices  # in the data as given, from 0
-    observed: Vector
-    residuals: Vector
-    weights: Vector | None
-
-    @property
-    def fitted(self) -> Vector:
-        return self.observed - self.residuals
-
-    @property
-    def weighted_residuals(self) -> Vector:
-        return weighted(self.residuals, self.weights)
 
 
 class SavedFormula(NamedTuple):
@@ -356,7 +339,3 @@ class Model(ABC):
         return self.fold(
             lambda rows: Moments.of(weighted(self.residuals(rows), rows.weights), RESIDUAL_DEGREE), Moments.merge
         )
-
-
-def join_rows(blocks: list[list[NDArray[Any]]]) -> list[NDArray[Any]]:
-    return blocks[0] if len(blocks) == 1 else [np.concatenate(parts, axis=-1) for parts in zip(*blocks, strict=True)]

@@ -16,7 +16,8 @@ from fitline.design.reader import Rows
 from fitline.errors import ModelError
 from fitline.fit.capabilities import Coefficients, Curved, Likelihood
 from fitline.fit.least_squares import LeastSquares
-from fitline.fit.model import Model, Observations
+from fitline.fit.model import Model
+from fitline.fit.observations import Observations
 
 UNLABELLED = ("start", "reml")  # these change how a model is fitted, and not the model
 WITHIN = 1e-6  # the share of a column that rounding can leave outside an ill-conditioned span

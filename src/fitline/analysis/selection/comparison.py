@@ -23,7 +23,8 @@ from fitline.fit.capabilities import (
 )
 from fitline.fit.design_fit import DesignFit
 from fitline.fit.mixed.fit import Mixed
-from fitline.fit.model import Model, Observations
+from fitline.fit.model import Model
+from fitline.fit.observations import Observations
 from fitline.inference.influence import leverage
 
 SAME = 1e-7  # undoing an arcsine near its end keeps only half the digits

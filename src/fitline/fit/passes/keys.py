@@ -15,7 +15,8 @@ from fitline.data.sources.frames import with_sequence
 from fitline.design.grouping import Grouping
 from fitline.design.reader import Rows
 from fitline.errors import DataError, quoted
-from fitline.fit.model import Model, join_rows
+from fitline.fit.model import Model
+from fitline.fit.observations import join_rows
 from fitline.fit.passes.keyed_sums import KeyedSums, Pool
 from fitline.fit.recipe import GIVEN
 from fitline.linalg.block import grouped_products, grouped_sums

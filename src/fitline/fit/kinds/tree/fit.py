@@ -20,7 +20,7 @@ from fitline.fit.kinds.tree.sample import Sample
 from fitline.fit.kinds.tree.saving import restored_factors, restored_node, restored_pruning
 from fitline.fit.kinds.tree.validation import FOLDS, seeded_folds, validated
 from fitline.fit.least_squares import expanded
-from fitline.fit.model import join_rows
+from fitline.fit.observations import join_rows
 from fitline.fit.options import WEIGHTS, Option
 from fitline.fit.partition.fit import Partition, predictor_terms, predictors_of
 from fitline.fit.passes import blocks
