@@ -23,7 +23,7 @@ from fitline.design.reader import Rows, Tally
 from fitline.design.spec import DesignSpec
 from fitline.design.transforms import Transform, transform_of
 from fitline.errors import ModelError
-from fitline.fit.observations import Observations, join_rows
+from fitline.fit.observations import Observations, fill_in_place, join_rows
 from fitline.fit.options import WEIGHTS, Option
 from fitline.fit.passes import blocks
 from fitline.fit.recipe import GIVEN, Recipe
@@ -287,20 +287,11 @@ class Model(ABC):
 
     def per_input_row(self, count: int, fill: Callable[[Rows, Matrix], None], extra: int = 0) -> Matrix:
         """`count` values for each row of the data, missing where it was left out. `fill` writes those of some rows."""
-
-        def step(result: Matrix, start: int, rows: Rows) -> None:
-            positions = rows.scope.positions
-            if isinstance(positions, range):
-                fill(rows, result[:, positions.start - start : positions.stop - start])
-            else:
-                fill(rows, values := np.empty((count, len(positions))))
-                result[:, positions - start] = values
-
         spec, complete = self.spec, self.tally.used == self.tally.read
 
         def of_chunk(chunk: Chunk) -> list[Matrix]:
             result = np.empty((count, chunk.rows)) if complete else np.full((count, chunk.rows), np.nan)
-            blocks.fold_rows(spec, partial(step, result, chunk.start), lambda *_: None, extra, chunk)
+            blocks.fold_rows(spec, partial(fill_in_place, fill, result, chunk.start), lambda *_: None, extra, chunk)
             return [result]
 
         parts = self.verified().source.fold(spec.reader.request, of_chunk, add)
