@@ -57,8 +57,8 @@ def _measured(plain: Model, factor: Node) -> LevelRanges:
             np.minimum.at(ends[1, slot - 1], codes, -values)
         return ends
 
-    lowest, negated_highest = plain.fold(step, np.minimum)
-    return LevelRanges(spec, factor, lowest, -negated_highest)
+    ends = plain.fold(step, lambda first, second: np.minimum(first, second))
+    return LevelRanges(spec, factor, lowest=ends[0], highest=-ends[1])
 
 
 def restored_ranges(state: State, curve: Curve, columns: int) -> list[LevelRanges]:
