@@ -30,6 +30,14 @@ ADDITIVE_KINDS = {
     "gamm": lambda air: fl.gam("log(Ozone) ~ Wind + s(Temp, bs = 'cr', k = 5) + (1 | Day)", air),
 }
 
+FURTHER_STATES = {
+    "tree": lambda air: fl.tree("Ozone ~ Temp + Wind + factor(Month)", air, cp=0.01),
+    "negative-binomial": lambda air: fl.glm("Ozone ~ Temp", air, "negative_binomial"),
+    "zeros": lambda air: fl.glm("I(Ozone * (Day > 6)) ~ Temp", air, "poisson", zeros="~ Wind"),
+    "levels": lambda air: fl.nls("Ozone ~ a[Month] * exp(b * Wind)", air, lower={"a": 0}, variance="power(Wind)"),
+    "series": lambda air: fl.gls("Ozone ~ Temp", air, ar1="Day", groups="Month", variance="by(Month)"),
+}
+
 SHAPES = {
     "robust": lambda air: fl.lm("Ozone ~ Temp + Wind", air).with_errors("HC3"),
     "clustered": lambda air: fl.lm("Ozone ~ Temp + Wind", air).with_errors("CR1", by="Day"),

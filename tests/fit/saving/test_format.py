@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 from helpers import assert_columns, assert_same_fit, refused, words
-from saved_examples import ADDITIVE_KINDS, KINDS, SAVED, SHAPES, answers
+from saved_examples import ADDITIVE_KINDS, FURTHER_STATES, KINDS, SAVED, SHAPES, answers
 
 import fitline as fl
 from fitline.fit.saving.state import Inconsistent, State, plain
@@ -35,6 +35,13 @@ def test_additive_files_load(kind, air):
     assert_columns(
         loaded.predict(air, "confidence"), {"upper": fresh.predict(air, "confidence")["upper"].to_list()}, 1e-4
     )
+
+
+@pytest.mark.parametrize("name", FURTHER_STATES)
+def test_further_states_load(name, air):
+    loaded, fresh = fl.load(SAVED / f"2-{name}.json"), FURTHER_STATES[name](air)
+    assert_columns(loaded.glance(), fresh.glance().to_dict(as_series=False), 1e-5)
+    assert_columns(loaded.predict(air), {"fit": fresh.predict(air)["fit"].to_list()}, 1e-5)
 
 
 def test_damaged_and_newer_files_are_refused(tmp_path):
