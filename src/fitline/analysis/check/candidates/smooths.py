@@ -64,8 +64,8 @@ def surfaces(fit: Additive) -> Iterator[tuple[str, Recipe]]:
         yield f"a surface over {listing(names)}", replace(fit.recipe, formula=formula)
 
 
-def smoothed(fit: Model, cases: Cases, nodes: Sequence[Node], k: int = USUAL_K) -> Iterator[tuple[str, Recipe]]:
-    """An additive model with a smooth for each variable that is a term by itself, and has the values for one."""
+def smoothed(fit: Model, cases: Cases, nodes: Sequence[Node], k: int = USUAL_K) -> Iterator[tuple[str, str]]:
+    """A formula with a smooth for each variable that is a term by itself, and has the values for one."""
     formula, renamed, names = fit.spec.formula, dict[str, str](), list[str]()
     crossed = {name for term in formula.terms if len(term) > 1 for name in column_names(*term)}
     for node in nodes:
@@ -77,6 +77,5 @@ def smoothed(fit: Model, cases: Cases, nodes: Sequence[Node], k: int = USUAL_K) 
             renamed |= {other.text: text for other in alike if other.text not in fit.spec.levels}
             names.append(inner.text)
     if len(names) >= min(len(nodes), 2) > 0:
-        options = {name: fit.recipe.options.get(name) for name in ("family", "link", "weights")}
         words = f"a smooth of {listing(names)}" if k == USUAL_K else f"a smooth of {listing(names)} with k={k}"
-        yield words, Recipe("gam", rewritten(formula, renamed=renamed), options)
+        yield words, rewritten(formula, renamed=renamed)

@@ -1,0 +1,122 @@
+"""Other scales for the response and the predictors."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from fitline.analysis.check.candidates.subject import Candidate, Subject
+from fitline.analysis.check.finding import Finding
+from fitline.analysis.diagnostics.boxcox import boxcox
+from fitline.analysis.fitting import fitted
+from fitline.arrays import Matrix, Vector
+from fitline.design.formula.nodes import Name, Node
+from fitline.design.formula.terms import rewritten
+from fitline.errors import FitlineError, listing
+from fitline.fit.least_squares import LeastSquares
+from fitline.fit.recipe import Recipe
+
+POWERS = {
+    0.0: ("log", "log({})"),
+    1 / 2: ("square root", "sqrt({})"),
+    1 / 3: ("cube root", "I({}^(1/3))"),
+    1.0: ("plain values", "{}"),
+    -1.0: ("reciprocal", "I(1/{})"),
+    -1 / 2: ("reciprocal square root", "I(1/sqrt({}))"),
+    2.0: ("square", "I({}^2)"),
+}
+FAMILIAR = (0.0, 1 / 2, -1.0)
+USUAL = (0.0, 1 / 2, 1 / 3, 1.0)
+BOX_COX_ROWS = 4000
+STEEPEST_ALLOMETRY = 4.0  # a mass grows with about the cube of a length
+WIDE_SPAN = 3.0  # over less, a power law is hardly told from a line
+
+
+def responses(subject: Subject) -> Iterator[Candidate]:
+    base, formula = subject.fit.transform.base, subject.formula
+    low, high = subject.span(base)
+    if not subject.fit.family.normal or formula.offsets or np.isnan(low):
+        return
+    if low > 0:
+        scales = [POWERS[power] for power in _likely_powers(subject)]
+    elif low == 0:
+        scales = [POWERS[1 / 2], ("log", "log1p({})"), POWERS[1 / 3], POWERS[1.0]]
+    else:
+        scales = [POWERS[1.0]]
+    if low >= 0 and high <= 1:
+        scales.insert(0, ("arcsine", "asin(sqrt({}))"))
+    for name, form in scales:
+        if (text := form.format(base.text)) != formula.response.text:
+            yield Candidate(f"the {name} of {_operand(base, form)}", subject.rewritten(text))
+
+
+def _operand(node: Node, form: str) -> str:
+    return f"1 + {node.text}" if form.startswith("log1p") else node.text
+
+
+def _likely_powers(subject: Subject) -> list[float]:
+    """The named powers nearest to Box and Cox's, after any familiar one that its interval holds; and the log."""
+    formula, plain = subject.formula, subject.cases.fit
+    if formula.random or formula.additive:
+        return list(USUAL)
+    try:
+        if subject.fit.tally.used > BOX_COX_ROWS:
+            plain = plain.thinned(BOX_COX_ROWS)
+        if not isinstance(plain, LeastSquares) or not isinstance(formula.response, Name):
+            text, weights = rewritten(formula, subject.fit.transform.base.text), subject.recipe.options.get("weights")
+            plain = fitted(Recipe("lm", text, {"weights": weights}), plain.source)  # type: ignore[assignment]
+        assert isinstance(plain, LeastSquares)
+        best = boxcox(plain, 0.95)
+    except FitlineError:
+        return list(USUAL)
+    nearest = sorted(POWERS, key=lambda power: abs(power - best.estimate))
+    familiar = [power for power in nearest if power in FAMILIAR and best.low <= power <= best.high]
+    return list(dict.fromkeys([*familiar[:1], *nearest[:2], 0.0]))
+
+
+def predictors(subject: Subject, finding: Finding) -> Iterator[Candidate]:
+    for node in subject.parametric(subject.suspects(finding)):
+        low = subject.span(node)[0]
+        if not low >= 0:
+            continue
+        scales = [POWERS[power] for power in FAMILIAR] if low > 0 else [POWERS[1 / 2], ("log", "log1p({})")]
+        for name, form in scales if node.text == finding.term else scales[:1]:
+            recipe = subject.rewritten(renamed={node.text: form.format(node.text)})
+            yield Candidate(f"the {name} of {_operand(node, form)}", recipe)
+
+
+def power_law(subject: Subject) -> Iterator[Candidate]:
+    """The logs of both sides or, where a link takes that of the mean, of the predictors."""
+    base, family = subject.fit.transform.base, subject.fit.family
+    sizes = [
+        node for node in subject.parametric(subject.numeric) if subject.is_positive(node) and subject.distinct(node) > 2
+    ]
+    logs = {node.text: f"log({node.text})" for node in sizes}
+    if not family.normal:
+        if len(sizes) > 1:
+            yield Candidate(f"the logs of {listing(list(logs))}", subject.rewritten(renamed=logs))
+    elif sizes and subject.is_positive(base) and not subject.formula.offsets:
+        # A line through the origin becomes a power law with a free factor.
+        formula = rewritten(subject.formula, f"log({base.text})", logs, added=("1",))
+        recipe = replace(subject.recipe, formula=formula)
+        yield Candidate("the log of both sides", recipe, preferred=_is_allometry(subject, sizes))
+
+
+def _is_allometry(subject: Subject, sizes: list[Node]) -> bool:
+    """Whether the response grows as a modest power of each size, and no less closely than it does exponentially."""
+    base = subject.fit.transform.base
+    low, high = subject.span(base)
+    if high < WIDE_SPAN * low or len(sizes) < len(subject.numeric):
+        return False
+    response = np.log(subject.cases.scope.vector(base))
+    columns = np.column_stack([subject.cases.variables[node.text] for node in sizes])
+    powers, left = _regressed(response, np.log(columns))
+    modest = bool(np.all((powers > 0) & (powers < STEEPEST_ALLOMETRY)))
+    return modest and left < min(response.var() / 2, 1.1 * _regressed(response, columns)[1])
+
+
+def _regressed(response: Vector, columns: Matrix) -> tuple[Vector, float]:
+    """The slopes, and the variance that they leave."""
+    centred = columns - columns.mean(axis=0)
+    slopes = np.linalg.lstsq(centred, response - response.mean())[0]
+    return slopes, float(np.var(response - centred @ slopes))
