@@ -45,7 +45,7 @@ def test_few_rows_are_admitted_and_independence_is_never_assumed():
 FAULTS = {
     "curve": (lambda x, e, _: x**2 + 2 * e, "linearity", "poly(x, 2)"),
     "funnel": (lambda x, e, _: x + x * e, "constant_variance", 'weights="1/x'),
-    "skew": (lambda x, e, rng: x + rng.exponential(size=len(x)), "normality", "rlm"),
+    "skew": (lambda x, e, rng: np.exp(0.01 * x + 0.6 * e), "normality", "log(y)"),
     "outlier": (lambda x, e, _: x + e + 9 * (np.arange(len(x)) == 40), "outliers", "rlm"),
     "serial": (lambda x, e, _: x + lfilter([1], [1, -0.7], e), "independence", "gls"),
     "yes or no": (lambda x, e, _: (x + 3 * e > 5).astype(int), "normality", 'family="binomial"'),

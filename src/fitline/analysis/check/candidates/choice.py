@@ -75,7 +75,7 @@ class Candidates:
                     self._families,
                     spreads.weights(subject, finding),
                     spreads.fitted_variances(subject, finding),
-                    spreads.other_errors(subject, "HC3"),
+                    spreads.other_errors(subject, "HC3") if self.fit.family.estimates_dispersion else [],
                 ]
             case "normality":
                 return [self._responses, self._families, self._power_law]
