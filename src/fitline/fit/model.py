@@ -55,7 +55,6 @@ class Model(ABC):
     title: ClassVar[str]  # what a sentence calls the method
     takes: ClassVar[Sequence[Option]] = (WEIGHTS,)
     made_for: ClassVar[Collection[str]] = ()  # the faults that are its purpose
-    residual_name: ClassVar[str] = "Deviance residual"  # that which plots show, where errors are not normal
     r_summary: ClassVar[str] = "summary(fit)"
 
     spec: DesignSpec

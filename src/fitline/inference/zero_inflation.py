@@ -9,6 +9,7 @@ from scipy import special
 
 from fitline.arrays import Vector
 from fitline.inference import gamma_poisson
+from fitline.inference.quantile_residuals import count_scores
 
 LARGEST_PREDICTOR = 100.0  # the cube of its mean is still finite
 LEAST_MEAN = 1e-3  # below this, the moments of a positive count are lost in rounding
@@ -74,17 +75,7 @@ class Inflated:
         return each + self.log_rest, Slopes(first, second)
 
     def normal_scores(self, counts: Vector, places: Vector) -> Vector:
-        """The normal quantile at some place, from 0 to 1, in each count's share (Dunn and Smyth 1996)."""
-        rest = np.exp(self.log_rest)
-        at_least = np.where(counts < 0.5, 1.0, rest * self._beyond(np.maximum(counts - 1, 0)))
-        tail = places * at_least + (1 - places) * rest * self._beyond(counts)
-        return np.asarray(-special.ndtri(np.clip(tail, 1e-300, 1 - 1e-16)))
-
-    def _beyond(self, counts: Vector) -> Vector:
-        if not self.clumping:
-            return np.asarray(special.gammainc(counts + 1, self.mean))
-        excess = self.clumping * self.mean
-        return np.asarray(special.betainc(counts + 1, 1 / self.clumping, excess / (1 + excess)))
+        return count_scores(counts, self.mean, self.clumping * self.mean, places, rest=np.exp(self.log_rest))
 
 
 def positive_pearson(counts: Vector, mean: Vector) -> tuple[Vector, Vector]:

@@ -9,9 +9,10 @@ import numpy as np
 from scipy import special
 
 from fitline.analysis.diagnostics.cases import EXTREME_ROWS, Cases, LinearisedCases
+from fitline.analysis.diagnostics.discrete import is_discrete, quantile_residuals
 from fitline.analysis.plots.added import added_variables
 from fitline.analysis.plots.effects import MOST_PANELS
-from fitline.analysis.plots.guides import QQ_POINTS, normal_quantiles, smooth
+from fitline.analysis.plots.guides import QQ_POINTS, binned_shares, normal_quantiles, smooth
 from fitline.analysis.plots.marks import Band, Bars, Level, Line, Mark, Panel, Points, Sheet, Stems
 from fitline.arrays import Vector
 from fitline.data.columns import DATED
@@ -27,6 +28,7 @@ USUAL = ("residuals", "standardized", "scale_location", "qq", "cooks", "leverage
 OF_GROUPS = ("random_effects", "groups")
 ON_REQUEST = ("histogram", "boxplot", "predictors", "order", "observed", "added_variable", *OF_GROUPS)
 NAMED_ROWS = 3
+QUANTILE = "Quantile residual"
 
 
 @dataclass(frozen=True)
@@ -55,9 +57,11 @@ class Diagnostics:
                 found = getattr(self, name)()
             panels += found if isinstance(found, list) else [found]
         notes = [self.cases.plot_note]
+        if any(QUANTILE.lower() in panel.y_label.lower() or panel.x_label == QUANTILE for panel in panels):
+            notes.append("Quantile residuals are randomized, with a fixed seed, and are normal if the model is right.")
         if exact := np.count_nonzero(~self.cases.informative):
             notes.append(f"An infinite predictor, which cannot be drawn, fits {counted(int(exact), 'row')} exactly.")
-        return Sheet(panels, " ".join(notes).strip())
+        return Sheet(panels, " ".join(filter(None, notes)))
 
     def applies(self, name: str) -> bool:
         fit = self.cases.fit
@@ -82,17 +86,35 @@ class Diagnostics:
         return cases.found.deviance / cases.fit.sigma
 
     @cached_property
+    def _quantiles(self) -> Vector | None:
+        """Other residuals of counts and shares fall in bands, and look faulty however sound the model is."""
+        return quantile_residuals(self.cases)
+
+    @property
+    def _shown(self) -> Vector:
+        return self.scores if self._quantiles is None else self._quantiles
+
+    @property
+    def _standardized(self) -> str:
+        return "Standardized residual" if self._quantiles is None else QUANTILE
+
+    def _if_normal(self, hint: str) -> str:
+        if self._quantiles is None and is_discrete(self.cases.fit.family):
+            return "A sound fit of this family need not look normal or even."
+        return hint
+
+    @cached_property
     def _predictor(self) -> Vector:
         return np.where(self.cases.informative, self.cases.found.predictor, np.nan)
 
     @property
     def _deviance(self) -> Vector:
-        return self.cases.found.deviance
+        return self.cases.found.deviance if self._quantiles is None else self._quantiles
 
     @property
     def _residual(self) -> str:
         if not self.cases.fit.family.normal:
-            return self.cases.fit.residual_name
+            return "Deviance residual" if self._quantiles is None else QUANTILE
         return "Residual" if self.cases.found.weights is None else "Weighted residual"
 
     @property
@@ -101,7 +123,7 @@ class Diagnostics:
         return f"Fitted {fit.spec.formula.response.text.strip('`')}" if fit.family.normal else "Linear predictor"
 
     def _points(self, x: Vector, y: Vector, sizes: Vector | None = None) -> Points:
-        sizes = np.nan_to_num(np.abs(self.scores if sizes is None else sizes))
+        sizes = np.nan_to_num(np.abs(self._shown if sizes is None else sizes))
         named = np.argsort(-sizes, kind="stable")[:NAMED_ROWS].tolist()
         return Points(x, y, self.cases.numbers, named, typical=self.cases.typical)
 
@@ -121,29 +143,31 @@ class Diagnostics:
             Level(0, solid=True),
             Level(-2),
             Level(2),
-            self._points(self._predictor, self.scores),
+            self._points(self._predictor, self._shown),
         ]
         return Panel(
-            self._fitted, "Standardized residual", marks, "Standardized residuals", "Sound: about 95% lie within ±2."
+            self._fitted, self._standardized, marks, f"{self._standardized}s", "Sound: about 95% lie within ±2."
         )
 
     def scale_location(self) -> Panel:
-        marks = self._trend(self._predictor, np.sqrt(np.abs(self.scores)))
+        marks = self._trend(self._predictor, np.sqrt(np.abs(self._shown)))
         return Panel(
             self._fitted,
-            "√|standardized residual|",
+            f"√|{self._standardized.lower()}|",
             marks,
             "Scale–location",
-            "Sound: a flat smoother, so an even spread.",
+            self._if_normal("Sound: a flat smoother, so an even spread."),
         )
 
     def qq(self) -> Panel:
-        cases, scores, total = self.cases, self.scores, self.cases.fit.tally.used
+        cases, scores, total = self.cases, self._shown, self.cases.fit.tally.used
         rows = np.flatnonzero(cases.typical & np.isfinite(scores))
         order, normal, envelope, line = normal_quantiles(scores[rows], total if cases.sampled else 0)
         rows = rows[order]
         if cases.sampled:  # the most extreme rows have a known rank among all
             outer = np.argsort(-np.nan_to_num(np.abs(scores)))[:EXTREME_ROWS]
+            if self._quantiles is not None:  # chance has a part in these, so only the farthest rank is known
+                outer = outer[np.abs(scores[outer]) > -special.ndtri(1 / total)]
             above = scores[outer] > 0
             beyond = special.ndtri((np.where(above, np.cumsum(above), np.cumsum(~above)) - 0.5) / total)
             inner = ~np.isin(rows, outer)
@@ -156,10 +180,10 @@ class Diagnostics:
         ]
         return Panel(
             "Normal quantile",
-            "Standardized residual",
+            self._standardized,
             marks,
             "Normal Q–Q",
-            "Sound: nearly all points inside the envelope.",
+            self._if_normal("Sound: nearly all points inside the envelope."),
         )
 
     def cooks(self) -> Panel:
@@ -199,14 +223,19 @@ class Diagnostics:
         sd, x = values.std(), np.linspace(min(edges[0], -3 * values.std()), max(edges[-1], 3 * values.std()), 200)
         bell = Line(x, np.exp(-(((x - values.mean()) / sd) ** 2) / 2) / (sd * np.sqrt(2 * np.pi)), "smooth")
         return Panel(
-            self._residual, "Density", [Bars(edges, heights), bell], "Histogram", "Sound: close to the bell curve."
+            self._residual,
+            "Density",
+            [Bars(edges, heights), bell],
+            "Histogram",
+            self._if_normal("Sound: close to the bell curve."),
         )
 
     def boxplot(self) -> Panel:
         values = self._deviance
         low, middle, high = np.quantile(values[self.cases.typical], [0.25, 0.5, 0.75])
         inside = (values >= low - 1.5 * (high - low)) & (values <= high + 1.5 * (high - low))
-        outside = np.flatnonzero(~inside)[np.argsort(-np.abs(values[~inside]))][:QQ_POINTS]
+        beyond = ~inside & np.isfinite(values)
+        outside = np.flatnonzero(beyond)[np.argsort(-np.abs(values[beyond]))][:QQ_POINTS]
         marks: list[Mark] = [
             Stems(np.zeros(2), np.array([low, high]), np.array([values[inside].min(), values[inside].max()])),
             Band(np.array([-0.2, 0.2]), np.full(2, low), np.full(2, high)),
@@ -275,12 +304,14 @@ class Diagnostics:
         fitted = found.observed - found.residuals
         ends = np.array([fitted.min(), fitted.max()])
         marks: list[Mark] = [self._points(fitted, found.observed), Line(ends, ends)]
+        typical, unweighted = self.cases.typical, self.cases.fit.spec.reader.weights is None
+        shares = binned_shares(fitted[typical], found.observed[typical]) if unweighted else []
         return Panel(
             f"Fitted {name}",
             f"Observed {name}",
-            marks,
+            [*marks, *shares],
             "Observed against fitted",
-            "Sound: an even scatter along the line.",
+            "Sound: the binned shares follow the line." if shares else "Sound: an even scatter along the line.",
         )
 
     def added_variable(self) -> list[Panel]:

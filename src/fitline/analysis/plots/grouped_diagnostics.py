@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from fitline.analysis.diagnostics.discrete import quantile_residuals
 from fitline.analysis.diagnostics.groups import GroupScores, group_pulls, group_scores
 from fitline.analysis.plots.diagnostics import NAMED_ROWS, OF_GROUPS, USUAL, Diagnostics
 from fitline.analysis.plots.effects import MOST_PANELS
@@ -34,11 +35,17 @@ class GroupedDiagnostics(Diagnostics):
 
     @cached_property
     def _predictor(self) -> Vector:
-        return self._rows.predictor
+        return self._rows.predictor if self._quantiles is None else self.cases.found.predictor
+
+    @cached_property
+    def _quantiles(self) -> Vector | None:
+        """About each row's prediction from the rest of its groups, whose effects otherwise follow its residual."""
+        assert isinstance(self.cases.fit, Conditional)
+        return quantile_residuals(self.cases, widening=1 / self.cases.fit.free(self._rows))
 
     @property
     def _deviance(self) -> Vector:
-        return self._rows.deviance
+        return self._rows.deviance if self._quantiles is None else self._quantiles
 
     @cached_property
     def _scores(self) -> list[GroupScores]:

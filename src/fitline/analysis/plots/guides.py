@@ -3,11 +3,12 @@
 import numpy as np
 from scipy import special
 
-from fitline.analysis.plots.marks import Band, Line, Mark
+from fitline.analysis.plots.marks import Band, Intervals, Line, Mark
 from fitline.arrays import Indices, Vector
 
 QQ_POINTS = 600
 SMOOTHED_ROWS = 5000
+MOST_BINS, SMALLEST_BIN = 10, 10
 
 
 def smooth(x: Vector, y: Vector, iterations: int = 3) -> list[Mark]:
@@ -23,6 +24,21 @@ def smooth(x: Vector, y: Vector, iterations: int = 3) -> list[Mark]:
     found = Lowess(**options, boundary_policy="noboundary", scaling_method="mar").fit((x - low) / span, y)
     order = np.argsort(found.x)
     return [Line(low + span * np.asarray(found.x)[order], np.asarray(found.y)[order], "smooth")]
+
+
+def binned_shares(predicted: Vector, observed: Vector, *, as_errors: bool = False) -> list[Intervals]:
+    """For a response of 0 and 1, the share of ones among rows with like predictions, with Jeffreys' 95% interval."""
+    if not len(observed) or not np.isin(observed, (0, 1)).all():
+        return []
+    count = int(np.clip(len(observed) // SMALLEST_BIN, 1, MOST_BINS))
+    edges = np.quantile(predicted, np.arange(1, count) / count)
+    _, bins, rows = np.unique(np.searchsorted(edges, predicted), return_inverse=True, return_counts=True)
+    at, ones = np.bincount(bins, predicted) / rows, np.bincount(bins, observed)
+    shares, origin = ones / rows, at if as_errors else 0
+    low, high = (special.betaincinv(ones + 0.5, rows - ones + 0.5, p) for p in (0.025, 0.975))
+    return [
+        Intervals(at, shares - origin, np.minimum(low, shares) - origin, np.maximum(high, shares) - origin, group=1)
+    ]
 
 
 def normal_quantiles(values: Vector, total: int = 0, standard: bool = False) -> tuple[Indices, Vector, Band, Line]:

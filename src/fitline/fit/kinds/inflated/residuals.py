@@ -12,16 +12,16 @@ from fitline.fit.kinds.inflated.estimates import TwoPredictors
 from fitline.fit.kinds.inflated.problem import Prepared, Problem
 from fitline.fit.residuals import Linearised, Residuals, weighted
 from fitline.inference.dispersion import Dispersion
+from fitline.inference.quantile_residuals import seeded_places
 from fitline.inference.zero_inflation import positive_pearson
 
 SEEN = 1e-9  # of the largest; the overall mean does not change along a direction with less information
-GOLDEN = (5**0.5 - 1) / 2  # the fractions of its multiples fill the unit interval evenly, and need no seed
 NO_MEAN = 1e-7  # what is left of a mean that has run to zero
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class OverallResiduals(TwoPredictors, Linearisation):
-    has_leverage, residual_name = False, "Quantile residual"
+    has_leverage = False
 
     @property
     def sigma(self) -> float:
@@ -63,7 +63,7 @@ class OverallResiduals(TwoPredictors, Linearisation):
             residuals=prepared.counts - mean,
             weights=weights,
             pearson=weighted(prepared.counts / mean - 1, weights),
-            deviance=found.normal_scores(prepared.counts, np.asarray((rows.scope.indices + 1) * GOLDEN % 1, float)),
+            deviance=found.normal_scores(prepared.counts, seeded_places(rows.scope.indices)),
         ).beside(self._orthonormal.T @ gradient)
 
 
