@@ -11,7 +11,8 @@ from fitline.errors import listing
 type Verdict = Literal["ok", "concern", "not_checked"]
 
 ASSUMPTIONS = ("linearity", "constant_variance", "normality", "independence", "outliers", "influence", "collinearity")
-OF_MIXED_MODELS = ("zeros", "random_slopes", "random_effects", "influential_groups")
+OF_COUNTS = ("zeros",)
+OF_MIXED_MODELS = ("random_slopes", "random_effects", "influential_groups")
 OF_ADDITIVE_MODELS = ("basis_size", "concurvity")
 OF_SHAPE = ("linearity", "basis_size")  # a curve that the model misses is one of these
 LEVEL = 0.01  # for each assumption, so that sound data raise a concern in fewer than one case in ten
@@ -34,6 +35,7 @@ class Finding:
     falling: bool = False  # whether the spread falls as `term` rises
     grouping: str = ""  # by which the effect of `term` differs
     terms: Sequence[str] = ()  # all that are at fault, where there may be several
+    applies: bool = True  # false for what this model does not assume, and so needs no check
 
     @property
     def concern(self) -> bool:
@@ -60,6 +62,13 @@ class Remedy:
     fit: Any = field(repr=False)
     cleared: tuple[str, ...]
     remaining: tuple[str, ...]
+
+
+def put_behind(found: dict[str, Finding], cause: str, words: str, symptoms: Sequence[str]) -> None:
+    """If the cause is a concern, those of its symptoms that are concerns wait for it."""
+    for name in symptoms:
+        if cause in found and found[cause].concern and name in found and found[name].concern:
+            found[name] = found[name].behind(found[name].seen or found[name].message.split(". ")[0], words)
 
 
 def caveat(rows: int, what: str) -> str:

@@ -10,6 +10,7 @@ from fitline.analysis.check.curvature import FITTED, MOST_VARIABLES
 from fitline.analysis.check.finding import LEVEL, Finding, caveat
 from fitline.analysis.check.projection import Projection
 from fitline.analysis.diagnostics.cases import LinearisedCases
+from fitline.analysis.diagnostics.rare_levels import with_rare_levels
 from fitline.arrays import Indices, Mask, Vector
 from fitline.data.numerals import rough
 from fitline.inference.dispersion import Dispersion
@@ -19,6 +20,10 @@ CAP = 4.0  # standardized residuals count as at most this, so that no single row
 SMALLEST_GROUP = 4
 FEWEST_ROWS = 8
 FALLING = "at low values of {} as at high ones"
+TOO_SURE = "They are overdispersed: the estimates mostly stand, but intervals are too narrow and p-values too small."
+YES_OR_NO = Finding(
+    "constant_variance", "not_checked", "The variance of a yes-or-no response follows from its mean.", applies=False
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +52,12 @@ def strongest_funnel(cases: LinearisedCases, clean: Projection) -> Funnel | None
         along = {FITTED: cases.found.predictor, **along}
     tests = len(along) + len(cases.factors)
     found = [one for name, values in along.items() for one in _trends(name, values, sizes, kept, tests)]
-    found += [one for name in cases.factors for one in _groups(cases, name, sizes, kept, tests)]
+    curved = len(clean.basis) > len(cases.found.basis)  # rows from beyond the sample would still hold the curve
+    for name, codes in cases.factors.items():
+        if cases.sampled and not curved and (wider := with_rare_levels(cases, name)):
+            found += _groups(cases, name, wider[0], np.minimum(np.abs(wider[1]), CAP), tests)
+        else:
+            found += _groups(cases, name, codes[kept], sizes[kept], tests)
     return min(found, key=lambda one: (not one.concern, one.p_value, -one.statistic), default=None)
 
 
@@ -80,11 +90,11 @@ def _trends(name: str, values: Vector, sizes: Vector, kept: Mask, tests: int) ->
         )
 
 
-def _groups(cases: LinearisedCases, name: str, sizes: Vector, kept: Mask, tests: int) -> Iterator[Funnel]:
-    levels, every = cases.fit.spec.levels[name], cases.factors[name]
-    large = np.bincount(every[kept], minlength=len(levels)) >= SMALLEST_GROUP
-    codes: Indices = every[kept & large[every]]
-    own, groups = sizes[kept & large[every]], int(large.sum())
+def _groups(cases: LinearisedCases, name: str, codes: Indices, sizes: Vector, tests: int) -> Iterator[Funnel]:
+    levels, every, known = cases.fit.spec.levels[name], cases.factors[name], np.isfinite(sizes)
+    large = np.bincount(codes[known], minlength=len(levels)) >= SMALLEST_GROUP
+    compared = known & large[codes]
+    codes, own, groups = codes[compared], sizes[compared], int(large.sum())
     if groups < 2:
         return
     means = np.bincount(codes, own, len(levels)) / np.where(large, np.bincount(codes, minlength=len(levels)), np.nan)
@@ -119,11 +129,11 @@ def constant_variance(cases: LinearisedCases, funnel: Funnel | None) -> Finding:
         size=funnel.ratio,
         term=funnel.along,
     )
-    seen = f"The residuals spread {rough(min(funnel.ratio, 1000), 2)} times as widely {funnel.where}"
+    residuals = "The residuals" if cases.fit.family.normal else "Scaled by the family's variance, the residuals"
+    seen = f"{residuals} spread {rough(min(funnel.ratio, 1000), 2)} times as widely {funnel.where}"
     if funnel.concern:
-        doubt = (
-            "The estimates stand, but their intervals and p-values are in doubt, and prediction intervals most of all."
-        )
+        doubt = "The estimates stand, but their intervals and p-values are in doubt"
+        doubt += ", and prediction intervals most of all." if cases.fit.family.normal else "."
         return replace(tested, falling=funnel.falling).doubting(seen, doubt)
     message = (
         f"{seen}, which is too little to matter."
@@ -136,9 +146,7 @@ def constant_variance(cases: LinearisedCases, funnel: Funnel | None) -> Finding:
 def overdispersion(found: Dispersion, family: str) -> Finding:
     """For the families that fix the variance."""
     if found.single_trials:
-        return Finding(
-            "constant_variance", "not_checked", "The variance of a yes-or-no response follows from its mean."
-        )
+        return YES_OR_NO
     tested = Finding(
         "constant_variance",
         "ok",
@@ -150,6 +158,5 @@ def overdispersion(found: Dispersion, family: str) -> Finding:
     )
     seen = f"The data vary {rough(found.ratio, 2)} times as much as a {family.replace('_', ' ')} model expects"
     if found.excessive:
-        doubt = "They are overdispersed: the estimates stand, but intervals and p-values are too small."
-        return tested.doubting(seen, doubt)
+        return tested.doubting(seen, TOO_SURE)
     return replace(tested, message=f"{seen}, which is no clear excess.")

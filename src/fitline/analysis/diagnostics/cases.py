@@ -149,6 +149,12 @@ def cases_of(fit: Model, most: int = SAMPLED_ROWS) -> Cases:
     else:
         drawn = fit.sampled_positions(most)
         positions = np.union1d(drawn, _extremes(fit.examined() or fit, width))
+    return cases_at(fit, positions, drawn)
+
+
+def cases_at(fit: Model, positions: Indices, drawn: Indices | None = None) -> Cases:
+    """Those of the positions that were `drawn`, by default all, are typical."""
+    drawn = positions if drawn is None else drawn
     source = fit.source if len(positions) == fit.tally.read else Subset(fit.source, positions)
     chunk = joined(list(source.chunks(fit.spec.reader.request)))
     used = _rows(fit, chunk).scope.indices
