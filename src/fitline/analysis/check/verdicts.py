@@ -3,11 +3,22 @@
 import numpy as np
 
 from fitline.analysis.check.dependence import SERIAL_TEST, Dependence
-from fitline.analysis.check.examination import Examination
-from fitline.analysis.check.finding import ASSUMPTIONS, OF_ADDITIVE_MODELS, OF_MIXED_MODELS, Finding, named_rows
+from fitline.analysis.check.examination import CURVE, Examination
+from fitline.analysis.check.finding import (
+    ASSUMPTIONS,
+    OF_ADDITIVE_MODELS,
+    OF_COUNTS,
+    OF_MIXED_MODELS,
+    OF_SHAPE,
+    Finding,
+    named_rows,
+    put_behind,
+)
 from fitline.analysis.check.smooths import concurvity
+from fitline.analysis.check.zeros import ZEROS, zeros_among_counts
 from fitline.analysis.diagnostics.cases import LinearisedCases, cases_of
 from fitline.analysis.diagnostics.collinearity import inflation
+from fitline.analysis.diagnostics.discrete import is_discrete
 from fitline.data.numerals import rough
 from fitline.design.formula.nodes import column_names
 from fitline.errors import ModelError, listing
@@ -43,17 +54,29 @@ def findings(fit: Model, cases: LinearisedCases, order: str | None, groups: str 
     else:
         with np.errstate(all="ignore"):
             found = Examination(cases, Dependence(cases, order, groups)).findings
+            if is_discrete(fit.family) and not fit.family.of_trials:
+                _judge_zeros(cases, found)
     found["collinearity"] = _collinearity(fit)
     if isinstance(fit, Additive):
         found["concurvity"] = concurvity(fit)
-    names = (*ASSUMPTIONS, *OF_ADDITIVE_MODELS, *OF_MIXED_MODELS)
+    names = (*ASSUMPTIONS, *OF_ADDITIVE_MODELS, *OF_COUNTS, *OF_MIXED_MODELS)
     return {name: _allowing_for(fit, cases, found[name]) for name in names if name in found}
+
+
+def _judge_zeros(cases: LinearisedCases, found: dict[str, Finding]) -> None:
+    found["zeros"] = zeros_among_counts(cases)
+    for curve in OF_SHAPE:
+        put_behind(found, curve, CURVE, ["zeros"])
+    put_behind(found, "zeros", ZEROS, ["constant_variance", "outliers", "influence"])
 
 
 def _collinearity(fit: Model) -> Finding:
     if not isinstance(fit, LinearPredictor):
         return Finding(
-            "collinearity", "not_checked", "Variance inflation is not defined for the parameters of a curve."
+            "collinearity",
+            "not_checked",
+            "Variance inflation is not defined for the parameters of a curve.",
+            applies=False,
         )
     if "collinearity" in fit.made_for:
         return Finding("collinearity", "ok", f"{fit.title.capitalize()} is made for correlated predictors.")
@@ -100,14 +123,24 @@ def _collinearity(fit: Model) -> Finding:
     )
 
 
+def _unassumed(fit: Model, name: str) -> Finding:
+    family, subject = fit.family, f"{fit.title[0].upper()}{fit.title[1:]}"
+    if name == "normality":
+        if not family.normal:
+            subject = f"A model of the {family.name.replace('_', ' ')} family"
+        return Finding(name, "not_checked", f"{subject} does not assume normal residuals.", applies=False)
+    if name == "outliers" and family.of_trials:
+        message = "A yes-or-no response has no outlying values: either outcome can occur in any row."
+        return Finding(name, "not_checked", message, applies=False)
+    return Finding(name, "not_checked", f"{subject} has no sound test of {name.replace('_', ' ')} here.")
+
+
 def _allowing_for(fit: Model, cases: LinearisedCases, found: Finding) -> Finding:
     """The finding in the light of what this kind of model, or of standard errors, does not assume."""
     name = found.assumption
     errors = fit.errors.options if isinstance(fit, Coefficients) and fit.errors else {"kind": None}
     if name in fit.unassumed():
-        untested = f"has no sound test of {name.replace('_', ' ')} here"
-        reason = "does not assume normal residuals" if name == "normality" else untested
-        return Finding(name, "not_checked", f"{fit.title[0].upper()}{fit.title[1:]} {reason}.")
+        return _unassumed(fit, name)
     if not found.concern:
         return found
     dependent = (errors["kind"] == "HAC" and found.test == SERIAL_TEST) or (

@@ -1,4 +1,4 @@
-"""Whether counts or shares scatter more, or are zero more often, than data simulated from the fit."""
+"""Whether counts or shares scatter more, or shares are zero more often, than data simulated from the fit."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,17 +8,14 @@ from scipy import special
 
 from fitline.analysis.check.finding import LEVEL, Finding
 from fitline.analysis.check.mixed.rows import GroupedExamination
+from fitline.analysis.check.spread import TOO_SURE, YES_OR_NO
+from fitline.analysis.check.zeros import judged_zeros
 from fitline.arrays import Indices, Matrix, Vector
 from fitline.data.numerals import rough
 from fitline.inference.dispersion import OVERDISPERSED
 from fitline.inference.families import Family
 
 DRAWS, FEWEST_DRAWS, MOST_CELLS = 500, 100, 2_000_000
-EXCESS_RATIO, EXCESS_SHARE = 1.15, 0.02  # of the expected zeros, and of all rows
-
-
-def is_discrete(family: Family) -> bool:
-    return not family.normal and bool(family.allows(np.zeros(1))[0])
 
 
 @dataclass(frozen=True)
@@ -63,8 +60,7 @@ class Simulation:
     def dispersion(self) -> Finding:
         """Pearson's statistic, where each simulated row keeps the share of its square that fitting would leave."""
         if self.single_trials:
-            message = "The variance of a yes-or-no response follows from its mean."
-            return Finding("constant_variance", "not_checked", message)
+            return YES_OR_NO
         mean, observed = self._typical(self.seen.rows.mean), self._typical(self.seen.rows.observed)
         drawn = self._drawn(np.broadcast_to(mean, self._shape), np.random.default_rng(0))
         precision = (self.weights if self.family.of_trials else 1) / self.family.variance(mean)
@@ -73,32 +69,28 @@ class Simulation:
         found = Finding("constant_variance", "ok", "", "simulated Pearson's chi-square", statistic, p_value, ratio)
         seen = f"The data vary {rough(ratio, 2)} times as much as those simulated from the fit"
         if ratio >= OVERDISPERSED and p_value < LEVEL:
-            doubt = "They are overdispersed: the estimates mostly stand, but intervals and p-values are too small."
-            return found.doubting(seen, doubt)
+            return found.doubting(seen, TOO_SURE)
         return found.saying("ok", f"{seen}, which is no clear excess.")
 
     def zeros(self) -> Finding:
-        """Each simulated row's predictor is drawn too, as far as its groups' effects are uncertain."""
+        """Among shares. Each simulated row's predictor is drawn too, as far as its groups' effects are uncertain."""
         if self.single_trials:
-            return Finding("zeros", "not_checked", "The zeros of a yes-or-no response follow from its mean.")
+            return Finding(
+                "zeros", "not_checked", "The zeros of a yes-or-no response follow from its mean.", applies=False
+            )
         rows, rng = self.seen.rows, np.random.default_rng(1)
         doubt = np.sqrt(1 - self.free) / np.abs(self._typical(rows.scale))
         predictors = self._typical(rows.predictor) + doubt * rng.normal(size=self._shape)
         simulated = np.count_nonzero(self._drawn(self.family.mean(predictors)[0], rng) == 0, axis=1)
         count, expected = int(np.count_nonzero(self._typical(rows.observed) == 0)), float(simulated.mean())
-        p_value = _p_value(count, simulated)
-        found = Finding("zeros", "ok", "", "simulated count of zeros", count, p_value, count / (expected or np.nan))
-        seen = (
-            f"Of {len(doubt):,} rows, {count:,} {'is' if count == 1 else 'are'} zero, where data simulated from the "
-            f"fit have about {expected:,.0f}"
+        return judged_zeros(
+            count=count,
+            rows=len(doubt),
+            expected=expected,
+            p_value=_p_value(count, simulated),
+            test="simulated count of zeros",
+            source="data simulated from the fit have",
         )
-        if p_value < LEVEL and count >= max(EXCESS_RATIO * expected, expected + EXCESS_SHARE * len(doubt)):
-            return found.doubting(
-                seen,
-                "Some rows may be unable to give anything but zero. The estimates then mix whether anything occurs "
-                "with how much does: model those two apart.",
-            )
-        return found.saying("ok", f"{seen}, which is no clear excess.")
 
 
 def _p_value(statistic: float, simulated: Vector | Indices) -> float:

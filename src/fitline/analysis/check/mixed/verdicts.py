@@ -4,13 +4,15 @@ from dataclasses import replace
 
 from fitline.analysis.check.curvature import CONFIRMING_LEVEL
 from fitline.analysis.check.examination import CURVE, FUNNEL
-from fitline.analysis.check.finding import OF_SHAPE, Finding
-from fitline.analysis.check.mixed.counts import Simulation, is_discrete
+from fitline.analysis.check.finding import OF_SHAPE, Finding, put_behind
+from fitline.analysis.check.mixed.counts import Simulation
 from fitline.analysis.check.mixed.effects import random_effects
 from fitline.analysis.check.mixed.influence import Influential, influential_groups
 from fitline.analysis.check.mixed.rows import GroupedDependence, GroupedExamination
 from fitline.analysis.check.mixed.slopes import random_slopes, with_slope
+from fitline.analysis.check.zeros import ZEROS, zeros_among_counts
 from fitline.analysis.diagnostics.cases import Cases, LinearisedCases
+from fitline.analysis.diagnostics.discrete import is_discrete
 from fitline.analysis.fitting import fitted
 from fitline.fit.mixed.conditional import Conditional, working
 
@@ -31,18 +33,19 @@ def mixed_findings(
         found["linearity"] = found["linearity"].behind("The residuals seem to bend", cause)
 
     def defer(cause: str, words: str, *symptoms: str) -> None:
-        for name in symptoms:
-            if cause in found and found[cause].concern and name in found and found[name].concern:
-                found[name] = found[name].behind(found[name].seen or found[name].message.split(". ")[0], words)
+        put_behind(found, cause, words, symptoms)
 
     if is_discrete(fit.family):
         simulation = Simulation(seen)
-        found |= {"constant_variance": simulation.dispersion(), "zeros": simulation.zeros()}
+        zeros = simulation.zeros() if fit.family.of_trials else zeros_among_counts(cases)
+        found |= {"constant_variance": simulation.dispersion(), "zeros": zeros}
         for curve in OF_SHAPE:
             defer(curve, CURVE, "constant_variance", "zeros")
         defer("random_slopes", SLOPE, "constant_variance", "zeros")
-        defer("constant_variance", SCATTER, "zeros", "outliers", "influence", "influential_groups")
-        defer("zeros", "the excess of zeros", "outliers")
+        if fit.family.of_trials:  # their simulation does not allow for overdispersion
+            defer("constant_variance", SCATTER, "zeros")
+        defer("zeros", ZEROS, "constant_variance", "outliers", "influence", "influential_groups", "random_effects")
+        defer("constant_variance", SCATTER, "outliers", "influence", "influential_groups")
     elif seen.funnel and "ends of" in seen.funnel.where:
         defer("random_slopes", SLOPE, "constant_variance")
     defer("random_slopes", SLOPE, "independence", "normality", "outliers", "influence", "influential_groups")
