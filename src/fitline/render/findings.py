@@ -1,9 +1,10 @@
 """The layout of a check, and of the other answers that come in sentences."""
 
+from fitline.analysis.check.assurance import Assurance
 from fitline.analysis.check.finding import Remedy
 from fitline.analysis.check.remedies import Check
 from fitline.analysis.covariance.sensitivity import Sensitivity
-from fitline.errors import listing
+from fitline.errors import counted, listing
 from fitline.render.results import frame
 from fitline.render.table import Document, Prose, notes
 
@@ -19,11 +20,21 @@ def outcome(remedy: Remedy) -> str:
     return f"Clears {listing(map(spoken, remedy.cleared))}; {left}."
 
 
+def assurance(check: Check) -> Assurance:
+    return Assurance.of(check.cases, check.findings)
+
+
 def overall(check: Check) -> str:
-    if not check.concerns:
-        return "No concern was found."
-    doubts = f"In doubt: {listing(map(spoken, check.concerns))}."
-    return f"{doubts} Start with the first." if len(check.concerns) > 1 else doubts
+    if check.concerns:
+        doubts = f"In doubt: {listing(map(spoken, check.concerns))}."
+        return f"{doubts} Start with the first." if len(check.concerns) > 1 else doubts
+    found = assurance(check)
+    if found.exact:
+        return "The assumptions could not be checked: the fit leaves no residuals to judge."
+    unchecked = f" Not checked: {', '.join(map(spoken, found.unchecked))}." if found.unchecked else ""
+    if found.few_rows:
+        return f"With only {counted(found.rows, 'row')}, the checks can show little: a fault may go unseen.{unchecked}"
+    return f"The checks that could be made raise no concern.{unchecked}" if unchecked else "No concern was found."
 
 
 def check(value: Check) -> Document:
