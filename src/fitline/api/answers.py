@@ -102,12 +102,19 @@ class Finding:
 
 
 class Check(Result[Frame]):
-    """A finding for each assumption, as in `check["linearity"]`. `concerns` names those in doubt, root cause first."""
+    """A finding for each assumption, as in `check["linearity"]`. `concerns` names those in doubt, root cause first.
+
+    `mended` is the simplest model found, in up to three steps, that leaves no concern: the model itself if it passes.
+    Where there is none, `nearest` is the nearest miss, if any model came nearer.
+    """
 
     def __init__(self, found: remedies.Check, wrap: Callable[[Any], Any]) -> None:
         from fitline.render import findings
 
         super().__init__(findings.check(found), found.columns(), found.fit.source)
+        self._found = found
+        self.mended: Remedy | None = found.mended and replace(found.mended, fit=wrap(found.mended.fit))
+        self.nearest: Remedy | None = found.nearest and replace(found.nearest, fit=wrap(found.nearest.fit))
         self.concerns, self.findings = found.concerns, dict[str, Finding]()
         for name, one in found.findings.items():
             own = (replace(remedy, fit=wrap(remedy.fit)) for remedy in found.remedies.get(name, ()))

@@ -51,7 +51,12 @@ class Result(Generic[Frame]):
         from fitline.data.writing import checked_path, write_bytes
         from fitline.render import formats
 
-        write_bytes(path, formats.as_bytes(self._document, formats.format_of(checked_path(path))), self._inputs)
+        write_bytes(path, self._file(formats.format_of(checked_path(path))), self._inputs)
+
+    def _file(self, format: str) -> bytes:
+        from fitline.render.formats import as_bytes
+
+        return as_bytes(self._document, format)
 
     def _json(self) -> Any:
         return cast(pl.DataFrame, self.tidy()).to_dicts()

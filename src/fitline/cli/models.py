@@ -7,12 +7,14 @@ from typing import Any
 
 import click
 
+from fitline.analysis.check.finding import Remedy
 from fitline.api import groups, several
+from fitline.api.answers import Check
 from fitline.api.results import Result
 from fitline.cli.common import data_argument, level_option, order_options, prints
 from fitline.cli.options import Fitter, assignments, method_of, model_options
 from fitline.cli.output import table_output
-from fitline.errors import FitlineWarning, OptionError
+from fitline.errors import FitlineWarning, ModelError, OptionError
 from fitline.fit.additive.fit import Additive
 from fitline.fit.audit import audit_notes
 from fitline.fit.capabilities import Deviances
@@ -20,7 +22,7 @@ from fitline.fit.least_squares import LeastSquares
 from fitline.fit.mixed.fit import Mixed
 from fitline.fit.partition.fit import Partition
 from fitline.render import results
-from fitline.render.table import Document
+from fitline.render.table import Document, Prose
 
 formula_argument = click.argument("formula")
 formulas_argument = click.argument("formulas", metavar="FORMULA...", nargs=-1, required=True)
@@ -110,6 +112,55 @@ def fit(
     return _Printout(model, level, further)
 
 
+class _Mended(Result):
+    """The model that a check ended in: its summary, or as a page its whole report."""
+
+    def __init__(self, checked: Check[Any], order: str | None, groups: str | None) -> None:
+        self._checked, self._order, self._groups = checked, order, groups
+        self._inputs = checked._inputs
+
+    @cached_property
+    def _remedy(self) -> Remedy:
+        from fitline.render import findings
+
+        if mended := self._checked.mended:
+            return mended
+        end = findings.ending(self._checked._found)
+        reason = f"{end.text} {end.code}".strip() if end else findings.overall(self._checked._found)
+        raise ModelError(f"There is no mended model to show. {reason}\nLeave out --mend to see every finding.")
+
+    @property
+    def _provenance(self) -> str:
+        from fitline.render.findings import provenance
+
+        return provenance(self._checked._found)
+
+    @cached_property
+    def _document(self) -> Document:  # type: ignore[override]
+        return [self._remedy.code, Prose(self._provenance), "", *self._remedy.fit.summary()._document]
+
+    def _file(self, format: str) -> bytes:
+        if format != "html":
+            return super()._file(format)
+        from fitline.analysis.report.contents import report_contents
+        from fitline.render.pages.report import report
+
+        return report(report_contents(self._remedy.fit._fit, 0.95, self._order, self._groups), self._provenance)
+
+    def _json(self) -> Any:
+        def described(remedy: Remedy | None) -> dict[str, Any] | None:
+            if remedy is None:
+                return None
+            words = {"description": remedy.description, "code": remedy.code}
+            verdicts = {"cleared": list(remedy.cleared), "remaining": list(remedy.remaining)}
+            return {**words, **verdicts, **_Printout(remedy.fit, 0.95, {})._json()}
+
+        checked = self._checked
+        if checked.concerns and checked.mended:
+            warnings.warn(self._provenance, FitlineWarning, stacklevel=1)
+        return {"findings": checked._json(), "mended": described(checked.mended), "nearest": described(checked.nearest)}
+
+
 def _each(fitter: Fitter, data: Any, formulas: Sequence[str]) -> list[Any]:
     return [fitter(data, formula) for formula in formulas]
 
@@ -161,11 +212,14 @@ def compare(data: Any, formulas: Sequence[str], fitter: Fitter, names: Sequence[
 @formula_argument
 @order_options
 @click.option("--strict", is_flag=True, help="Exit with 1 if there is a concern.")
-def check(data: Any, formula: str, fitter: Fitter, order: str | None, groups: str | None, strict: bool) -> Any:
-    """Check the assumptions, and try the remedies."""
+@click.option("--mend", is_flag=True, help="Show the simplest model that passes. With -o FILE.html, write its report.")
+def check(
+    data: Any, formula: str, fitter: Fitter, order: str | None, groups: str | None, strict: bool, mend: bool
+) -> Any:
+    """Check the assumptions, try the remedies, and seek a model that passes."""
     found = fitter(data, formula).check(order, groups)
     click.get_current_context().meta["status"] = int(strict and bool(found.concerns))
-    return found
+    return _Mended(found, order, groups) if mend else found
 
 
 @tabulating

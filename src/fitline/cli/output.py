@@ -33,7 +33,7 @@ def table_output(work: Callable[..., object]) -> Callable[..., object]:
 
         if not output:
             return result._written(format or "text")
-        write_bytes(output, formats.as_bytes(result._document, format or formats.format_of(output)), result._inputs)
+        write_bytes(output, result._file(format or formats.format_of(output)), result._inputs)
         return None
 
     run = click.option("-o", "--output", metavar="FILE", help="Write a .txt, .md, .html, .tex or .docx file.")(run)

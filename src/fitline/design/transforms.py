@@ -62,6 +62,17 @@ class Transform:
         slope: Vector = self.continued(values + STEP * 1j).imag / STEP
         return slope
 
+    def log_jacobian(self, values: Vector) -> float:
+        """What is taken from the log density of these transformed values, to give that of the base."""
+        if not self.steps:
+            return 0.0
+        with np.errstate(all="ignore"):
+            stretch = np.abs(self.slope(values))
+            total = float(np.log(stretch).sum())
+        # At the edge of its range, a transformation's density is infinite.
+        inside = stretch.min() > 1e-14 * np.median(stretch) or self.names == ["log"]
+        return total if inside and np.isfinite(total) else np.nan
+
 
 @lru_cache(maxsize=256)
 def transform_of(node: Node, negative: bool = False) -> Transform:

@@ -1,7 +1,10 @@
 """The layout of a check, and of the other answers that come in sentences."""
 
+from typing import NamedTuple
+
 from fitline.analysis.check.assurance import Assurance
 from fitline.analysis.check.finding import Remedy
+from fitline.analysis.check.mending import MOST_STEPS
 from fitline.analysis.check.remedies import Check
 from fitline.analysis.covariance.sensitivity import Sensitivity
 from fitline.errors import counted, listing
@@ -9,6 +12,9 @@ from fitline.render.results import frame
 from fitline.render.table import Document, Prose, notes
 
 VERDICTS = {"ok": "ok", "concern": "CONCERN", "not_checked": "not checked"}
+NONE_PASSES = f"No model found within {MOST_STEPS} steps clears every concern"
+AFTER_CHOOSING = "Its p-values and intervals do not allow for that choice, so say how it was made."
+CHOSEN = f"This is advice, and your model has not changed. This one was chosen on these rows. {AFTER_CHOOSING}"
 
 
 def spoken(assumption: str) -> str:
@@ -37,6 +43,38 @@ def overall(check: Check) -> str:
     return f"The checks that could be made raise no concern.{unchecked}" if unchecked else "No concern was found."
 
 
+class Ending(NamedTuple):
+    """What the search for a model that passes came to."""
+
+    title: str
+    text: str
+    code: str = ""
+    caution: str = ""
+
+
+def ending(check: Check) -> Ending | None:
+    """Nothing for a model without concerns."""
+    if not check.concerns:
+        return None
+    if (best := check.best) is None:
+        return Ending("No mended model", f"{NONE_PASSES}, or comes nearer to that than this one.")
+    advice = f"{best.description}. {outcome(best)}"
+    if check.mended:
+        return Ending("Mended model", f"The simplest model found that passes takes {advice}", best.code, CHOSEN)
+    return Ending("Nearest miss", f"{NONE_PASSES}. The nearest takes {advice}", best.code, CHOSEN)
+
+
+def provenance(check: Check) -> str:
+    """Where the mended model comes from, for one who sees only that model."""
+    assert check.mended
+    if not check.concerns:
+        return "The model raises no concern, so it is shown as it was given."
+    return (
+        f"This model was chosen on these rows, in place of {check.fit.formula}, which raised concerns about "
+        f"{listing(map(spoken, check.concerns))}. It takes {check.mended.description}. {AFTER_CHOOSING}"
+    )
+
+
 def check(value: Check) -> Document:
     document: Document = [f"Checks of {value.fit.formula}", overall(value)]
     for name, finding in value.findings.items():
@@ -45,7 +83,12 @@ def check(value: Check) -> Document:
             document += [Prose(f"Try {remedy.description}. {outcome(remedy)}", 2), f"    {remedy.code}"]
         if finding.concern and not value.remedies[name]:
             document.append(Prose(value.without_remedy(name), 2))
-    return document + notes(value.notes())
+    document += notes(value.notes())
+    if end := ending(value):
+        document += ["", end.title, Prose(end.text, 2)]
+        if end.code:
+            document += [f"    {end.code}", Prose(end.caution, 2)]
+    return document
 
 
 def sensitivity(value: Sensitivity) -> Document:

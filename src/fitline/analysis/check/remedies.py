@@ -1,50 +1,26 @@
 """The whole check: findings, and for each concern the remedies that were fitted and checked again."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from fitline.analysis.check.candidates import Candidate, Candidates
-from fitline.analysis.check.curvature import ORIGIN
-from fitline.analysis.check.finding import LEVEL, OF_SHAPE, Finding, Remedy
+from fitline.analysis.check.finding import Finding, Remedy
+from fitline.analysis.check.mending import Search
+from fitline.analysis.check.trials import Bench, Trial, concerns_in
 from fitline.analysis.check.unusual import far_out
 from fitline.analysis.check.verdicts import examined_cases, findings
 from fitline.analysis.diagnostics.cases import LinearisedCases
-from fitline.analysis.fitting import fitted
-from fitline.data.sources.source import Source
-from fitline.errors import FitlineError, listing
+from fitline.errors import listing
 from fitline.fit.additive.fit import Additive
-from fitline.fit.capabilities import (
-    Linearisation,
-    RobustWeights,
-    SerialErrors,
-)
+from fitline.fit.capabilities import Linearisation, SerialErrors
 from fitline.fit.mixed.fit import Mixed
 from fitline.fit.model import Model
 from fitline.fit.passes.keys import with_key
-from fitline.fit.registry import kind_named
 
 SHOWN = 3
-FORCED_ORIGIN = "the forced origin"
-LINGERING_SHARE = 0.2
-SCREENED_ROWS = 4000  # of very many rows, so many pick the remedies that are then tried on all
-ROOT_FIRST = (
-    "linearity",
-    "basis_size",
-    "random_slopes",
-    "constant_variance",
-    "zeros",
-    "independence",
-    "outliers",
-    "influence",
-    "influential_groups",
-    "normality",
-    "random_effects",
-    "collinearity",
-    "concurvity",
-)
+MOST_UNCHECKED = 2  # with more checks than this not made, a lack of concerns says nothing
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +31,31 @@ class Check:
     remedies: Mapping[str, Sequence[Remedy]]
     tried: Mapping[str, Sequence[str]]
     order: str | None
+    best: Remedy | None = None  # what the search ended in
+    too_poor: Sequence[str] = ()  # those of the tried that fit much worse
+
+    @property
+    def mended(self) -> Remedy | None:
+        """The simplest model found that leaves no concern. That is the user's own, if it passes."""
+        return self.best if self.best and not self.best.remaining else None
+
+    @property
+    def nearest(self) -> Remedy | None:
+        return None if self.mended else self.best
+
+    @property
+    def unchecked(self) -> list[str]:
+        """What these rows were too few or too exact to judge."""
+        beside_the_point = ("independence", "collinearity", *self.fit.unassumed())
+        return [
+            name
+            for name, one in self.findings.items()
+            if one.verdict == "not_checked" and not one.deferred and name not in beside_the_point
+        ]
+
+    @property
+    def inconclusive(self) -> bool:
+        return not self.concerns and len(self.unchecked) > MOST_UNCHECKED
 
     @property
     def concerns(self) -> list[str]:
@@ -63,6 +64,10 @@ class Check:
     def without_remedy(self, assumption: str) -> str:
         if not (tried := self.tried[assumption]):
             return "fitline has no remedy to try for this here."
+        if poor := [words for words in tried if words in self.too_poor]:
+            others = [words for words in tried if words not in poor]
+            failed = f"Nothing that was tried cleared this: {listing(others)}. " if others else ""
+            return f"{failed}The fit was much worse with {listing(poor)}."
         return f"Nothing that was tried cleared this: {listing(tried)}."
 
     def notes(self) -> list[str]:
@@ -89,64 +94,6 @@ class Check:
         }
 
 
-@dataclass
-class _Bench:
-    """Fits and checks each candidate once."""
-
-    source: Source
-    before: Mapping[str, Finding]
-    order: str | None
-    groups: str | None
-    done: dict[str, Remedy | None] = field(default_factory=dict)
-
-    def _earlier(self, name: str) -> Finding | None:
-        """A smooth takes over the curve that a line could not follow."""
-        return self.before.get(name, self.before["linearity"] if name in OF_SHAPE else None)
-
-    def trial(self, candidate: Candidate) -> Remedy | None:
-        if (code := candidate.recipe.python()) not in self.done:
-            try:
-                work = (fit := fitted(candidate.recipe, self.source)).on(self.source)
-                after = findings(work, examined_cases(work), self.order, self.groups)
-            except FitlineError:
-                self.done[code] = None
-            else:
-                left = tuple(
-                    name for name in ROOT_FIRST if name in after and _remains(self._earlier(name), after[name])
-                )
-                if "basis_size" in left and "basis_size" not in self.before:  # the curve has outgrown its smooth
-                    left = tuple(dict.fromkeys(["linearity", *left]))
-                cleared = [name for name in _concerns(self.before) if name not in left]
-                if "linearity" in left and self.before["linearity"].term == ORIGIN != after["linearity"].term:
-                    cleared.insert(0, FORCED_ORIGIN)
-                self.done[code] = Remedy(candidate.description, code, fit, tuple(cleared), left)
-        return self.done[code]
-
-    def ranked(self, candidates: Sequence[Candidate], assumption: str) -> list[tuple[Candidate, Remedy]]:
-        """Those that clear the assumption, by what they leave and then by simplicity, and never by a p-value."""
-        working, curved = [], not set(OF_SHAPE).isdisjoint(_concerns(self.before))
-        for candidate in candidates:
-            remedy = self.trial(candidate)
-            if (
-                remedy
-                and {assumption, FORCED_ORIGIN} & set(remedy.cleared)
-                and (curved or set(OF_SHAPE).isdisjoint(remedy.remaining))
-            ):
-                left = len(remedy.remaining) + candidate.doubtful
-                working.append(((not candidate.preferred, "linearity" in remedy.remaining, left), candidate, remedy))
-        return [(candidate, remedy) for _, candidate, remedy in sorted(working, key=lambda one: one[0])]
-
-
-def _concerns(found: Mapping[str, Finding]) -> list[str]:
-    return [name for name in ROOT_FIRST if name in found and found[name].concern]
-
-
-def _remains(before: Finding | None, after: Finding) -> bool:
-    """A concern is not cleared by hiding behind another, or by a bend that only just escapes the test."""
-    lingering = after.assumption in OF_SHAPE and after.p_value < LEVEL and after.size >= LINGERING_SHARE
-    return after.concern or (before is not None and before.concern and (after.deferred or lingering))
-
-
 def check(fit: Model, order: Any = None, groups: Any = None) -> Check:
     fit = fit.verified()
     if order is not None:
@@ -159,27 +106,29 @@ def check(fit: Model, order: Any = None, groups: Any = None) -> Check:
         groups = fit.series
     cases = examined_cases(fit)
     found = findings(fit, cases, order, groups)
-    concerns = _concerns(found)
+    concerns = concerns_in(found)
     if {"outliers", "influence"} <= set(concerns) and far_out(cases)[cases.numbers == found["influence"].rows[0]].any():
         concerns.insert(concerns.index("outliers"), concerns.pop(concerns.index("influence")))
-    candidates, bench = Candidates(fit, cases, order, groups), _Bench(fit.source, found, order, groups)
-    screen = (
-        _Bench(cases.fit.thinned(SCREENED_ROWS).source, before=found, order=None, groups=None)
-        if cases.sampled and concerns
-        else None
+    start = Trial(fit, {name: found[name] for name in [*concerns, *found]})
+    return _with_remedies(Bench(start, cases, order, groups), concerns)
+
+
+def _with_remedies(bench: Bench, concerns: Sequence[str]) -> Check:
+    start, candidates = bench.start, bench.candidates(bench.start)
+    worth = {name: candidates.of(start.findings[name]) for name in concerns}
+    working = {name: bench.ranked(start, worth[name], name, SHOWN) for name in concerns}
+    too_poor = (bench.screen or bench).too_poor | bench.too_poor if concerns else set()
+    checked = Check(
+        start.fit,
+        bench.cases,
+        findings=start.findings,
+        remedies={name: [bench.remedy(one) for one in trials] for name, trials in working.items()},
+        tried={name: [one.description for one in each] for name, each in worth.items()},
+        order=bench.order,
+        too_poor=[one.description for each in worth.values() for one in each if one.recipe.python() in too_poor],
     )
-    remedies, tried = {}, {}
-    for name in concerns:
-        worth = candidates.of(found[name])
-        tried[name] = [one.description for one in worth]
-        if screen and name not in ("independence", "random_slopes"):
-            worth = [candidate for candidate, _ in screen.ranked(worth, name)]
-            # The sample may lack the rows at fault and so rank a robust fit too low.
-            worth = worth[: SHOWN - 1] + [
-                one
-                for one in worth[SHOWN - 1 :]
-                if issubclass(kind_named(one.recipe.kind), RobustWeights) and found[name].rows
-            ]
-        remedies[name] = [remedy for _, remedy in bench.ranked(worth, name)[:SHOWN]]
-    ordered = {name: found[name] for name in [*concerns, *found]}
-    return Check(fit, cases, findings=ordered, remedies=remedies, tried=tried, order=order)
+    if concerns:
+        best = Search(bench, [one for trials in working.values() for one in trials]).best()
+    else:
+        best = None if checked.inconclusive or start.remaining else start
+    return replace(checked, best=bench.remedy(best) if best else None)

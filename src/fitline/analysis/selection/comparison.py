@@ -51,7 +51,7 @@ def compare(given: Sequence[Model], names: Sequence[str] | None = None) -> Compa
     likely = fits if restricted else [by_full_likelihood(fit) for fit in fits]
     log_lik = comparable_log_likelihoods(likely)
     measures = {
-        "log_lik": log_lik - [_jacobian(*one) for one in zip(rows, scales, strict=True)],
+        "log_lik": log_lik - [scale.log_jacobian(one.observed) for one, scale in zip(rows, scales, strict=True)],
         "df": np.array([fit.effective_rank for fit in fits]),
         "parameters": np.array([fit.parameter_count for fit in fits]),
     }
@@ -184,18 +184,6 @@ def _left_out(fit: Linearisation) -> Vector:
                 break
             predicted[at] = fit.predicted_without(int(positions[at]))
     return predicted
-
-
-def _jacobian(rows: Observations, scale: Transform) -> float:
-    """What turns the log density of the transformed response into that of the response."""
-    if not scale.steps:
-        return 0.0
-    with np.errstate(all="ignore"):
-        stretch = np.abs(scale.slope(rows.observed))
-        total = float(np.log(stretch).sum())
-    # At the edge of its range, a transformation's density is infinite.
-    inside = stretch.min() > 1e-14 * np.median(stretch) or scale.names == ["log"]
-    return total if inside and np.isfinite(total) else np.nan
 
 
 def _errors(fit: Model, rows: Observations, scale: Transform, weigh: bool) -> Vector:

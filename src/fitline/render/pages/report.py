@@ -19,7 +19,8 @@ from fitline.render.table import Document, notes
 LONGEST_EQUATION = 8  # in terms
 
 
-def report(found: Contents) -> bytes:
+def report(found: Contents, provenance: str = "") -> bytes:
+    """`provenance` says how the model was chosen, if that was not by its user."""
     fit, check = found.fit, found.check
     checked = [findings.spoken(name) for name, one in check.findings.items() if one.verdict != "not_checked"]
     coefficients = single_columns(fit, found.level)
@@ -41,6 +42,8 @@ def report(found: Contents) -> bytes:
         found=found,
         check=check,
         words=findings,
+        ending=findings.ending(check),
+        provenance=provenance,
         groups=reproduce.group_counts(fit),
         equation=models.equation(fit, "text", 4) if _equation_length(fit) <= LONGEST_EQUATION else "",
         tables={name: document and html_of(document) for name, document in tables.items()},
@@ -50,7 +53,7 @@ def report(found: Contents) -> bytes:
         effects=pictures_of(found.effects, WIDE_INCHES if len(found.effects) == 1 else INCHES),
         random_effects=pictures_of(found.random_effects, INCHES),
         pictures={name: pictures_of(panels, INCHES) for name, panels in found.pictures.items()},
-        methods=reproduce.methods(fit, found.level, checked),
+        methods=f"{reproduce.methods(fit, found.level, checked)} {provenance}".strip(),
         python=reproduce.python_lines(fit),
         r=reproduce.r_lines(fit),
     )

@@ -1,0 +1,102 @@
+"""The search for the simplest model that leaves no concern. No p-value of a coefficient has a say in it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from fitline.analysis.check.candidates import Candidate
+from fitline.analysis.check.finding import OF_SHAPE
+from fitline.analysis.check.trials import Bench, Trial
+from fitline.fit.capabilities import Likelihood
+from fitline.fit.model import Model
+
+MOST_STEPS = 3
+FOLLOWED = 3  # of the models that still have a concern, so many get a further step
+TREATED = 2  # of such a model's concerns, root cause first
+MOST_FURTHER_FITS = 48
+# What a model costs, in steps.
+PARAMETER, PREFERRED, GUESS, WAY_ROUND = 0.25, -0.6, 1.5, 1000.0
+
+
+@dataclass(frozen=True)
+class Search:
+    """It goes on from the single steps that the bench has tried."""
+
+    bench: Bench
+    first: list[Trial]
+
+    def best(self) -> Trial | None:
+        """The simplest that passes, or else the nearest miss. Nothing if no model gets nearer than the user's."""
+        bench = self.bench
+        newest = [*self.first, *(one for one in bench.done.values() if one)]
+        seen, limit = list(newest), len(bench.done) + MOST_FURTHER_FITS
+        for depth in range(2, MOST_STEPS + 1):
+            parents, newest = self._promising(newest), []
+            for parent in parents:
+                lowest = self._cost(parent) + 1
+                if any(not one.remaining and self._cost(one) <= lowest for one in seen) or len(bench.done) >= limit:
+                    continue
+                further = [one for one in self._further(parent) if len(one.steps) == depth]
+                newest, seen = [*newest, *further], [*seen, *further]
+        nearer = [one for one in seen if self._is_nearer(one)]
+        return min(nearer, key=self._distance, default=None)
+
+    def _cost(self, trial: Trial) -> float:
+        added = max(_parameters(trial.fit) - _parameters(self.bench.start.fit), 0)
+        return PARAMETER * added + sum(map(self._step_cost, trial.steps))
+
+    def _step_cost(self, step: Candidate) -> float:
+        cost = 1 + PREFERRED if step.preferred else 1
+        if step.doubtful:
+            cost += GUESS
+        return cost + WAY_ROUND if self.bench.works_around(step) else cost
+
+    def _distance(self, trial: Trial) -> tuple[bool, bool, bool, int, float]:
+        left, way_round = len(trial.remaining), any(map(self.bench.works_around, trial.steps))
+        return left > 0, trial.curved, way_round, left, self._cost(trial)
+
+    def _is_nearer(self, trial: Trial) -> bool:
+        start = self.bench.start
+        if not self.bench.cleared(trial) or (trial.curved and not start.curved):
+            return False
+        return (trial.curved, len(trial.remaining)) < (start.curved, len(start.remaining))
+
+    def _promising(self, trials: list[Trial]) -> list[Trial]:
+        """Nothing is built on other standard errors or a robust fit, which come last."""
+        unfinished = {
+            one.steps[-1].recipe.python(): one
+            for one in reversed(trials)
+            if one.remaining and not self.bench.works_around(one.steps[-1])
+        }
+        in_order = reversed(unfinished.values())
+        ranked = sorted(in_order, key=lambda one: len(one.remaining) + self._cost(one))
+        return ranked[: 1 if self.bench.screen else FOLLOWED]
+
+    def _further(self, parent: Trial) -> Iterator[Trial]:
+        bench, found = self.bench, parent.findings
+        treatable = [
+            name
+            for name in parent.remaining
+            if found[name].concern or (name in OF_SHAPE and found[name].verdict == "ok" and found[name].term)
+        ]
+        if not treatable:
+            return
+        candidates = bench.candidates(parent)
+        for name in treatable[:TREATED]:
+            worth = [one for one in candidates.of(found[name]) if not self._undoes(parent, one)]
+            before = set(bench.done)
+            best = bench.ranked(parent, worth, name, count=1)
+            yield from best
+            yield from [one for code, one in bench.done.items() if one and code not in before]
+            if best and not best[0].remaining and not bench.works_around(best[0].steps[-1]):
+                return
+
+    def _undoes(self, parent: Trial, candidate: Candidate) -> bool:
+        """A second scale for the response would only replace the first."""
+        formulas = self.bench.start.fit.formula, parent.fit.formula, candidate.recipe.formula
+        own, before, after = ("".join(formula.partition("~")[0].split()) for formula in formulas)
+        return own != before != after
+
+
+def _parameters(fit: Model) -> float:
+    counted = fit if isinstance(fit, Likelihood) else fit.examined()
+    return counted.parameter_count if isinstance(counted, Likelihood) else 0
