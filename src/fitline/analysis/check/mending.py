@@ -13,6 +13,7 @@ MOST_STEPS = 3
 FOLLOWED = 3  # of the models that still have a concern, so many get a further step
 TREATED = 2  # of such a model's concerns, root cause first
 MOST_FURTHER_FITS = 48
+ROWS_PER_PARAMETER = 5  # with fewer, a search would end in a model that passes by following the noise
 # What a model costs, in steps.
 PARAMETER, PREFERRED, GUESS, WAY_ROUND = 0.25, -0.6, 1.5, 1000.0
 
@@ -33,16 +34,18 @@ class Search:
             parents, newest = self._promising(newest), []
             for parent in parents:
                 lowest = self._cost(parent) + 1
-                if any(not one.remaining and self._cost(one) <= lowest for one in seen) or len(bench.done) >= limit:
+                if len(bench.done) >= limit or any(self._passes(one) and self._cost(one) <= lowest for one in seen):
                     continue
                 further = [one for one in self._further(parent) if len(one.steps) == depth]
                 newest, seen = [*newest, *further], [*seen, *further]
         nearer = [one for one in seen if self._is_nearer(one)]
         return min(nearer, key=self._distance, default=None)
 
+    def _added(self, trial: Trial) -> float:
+        return max(_parameters(trial.fit) - _parameters(self.bench.start.fit), 0)
+
     def _cost(self, trial: Trial) -> float:
-        added = max(_parameters(trial.fit) - _parameters(self.bench.start.fit), 0)
-        return PARAMETER * added + sum(map(self._step_cost, trial.steps))
+        return PARAMETER * self._added(trial) + sum(map(self._step_cost, trial.steps))
 
     def _step_cost(self, step: Candidate) -> float:
         cost = 1 + PREFERRED if step.preferred else 1
@@ -56,9 +59,14 @@ class Search:
 
     def _is_nearer(self, trial: Trial) -> bool:
         start = self.bench.start
-        if not self.bench.cleared(trial) or (trial.curved and not start.curved):
+        if not self.bench.cleared(trial) or self.bench.loses_the_curve(trial):
+            return False
+        if len(trial.steps) > 1 and self._added(trial) > max(MOST_STEPS, trial.fit.tally.used / ROWS_PER_PARAMETER):
             return False
         return (trial.curved, len(trial.remaining)) < (start.curved, len(start.remaining))
+
+    def _passes(self, trial: Trial) -> bool:
+        return not trial.remaining and self._is_nearer(trial)
 
     def _promising(self, trials: list[Trial]) -> list[Trial]:
         """Nothing is built on other standard errors or a robust fit, which come last."""

@@ -18,6 +18,7 @@ from fitline.fit.registry import kind_named
 
 FORCED_ORIGIN = "the forced origin"
 LINGERING_SHARE = 0.2
+NO_SIGNAL, CLEAR_SIGNAL = 0.05, 0.25  # squared correlations of observed and fitted values
 SCREENED_ROWS = 4000  # of very many rows, so many pick the remedies that are then tried on all
 NOT_SCREENED = ("independence", "random_slopes")  # a sample breaks up series and groups
 SET_BY_FAMILY = ("normality", "constant_variance")  # another family puts its own law in their place
@@ -50,6 +51,7 @@ class Trial:
     findings: Mapping[str, Finding]
     steps: tuple[Candidate, ...] = ()
     raised: Mapping[str, Finding] = field(default_factory=dict)  # the concerns of the models on the way here
+    explained: float = 1.0  # as in `Adequacy`
 
     @cached_property
     def remaining(self) -> tuple[str, ...]:
@@ -63,9 +65,9 @@ class Trial:
         name = after.assumption
         if after.concern or after.deferred:
             return True
-        if name in OF_SHAPE and not self.raised.keys().isdisjoint(OF_SHAPE):
-            if after.p_value < LEVEL and after.size >= LINGERING_SHARE:
-                return True
+        was_curved = name in OF_SHAPE and not self.raised.keys().isdisjoint(OF_SHAPE)
+        if was_curved and after.p_value < LEVEL and after.size >= LINGERING_SHARE:
+            return True
         if name not in self.raised or after.verdict == "ok" or self.fit.sigma == 0:
             return False
         return self.fit.family.normal or name not in SET_BY_FAMILY
@@ -110,14 +112,14 @@ class Bench:
             self.done[code], source = None, self.start.fit.source
             try:
                 work = (fit := fitted(candidate.recipe, source)).on(source)
-                if Adequacy.of(work).much_worse_than(*self._standard):
+                if (adequacy := Adequacy.of(work)).much_worse_than(*self._standard):
                     self.too_poor.add(code)
                     return None
                 after = findings(work, examined_cases(work), self.order, self.groups)
             except FitlineError:
                 return None
             raised = {name: parent.findings[name] for name in concerns_in(parent.findings)} | dict(parent.raised)
-            self.done[code] = Trial(fit, after, (*parent.steps, candidate), raised)
+            self.done[code] = Trial(fit, after, (*parent.steps, candidate), raised, adequacy.explained)
         if (found := self.done[code]) and len(found.steps) == len(parent.steps) + 1:
             return replace(found, steps=(*parent.steps, candidate))  # one concern may prefer what another does not
         return found
@@ -129,6 +131,14 @@ class Bench:
         tolerant = recipe.kind != own.kind and (issubclass(kind, RobustWeights) or bool(kind.made_for))
         other_errors = bool(recipe.errors) and recipe.errors != own.errors
         return other_errors or (tolerant and not candidate.preferred)
+
+    def loses_the_curve(self, trial: Trial) -> bool:
+        """Whether it explains next to nothing, where another model of the same columns shows a relationship."""
+        if not self.start.curved or trial.explained >= NO_SIGNAL:
+            return False
+        columns = trial.fit.spec.reader.request.keys()
+        rivals = [one for one in self.done.values() if one and one.fit.spec.reader.request.keys() == columns]
+        return any(one.explained > CLEAR_SIGNAL for one in rivals)
 
     def cleared(self, trial: Trial) -> tuple[str, ...]:
         before, after = self.start.findings, trial.findings
@@ -153,7 +163,7 @@ class Bench:
             trial = self.trial(parent, candidate)
             if trial and self._clears(parent, trial, assumption):
                 working.append(trial)
-        return sorted(working, key=self._rank)[:count]
+        return sorted((one for one in working if not self.loses_the_curve(one)), key=self._rank)[:count]
 
     def _screened(self, parent: Trial, queue: Sequence[Candidate], assumption: str) -> Iterable[Candidate]:
         if not self.screen or assumption in NOT_SCREENED:
