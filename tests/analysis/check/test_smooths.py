@@ -30,7 +30,7 @@ def rows(seed=0, n=300):
             "ripples": np.sin(14 * x) * np.sin(9 * z) + noise,
             "bent": wave + 6 * (u - 0.5) ** 2 + noise,
             "product": 8 * x * z + noise,
-            "funnel": wave + noise * (0.2 + 3 * x),
+            "funnel": wave + noise * 3 * x,
             "grouped": wave + rng.normal(size=15)[group] + noise,
             "step": 3.0 * (x > 0.5) + noise,
             "clumped": rng.poisson(np.exp(1.5 + wave) * rng.gamma(2, 0.5, n)),

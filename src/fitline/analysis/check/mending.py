@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from fitline.analysis.check.candidates import Candidate
 from fitline.analysis.check.finding import OF_SHAPE
-from fitline.analysis.check.trials import Bench, Trial
+from fitline.analysis.check.trials import Bench, Trial, response_text
 from fitline.fit.capabilities import Likelihood
 from fitline.fit.model import Model
 
@@ -100,8 +100,7 @@ class Search:
 
     def _undoes(self, parent: Trial, candidate: Candidate) -> bool:
         """A second scale for the response would only replace the first."""
-        formulas = self.bench.start.fit.formula, parent.fit.formula, candidate.recipe.formula
-        own, before, after = ("".join(formula.partition("~")[0].split()) for formula in formulas)
+        own, before, after = map(response_text, [self.bench.start.fit.recipe, parent.fit.recipe, candidate.recipe])
         return own != before != after
 
 

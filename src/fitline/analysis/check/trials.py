@@ -14,11 +14,13 @@ from fitline.analysis.fitting import fitted
 from fitline.errors import FitlineError
 from fitline.fit.capabilities import RobustWeights
 from fitline.fit.model import Model
+from fitline.fit.recipe import Recipe
 from fitline.fit.registry import kind_named
 
 FORCED_ORIGIN = "the forced origin"
 LINGERING_SHARE = 0.2
 NO_SIGNAL, CLEAR_SIGNAL = 0.05, 0.25  # squared correlations of observed and fitted values
+ENOUGH_ALIKE = 2  # in a later step, once so many shapes have cleared a concern, more intricate ones are not tried
 SCREENED_ROWS = 4000  # of very many rows, so many pick the remedies that are then tried on all
 NOT_SCREENED = ("independence", "random_slopes")  # a sample breaks up series and groups
 SET_BY_FAMILY = ("normality", "constant_variance")  # another family puts its own law in their place
@@ -160,6 +162,9 @@ class Bench:
             unbeaten = sum(self._rank(one) <= self._best_rank(candidate) for one in working)
             if unbeaten >= count or (self.screen and unbeaten and not _is_robust(candidate)):
                 continue
+            alike = sum(_differ_in_terms_only(candidate.recipe, one.steps[-1].recipe) for one in working)
+            if parent.steps and alike >= ENOUGH_ALIKE:
+                continue
             trial = self.trial(parent, candidate)
             if trial and self._clears(parent, trial, assumption):
                 working.append(trial)
@@ -193,6 +198,14 @@ class Bench:
         """What treats the cause comes first, then what leaves least. Ties keep their order, which is by simplicity."""
         last = trial.steps[-1]
         return not last.preferred, self.works_around(last), trial.curved, len(trial.remaining) + last.doubtful
+
+
+def _differ_in_terms_only(first: Recipe, second: Recipe) -> bool:
+    return replace(first, formula=response_text(first)) == replace(second, formula=response_text(second))
+
+
+def response_text(recipe: Recipe) -> str:
+    return "".join(recipe.formula.partition("~")[0].split())
 
 
 def _is_robust(candidate: Candidate) -> bool:
