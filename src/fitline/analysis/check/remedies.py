@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from fitline.analysis.check.assurance import Assurance
 from fitline.analysis.check.finding import Finding, Remedy
 from fitline.analysis.check.mending import Search
 from fitline.analysis.check.trials import Bench, Trial, concerns_in
@@ -20,7 +21,7 @@ from fitline.fit.model import Model
 from fitline.fit.passes.keys import with_key
 
 SHOWN = 3
-MOST_UNCHECKED = 2  # with more checks than this not made, a lack of concerns says nothing
+MOST_UNCHECKED = 3  # with more checks than this not made, a lack of concerns says nothing
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,20 +43,6 @@ class Check:
     @property
     def nearest(self) -> Remedy | None:
         return None if self.mended else self.best
-
-    @property
-    def unchecked(self) -> list[str]:
-        """What these rows were too few or too exact to judge."""
-        beside_the_point = ("independence", "collinearity", *self.fit.unassumed())
-        return [
-            name
-            for name, one in self.findings.items()
-            if one.verdict == "not_checked" and not one.deferred and name not in beside_the_point
-        ]
-
-    @property
-    def inconclusive(self) -> bool:
-        return not self.concerns and len(self.unchecked) > MOST_UNCHECKED
 
     @property
     def concerns(self) -> list[str]:
@@ -130,5 +117,6 @@ def _with_remedies(bench: Bench, concerns: Sequence[str]) -> Check:
     if concerns:
         best = Search(bench, [one for trials in working.values() for one in trials]).best()
     else:
-        best = None if checked.inconclusive or start.remaining else start
+        unchecked = Assurance.of(bench.cases, start.findings).unchecked
+        best = None if len(unchecked) > MOST_UNCHECKED or start.remaining else start
     return replace(checked, best=bench.remedy(best) if best else None)

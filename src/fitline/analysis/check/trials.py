@@ -129,10 +129,9 @@ class Bench:
     def works_around(self, candidate: Candidate) -> bool:
         """Whether it leaves the model as it is, and only estimates it or its errors in another way."""
         own, recipe = self.start.fit.recipe, candidate.recipe
-        kind = kind_named(recipe.kind)
-        tolerant = recipe.kind != own.kind and (issubclass(kind, RobustWeights) or bool(kind.made_for))
+        robust = recipe.kind != own.kind and _is_robust(candidate)
         other_errors = bool(recipe.errors) and recipe.errors != own.errors
-        return other_errors or (tolerant and not candidate.preferred)
+        return other_errors or (robust and not candidate.preferred)
 
     def loses_the_curve(self, trial: Trial) -> bool:
         """Whether it explains next to nothing, where another model of the same columns shows a relationship."""
