@@ -105,7 +105,8 @@ class Check(Result[Frame]):
     """A finding for each assumption, as in `check["linearity"]`. `concerns` names those in doubt, root cause first.
 
     `mended` is the simplest model found, in up to three steps, that leaves no concern: the model itself if it passes.
-    Where there is none, `nearest` is the nearest miss, if any model came nearer.
+    Where there is none, `nearest` is the nearest miss, if any model came nearer. Where `mended` needs other
+    standard errors or a robust fit, `nearest` is the nearest model that does without.
     """
 
     def __init__(self, found: remedies.Check, wrap: Callable[[Any], Any]) -> None:

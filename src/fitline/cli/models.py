@@ -126,7 +126,7 @@ class _Mended(Result):
         if mended := self._checked.mended:
             return mended
         end = findings.ending(self._checked._found)
-        reason = f"{end.text} {end.code}".strip() if end else findings.overall(self._checked._found)
+        reason = " ".join(end.paragraphs[0]).strip() if end else findings.overall(self._checked._found)
         raise ModelError(f"There is no mended model to show. {reason}\nLeave out --mend to see every finding.")
 
     @property

@@ -12,9 +12,9 @@ from fitline.render.results import frame
 from fitline.render.table import Document, Prose, notes
 
 VERDICTS = {"ok": "ok", "concern": "CONCERN", "not_checked": "not checked"}
-NONE_PASSES = f"No model found within {MOST_STEPS} steps clears every concern"
-AFTER_CHOOSING = "Its p-values and intervals do not allow for that choice, so say how it was made."
-CHOSEN = f"This is advice, and your model has not changed. This one was chosen on these rows. {AFTER_CHOOSING}"
+NONE_PASSES = f"No model was found within {MOST_STEPS} steps that clears every concern"
+AFTER_CHOOSING = "P-values and intervals do not allow for that choice, so say how it was made."
+CHOSEN = f"This is advice, and your model has not changed. What it offers was chosen on these rows. {AFTER_CHOOSING}"
 
 
 def spoken(assumption: str) -> str:
@@ -47,21 +47,26 @@ class Ending(NamedTuple):
     """What the search for a model that passes came to."""
 
     title: str
-    text: str
-    code: str = ""
-    caution: str = ""
+    paragraphs: list[tuple[str, str]]  # each with a line of code, or none
 
 
 def ending(check: Check) -> Ending | None:
     """Nothing for a model without concerns."""
     if not check.concerns:
         return None
-    if (best := check.best) is None:
-        return Ending("No mended model", f"{NONE_PASSES}, or comes nearer to that than this one.")
-    advice = f"{best.description}. {outcome(best)}"
+
+    def offered(opening: str, remedy: Remedy) -> tuple[str, str]:
+        return f"{opening} {remedy.description}. {outcome(remedy)}", remedy.code
+
     if check.mended:
-        return Ending("Mended model", f"The simplest model found that passes takes {advice}", best.code, CHOSEN)
-    return Ending("Nearest miss", f"{NONE_PASSES}. The nearest takes {advice}", best.code, CHOSEN)
+        paragraphs = [offered("The simplest model found that passes uses", check.mended)]
+        if check.nearest:
+            opening = "That allows for a fault without treating it. The nearest model that treats the causes uses"
+            paragraphs.append(offered(opening, check.nearest))
+        return Ending("Mended model", [*paragraphs, (CHOSEN, "")])
+    if check.nearest:
+        return Ending("Nearest miss", [offered(f"{NONE_PASSES}. The nearest uses", check.nearest), (CHOSEN, "")])
+    return Ending("No mended model", [(f"{NONE_PASSES}, and none comes nearer than yours.", "")])
 
 
 def provenance(check: Check) -> str:
@@ -71,7 +76,7 @@ def provenance(check: Check) -> str:
         return "The model raises no concern, so it is shown as it was given."
     return (
         f"This model was chosen on these rows, in place of {check.fit.formula}, which raised concerns about "
-        f"{listing(map(spoken, check.concerns))}. It takes {check.mended.description}. {AFTER_CHOOSING}"
+        f"{listing(map(spoken, check.concerns))}. It uses {check.mended.description}. {AFTER_CHOOSING}"
     )
 
 
@@ -85,9 +90,9 @@ def check(value: Check) -> Document:
             document.append(Prose(value.without_remedy(name), 2))
     document += notes(value.notes())
     if end := ending(value):
-        document += ["", end.title, Prose(end.text, 2)]
-        if end.code:
-            document += [f"    {end.code}", Prose(end.caution, 2)]
+        document += ["", end.title]
+        for text, code in end.paragraphs:
+            document += [Prose(text, 2), f"    {code}"] if code else [Prose(text, 2)]
     return document
 
 

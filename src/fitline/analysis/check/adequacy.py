@@ -75,10 +75,19 @@ class Adequacy:
             return True
         if rescaled and self.error > other.error and self.explained < LOST_SIGNAL * other.explained:
             return True
-        # The probability of a count does not compare with a density.
-        if own.family.estimates_dispersion != theirs.family.estimates_dispersion or own.tally.used != theirs.tally.used:
+        if not _likelihoods_compare(own, theirs):
             return False
         return self.deviance - other.deviance > CLEAR_LOSS + LOSS_PER_ROW * own.tally.used
+
+
+def _likelihoods_compare(own: Model, theirs: Model) -> bool:
+    """A density stands for the probability of a count only where it spreads over several whole numbers."""
+    if own.tally.used != theirs.tally.used:
+        return False
+    if own.family.estimates_dispersion == theirs.family.estimates_dispersion:
+        return True
+    plain = theirs.family.normal and not theirs.transform.steps and not theirs.spec.reader.weights
+    return plain and theirs.sigma > 1 and not own.family.of_trials
 
 
 def flattery(cases: LinearisedCases) -> float:

@@ -25,8 +25,20 @@ class Search:
     bench: Bench
     first: list[Trial]
 
-    def best(self) -> Trial | None:
-        """The simplest that passes, or else the nearest miss. Nothing if no model gets nearer than the user's."""
+    def outcome(self) -> tuple[Trial | None, Trial | None]:
+        """The simplest model that passes, and the nearest miss.
+
+        Beside a model that passes there is a miss only if that treats the cause, which the other gets round.
+        """
+        nearer = sorted(filter(self._is_nearer, self._explored()), key=self._distance)
+        if not nearer or nearer[0].remaining:
+            return None, next(iter(nearer), None)
+        if not self._gets_round(nearer[0]):
+            return nearer[0], None
+        steps_before = nearer[0].steps[:-1]
+        return nearer[0], next((one for one in nearer if not self._gets_round(one) and one.steps != steps_before), None)
+
+    def _explored(self) -> list[Trial]:
         bench = self.bench
         newest = [*self.first, *(one for one in bench.done.values() if one)]
         seen, limit = list(newest), len(bench.done) + MOST_FURTHER_FITS
@@ -38,8 +50,10 @@ class Search:
                     continue
                 further = [one for one in self._further(parent) if len(one.steps) == depth]
                 newest, seen = [*newest, *further], [*seen, *further]
-        nearer = [one for one in seen if self._is_nearer(one)]
-        return min(nearer, key=self._distance, default=None)
+        return seen
+
+    def _gets_round(self, trial: Trial) -> bool:
+        return any(map(self.bench.works_around, trial.steps))
 
     def _added(self, trial: Trial) -> float:
         return max(_parameters(trial.fit) - _parameters(self.bench.start.fit), 0)
@@ -54,8 +68,8 @@ class Search:
         return cost + WAY_ROUND if self.bench.works_around(step) else cost
 
     def _distance(self, trial: Trial) -> tuple[bool, bool, bool, int, float]:
-        left, way_round = len(trial.remaining), any(map(self.bench.works_around, trial.steps))
-        return left > 0, trial.curved, way_round, left, self._cost(trial)
+        left = len(trial.remaining)
+        return left > 0, trial.curved, self._gets_round(trial), left, self._cost(trial)
 
     def _is_nearer(self, trial: Trial) -> bool:
         start = self.bench.start

@@ -1,7 +1,7 @@
 """The whole check: findings, and for each concern the remedies that were fitted and checked again."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -32,17 +32,9 @@ class Check:
     remedies: Mapping[str, Sequence[Remedy]]
     tried: Mapping[str, Sequence[str]]
     order: str | None
-    best: Remedy | None = None  # what the search ended in
-    too_poor: Sequence[str] = ()  # those of the tried that fit much worse
-
-    @property
-    def mended(self) -> Remedy | None:
-        """The simplest model found that leaves no concern. That is the user's own, if it passes."""
-        return self.best if self.best and not self.best.remaining else None
-
-    @property
-    def nearest(self) -> Remedy | None:
-        return None if self.mended else self.best
+    too_poor: Sequence[str]  # those of the tried that fit much worse
+    mended: Remedy | None  # the simplest model found that leaves no concern: the user's own, if that passes
+    nearest: Remedy | None  # the nearest miss
 
     @property
     def concerns(self) -> list[str]:
@@ -105,7 +97,12 @@ def _with_remedies(bench: Bench, concerns: Sequence[str]) -> Check:
     worth = {name: candidates.of(start.findings[name]) for name in concerns}
     working = {name: bench.ranked(start, worth[name], name, SHOWN) for name in concerns}
     too_poor = (bench.screen or bench).too_poor | bench.too_poor if concerns else set()
-    checked = Check(
+    mended, nearest = None, None
+    if concerns:
+        mended, nearest = Search(bench, [one for trials in working.values() for one in trials]).outcome()
+    elif not start.remaining and len(Assurance.of(bench.cases, start.findings).unchecked) <= MOST_UNCHECKED:
+        mended = start
+    return Check(
         start.fit,
         bench.cases,
         findings=start.findings,
@@ -113,10 +110,6 @@ def _with_remedies(bench: Bench, concerns: Sequence[str]) -> Check:
         tried={name: [one.description for one in each] for name, each in worth.items()},
         order=bench.order,
         too_poor=[one.description for each in worth.values() for one in each if one.recipe.python() in too_poor],
+        mended=bench.remedy(mended) if mended else None,
+        nearest=bench.remedy(nearest) if nearest else None,
     )
-    if concerns:
-        best = Search(bench, [one for trials in working.values() for one in trials]).best()
-    else:
-        unchecked = Assurance.of(bench.cases, start.findings).unchecked
-        best = None if len(unchecked) > MOST_UNCHECKED or start.remaining else start
-    return replace(checked, best=bench.remedy(best) if best else None)

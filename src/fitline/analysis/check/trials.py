@@ -23,7 +23,6 @@ NO_SIGNAL, CLEAR_SIGNAL = 0.05, 0.25  # squared correlations of observed and fit
 ENOUGH_ALIKE = 2  # in a later step, once so many shapes have cleared a concern, more intricate ones are not tried
 SCREENED_ROWS = 4000  # of very many rows, so many pick the remedies that are then tried on all
 NOT_SCREENED = ("independence", "random_slopes")  # a sample breaks up series and groups
-SET_BY_FAMILY = ("normality", "constant_variance")  # another family puts its own law in their place
 ROOT_FIRST = (
     "linearity",
     "basis_size",
@@ -72,7 +71,8 @@ class Trial:
             return True
         if name not in self.raised or after.verdict == "ok" or self.fit.sigma == 0:
             return False
-        return self.fit.family.normal or name not in SET_BY_FAMILY
+        # Another family puts its own law in the place of an assumption, which a robust fit does not.
+        return self.fit.family.normal or (after.applies and name != "constant_variance")
 
     @property
     def curved(self) -> bool:
