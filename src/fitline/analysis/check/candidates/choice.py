@@ -76,9 +76,10 @@ class Candidates:
                     spreads.weights(subject, finding),
                     spreads.fitted_variances(subject, finding),
                     spreads.other_errors(subject, "HC3") if self.fit.family.estimates_dispersion else [],
+                    spreads.splines_with_errors(subject),
                 ]
             case "normality":
-                return [self._responses, self._families, self._power_law]
+                return [self._responses, self._families, [one._replace(preferred=False) for one in self._power_law]]
             case "outliers" | "influence":
                 return [
                     scales.predictors(subject, finding) if name == "influence" else [],
@@ -117,14 +118,14 @@ class Candidates:
                 self._power_law,
                 families.links(subject),
             ]
+        rescaled: Ways = [self._responses, scales.predictors(subject, finding), self._power_law]
+        bent = shapes.polynomials(subject, finding)
         return [
-            self._responses,
-            scales.predictors(subject, finding),
-            self._power_law,
-            shapes.polynomials(subject, finding),
+            *([bent, *rescaled] if scales.is_narrow(subject) else [*rescaled, bent]),
             self._families if self.fit.family.normal else families.links(subject),
             shapes.interactions(subject, finding),
             shapes.free_curves(subject, finding),
+            *(shapes.curves_on_scale(subject, finding, scale) for scale in self._responses[:1]),
         ]
 
     def _for_curve(self, finding: Finding) -> Ways:
@@ -150,7 +151,7 @@ class Candidates:
     def _for_dependence(self, finding: Finding) -> Ways:
         subject = self._subject
         columns = [self.groups] if isinstance(self.groups, str) else list(self.groups or ())
-        in_time = list(groups.in_time(subject, self.order, columns)) if self.order else []
+        in_time = list(groups.in_time(subject, self.order, columns, finding.test == SERIAL_TEST)) if self.order else []
         if finding.test != SERIAL_TEST:
             return [groups.among_groups(subject, finding), in_time]
         if not columns:

@@ -10,6 +10,8 @@ from fitline.arrays import Vector
 from fitline.design.formula.nodes import Call, Chain, Name, Node
 from fitline.design.formula.terms import rewritten, term_label
 
+COUNTS = {"poisson": "Poisson", "negative_binomial": "negative binomial"}
+CLUMPED = 5.0  # a variance of so many times the mean is no Poisson count's
 SMALL_COUNT = 5  # whole numbers that never come this low are more likely measurements
 
 
@@ -22,7 +24,7 @@ def _in_family(
         kind, model = "gam", "additive model"
     elif formula.random:
         kind, model = "glmer", "mixed model"
-    if kind != "glm" and options["family"].startswith("quasi"):
+    if (formula.additive or formula.random) and options["family"].startswith("quasi"):
         return
     text = rewritten(formula, response) if response and response != formula.response.text else ""
     for found in subject.as_kind(
@@ -80,7 +82,11 @@ def _counts(subject: Subject, base: Node, low: float) -> Iterator[Candidate]:
     if subject.recipe.options.get("weights"):
         return
     proviso = ", if these are counts" if low > 0 else ""
-    for family, name in ("poisson", "Poisson"), ("negative_binomial", "negative binomial"):
+    rows = subject.cases.found
+    names = dict(COUNTS)
+    if low > 0 and np.var(rows.pearson) > CLUMPED * np.mean(rows.observed):
+        del names["poisson"]
+    for family, name in names.items():
         for found in _in_family(subject, name, proviso, base.text, family=family):
             yield found._replace(preferred=low == 0)
 
@@ -119,9 +125,8 @@ def _inflated(subject: Subject, zeros: str) -> Iterator[Candidate]:
     if formula.zeros and (formula.zeros.terms or zeros == "~ 1"):
         return
     chance = "" if zeros == "~ 1" else ", whose extra zeros depend on the predictors"
-    names = {"poisson": "Poisson", "negative_binomial": "negative binomial"}
-    for family in ["negative_binomial"] if subject.fit.family.parameters else names:
-        words = f"a zero-inflated {names[family]} model{chance}"
+    for family in ["negative_binomial"] if subject.fit.family.parameters else COUNTS:
+        words = f"a zero-inflated {COUNTS[family]} model{chance}"
         yield from subject.as_kind(words, "glm", family=family, link=None, zeros=zeros)
 
 

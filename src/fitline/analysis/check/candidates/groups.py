@@ -36,9 +36,13 @@ def among_groups(subject: Subject, finding: Finding) -> Iterator[Candidate]:
         random = list(_as_random(subject, ":".join(map(spelled, columns)), slopes))
         worth_a_term = confounded or count <= (MOST_FIXED if random else MOST_WITHOUT_RANDOM)
         fixed = list(_as_term(subject, columns, factors, slopes)) if worth_a_term else []
+        if worth_a_term and not slopes and (confounded or count < FEWEST_RANDOM):  # their slopes may differ as well
+            suspects = finding.terms or [node.text for node in subject.parametric(subject.numeric)]
+            if 0 < len(suspects) <= MOST_SLOPES and set(suspects).isdisjoint(columns):
+                fixed += _as_term(subject, columns, factors, suspects)
         # A random intercept blends the slope within groups with that between them.
         ways = [*fixed, *random] if confounded or count < FEWEST_RANDOM else [*random, *fixed]
-        yield from (way._replace(preferred=way is ways[0]) for way in ways)
+        yield from (way._replace(preferred=way is ways[0] or (confounded and way in fixed)) for way in ways)
     if len(columns) == 1 and not confounded:
         yield from other_errors(subject, "cluster", by=columns[0])
 
@@ -98,12 +102,14 @@ def random_slope(subject: Subject, grouping: str, variable: str) -> Iterator[Can
     yield Candidate(f"a random slope of {variable} by {grouping}", with_slope(subject.fit, grouping, variable))
 
 
-def in_time(subject: Subject, order: str, groups: Sequence[str]) -> Iterator[Candidate]:
+def in_time(subject: Subject, order: str, groups: Sequence[str], serial: bool) -> Iterator[Candidate]:
+    """`serial` says that the correlation in time is what was found."""
     fit, series = subject.fit, groups[-1] if groups else None
     named = order != GIVEN["order"] and series != GIVEN["groups"]
     plain = fit.family.normal and not (subject.formula.random or subject.formula.additive)
     if named and plain and isinstance(fit, LinearPredictor) and not fit.source.streamed:
         words = "errors that follow each other (AR(1))" + (f" within each {series}" if series else "")
-        yield from subject.as_kind(words, "gls", ar1=order, groups=series)
+        for found in subject.as_kind(words, "gls", ar1=order, groups=series):
+            yield found._replace(preferred=serial)
     if not groups:
         yield from other_errors(subject, "HAC", order=order)

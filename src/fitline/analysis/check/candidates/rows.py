@@ -13,6 +13,7 @@ from fitline.fit.options import WEIGHTS
 from fitline.fit.recipe import GIVEN
 
 MOST_LEFT_OUT = 4
+GROSS = 5.0  # a smaller residual is as likely the end of a long tail as an error
 
 
 def robust_fit(subject: Subject) -> Iterator[Candidate]:
@@ -53,6 +54,8 @@ def left_out(subject: Subject, finding: Finding) -> Iterator[Candidate]:
     if WEIGHTS not in subject.fit.takes or options.get("variance") or weights == GIVEN["weights"]:
         return
     if not 0 < flagged.sum() <= MOST_LEFT_OUT or subject.cases.sampled:
+        return
+    if finding.assumption != "influence" and not (np.abs(subject.cases.influence.studentized[flagged]) > GROSS).any():
         return
     conditions = [_all_but(subject, int(at)) for at in np.flatnonzero(flagged)]
     if all(conditions):

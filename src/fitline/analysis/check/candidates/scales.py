@@ -1,19 +1,20 @@
 """Other scales for the response and the predictors."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
 
 from fitline.analysis.check.candidates.subject import Candidate, Subject
 from fitline.analysis.check.finding import Finding
-from fitline.analysis.diagnostics.boxcox import boxcox
+from fitline.analysis.diagnostics.boxcox import BoxCox, boxcox
 from fitline.analysis.fitting import fitted
 from fitline.arrays import Matrix, Vector
 from fitline.design.formula.nodes import Name, Node
 from fitline.design.formula.terms import rewritten
 from fitline.errors import FitlineError, listing
 from fitline.fit.least_squares import LeastSquares
+from fitline.fit.model import Model
 from fitline.fit.recipe import Recipe
 
 POWERS = {
@@ -29,7 +30,9 @@ FAMILIAR = (0.0, 1 / 2, -1.0)
 USUAL = (0.0, 1 / 2, 1 / 3, 1.0)
 BOX_COX_ROWS = 4000
 STEEPEST_ALLOMETRY = 4.0  # a mass grows with about the cube of a length
-WIDE_SPAN = 3.0  # over less, a power law is hardly told from a line
+WIDE_SPAN = 3.0  # over less, one scale is hardly told from another
+STRAIGHT_SPAN = 1.5  # over less, a log or a root is all but straight
+NEAR_LOG = 0.25
 
 
 def responses(subject: Subject) -> Iterator[Candidate]:
@@ -54,20 +57,25 @@ def _operand(node: Node, form: str) -> str:
     return f"1 + {node.text}" if form.startswith("log1p") else node.text
 
 
-def _likely_powers(subject: Subject) -> list[float]:
-    """The named powers nearest to Box and Cox's, after any familiar one that its interval holds; and the log."""
+def _box_cox(subject: Subject, renamed: Mapping[str, str]) -> BoxCox | None:
+    """For the plain response in a linear model of these terms, if there is one."""
     formula, plain = subject.formula, subject.cases.fit
     if formula.random or formula.additive:
-        return list(USUAL)
+        return None
+    text = rewritten(formula, subject.fit.transform.base.text, renamed)
     try:
-        if subject.fit.tally.used > BOX_COX_ROWS:
-            plain = plain.thinned(BOX_COX_ROWS)
-        if not isinstance(plain, LeastSquares) or not isinstance(formula.response, Name):
-            text, weights = rewritten(formula, subject.fit.transform.base.text), subject.recipe.options.get("weights")
-            plain = fitted(Recipe("lm", text, {"weights": weights}), plain.source)  # type: ignore[assignment]
-        assert isinstance(plain, LeastSquares)
-        best = boxcox(plain, 0.95)
+        rows: Model = plain.thinned(BOX_COX_ROWS) if plain.tally.used > BOX_COX_ROWS else plain
+        if renamed or not isinstance(rows, LeastSquares) or not isinstance(formula.response, Name):
+            rows = fitted(Recipe("lm", text, {"weights": subject.recipe.options.get("weights")}), rows.source)
+        assert isinstance(rows, LeastSquares)
+        return boxcox(rows, 0.95)
     except FitlineError:
+        return None
+
+
+def _likely_powers(subject: Subject) -> list[float]:
+    """The named powers nearest to Box and Cox's, after any familiar one that its interval holds; and the log."""
+    if (best := _box_cox(subject, {})) is None:
         return list(USUAL)
     nearest = sorted(POWERS, key=lambda power: abs(power - best.estimate))
     familiar = [power for power in nearest if power in FAMILIAR and best.low <= power <= best.high]
@@ -76,8 +84,8 @@ def _likely_powers(subject: Subject) -> list[float]:
 
 def predictors(subject: Subject, finding: Finding) -> Iterator[Candidate]:
     for node in subject.parametric(subject.suspects(finding)):
-        low = subject.span(node)[0]
-        if not low >= 0:
+        low, high = subject.span(node)
+        if not low >= 0 or high < STRAIGHT_SPAN * low:
             continue
         scales = [POWERS[power] for power in FAMILIAR] if low > 0 else [POWERS[1 / 2], ("log", "log1p({})")]
         for name, form in scales if node.text == finding.term else scales[:1]:
@@ -99,14 +107,25 @@ def power_law(subject: Subject) -> Iterator[Candidate]:
         # A line through the origin becomes a power law with a free factor.
         formula = rewritten(subject.formula, f"log({base.text})", logs, added=("1",))
         recipe = replace(subject.recipe, formula=formula)
-        yield Candidate("the log of both sides", recipe, preferred=_is_allometry(subject, sizes))
+        yield Candidate(
+            "the log of both sides", recipe, preferred=_is_allometry(subject, sizes) and _suits_a_log(subject, logs)
+        )
+
+
+def is_narrow(subject: Subject) -> bool:
+    low, high = subject.span(subject.fit.transform.base)
+    return high < WIDE_SPAN * low
+
+
+def _suits_a_log(subject: Subject, logs: Mapping[str, str]) -> bool:
+    best = _box_cox(subject, logs)
+    return best is None or abs(best.estimate) < NEAR_LOG
 
 
 def _is_allometry(subject: Subject, sizes: list[Node]) -> bool:
     """Whether the response grows as a modest power of each size, and no less closely than it does exponentially."""
     base = subject.fit.transform.base
-    low, high = subject.span(base)
-    if high < WIDE_SPAN * low or len(sizes) < len(subject.numeric):
+    if is_narrow(subject) or len(sizes) < len(subject.numeric):
         return False
     response = np.log(subject.cases.scope.vector(base))
     columns = np.column_stack([subject.cases.variables[node.text] for node in sizes])

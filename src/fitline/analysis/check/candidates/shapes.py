@@ -9,7 +9,8 @@ from fitline.analysis.check.candidates.subject import FEW_VARIABLES, Candidate, 
 from fitline.analysis.check.curvature import FITTED
 from fitline.analysis.check.finding import Finding
 from fitline.design.formula.nodes import Call, Name, Node, column_names
-from fitline.design.formula.terms import rewritten, term_label
+from fitline.design.formula.terms import rewritten, sides, term_label
+from fitline.errors import listing
 from fitline.fit.additive.fit import Additive
 from fitline.fit.recipe import Recipe
 
@@ -37,6 +38,10 @@ def interactions(subject: Subject, finding: Finding) -> Iterator[Candidate]:
 def polynomials(subject: Subject, finding: Finding) -> Iterator[Candidate]:
     yield from _curves(subject, subject.suspects(finding), "a square term", "poly", 2)
     yield from _curves(subject, subject.suspects(finding)[:1], "a cubic term", "poly", 3)
+    plain = [node.text for node in subject.numeric if isinstance(node, Name) and subject.distinct(node) > 2]
+    if 1 < len(plain) == len(subject.formula.terms) <= FEW_VARIABLES and not subject.formula.additive:
+        squares = {name: f"poly({name}, 2)" for name in plain}
+        yield Candidate(f"square terms in {listing(plain)}", subject.rewritten(renamed=squares))
 
 
 def free_curves(subject: Subject, finding: Finding) -> Iterator[Candidate]:
@@ -47,10 +52,19 @@ def free_curves(subject: Subject, finding: Finding) -> Iterator[Candidate]:
             yield Candidate(f"a mean for each value of {node.text}", _replacing(subject, node, f"factor({node.text})"))
             return
     yield from _curves(subject, likeliest, "a spline of 5 columns", "ns", 5)
-    smooths = list(_smooths(subject, finding))
-    yield from smooths
-    if not smooths:
-        yield from _curves(subject, likeliest, "a spline of 9 columns", "ns", 9)
+    yield from _smooths(subject, finding)
+    yield from _curves(subject, likeliest, "a spline of 9 columns", "ns", 9)
+
+
+def curves_on_scale(subject: Subject, finding: Finding, scale: Candidate) -> Iterator[Candidate]:
+    """A steep curve with a funnel may yield to neither a further term nor another scale alone."""
+    response = sides(scale.recipe.formula)[0].text
+    for node in subject.parametric(subject.suspects(finding)[:1]):
+        if not subject.formula.additive and subject.distinct(node) > FEW_VALUES:
+            inner = inner_variable(node).text
+            for shape, text in ("a square term", f"poly({inner}, 2)"), ("a spline", f"ns({inner}, 5)"):
+                words = f"{scale.description}, with {shape} in {inner}"
+                yield Candidate(words, _replacing(subject, node, text, response))
 
 
 def _curves(subject: Subject, nodes: list[Node], words: str, function: str, size: int) -> Iterator[Candidate]:
@@ -60,10 +74,12 @@ def _curves(subject: Subject, nodes: list[Node], words: str, function: str, size
             yield Candidate(f"{words} in {inner.text}", _replacing(subject, node, f"{function}({inner.text}, {size})"))
 
 
-def _replacing(subject: Subject, node: Node, text: str) -> Recipe:
+def _replacing(subject: Subject, node: Node, text: str, response: str = "") -> Recipe:
     """With the text for every variable that is made of the node's columns. Random slopes stay as they are."""
     alike = [other for other in subject.formula.variables if column_names(other) == column_names(node)]
-    return subject.rewritten(renamed={other.text: text for other in alike if other.text not in subject.fit.spec.levels})
+    return subject.rewritten(
+        response, {other.text: text for other in alike if other.text not in subject.fit.spec.levels}
+    )
 
 
 def _smooths(subject: Subject, finding: Finding) -> Iterator[Candidate]:

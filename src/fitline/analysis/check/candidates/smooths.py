@@ -70,7 +70,7 @@ def smoothed(fit: Model, cases: Cases, nodes: Sequence[Node], k: int = USUAL_K) 
     crossed = {name for term in formula.terms if len(term) > 1 for name in column_names(*term)}
     for node in nodes:
         inner, distinct = inner_variable(node), len(set(cases.variables[node.text].tolist()))
-        if crossed.isdisjoint(column_names(node)) and distinct > (3 if k == USUAL_K else k // 2):
+        if crossed.isdisjoint(column_names(node)) and distinct > (3 if k == USUAL_K else 2 * k):
             size = min(k, distinct)
             text = f"s({inner.text})" if size == USUAL_K else f"s({inner.text}, k={size})"
             alike = [other for other in formula.variables if column_names(other) == column_names(node)]

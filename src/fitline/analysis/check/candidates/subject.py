@@ -51,11 +51,12 @@ class Subject:
     def as_kind(self, words: str, kind: str, formula: str = "", **options: Any) -> Iterator[Candidate]:
         """Nothing if that kind would lose an option of this fit. An option is given up by setting it to None."""
         given = {name: value for name, value in {**self.recipe.options, **options}.items() if value is not None}
-        taken = {option.name for option in kind_named(kind).takes}
+        taken = [option.name for option in kind_named(kind).takes]
         if "reml" not in taken:
             given.pop("reml", None)
-        if taken.issuperset(given):
-            yield Candidate(words, Recipe(kind, formula or self.recipe.formula, given))
+        if set(given) <= set(taken):
+            ordered = {name: given[name] for name in taken if name in given}
+            yield Candidate(words, Recipe(kind, formula or self.recipe.formula, ordered))
 
     def span(self, node: Node) -> tuple[float, float]:
         """Of a plain column of numbers, and otherwise missing."""
