@@ -12,6 +12,7 @@ from fitline.design.formula.nodes import Call, Name, Node, column_names
 from fitline.design.formula.terms import rewritten, sides, term_label
 from fitline.errors import listing
 from fitline.fit.additive.fit import Additive
+from fitline.fit.capabilities import Likelihood
 from fitline.fit.recipe import Recipe
 
 MOST_SMOOTHS = 15
@@ -84,7 +85,7 @@ def _replacing(subject: Subject, node: Node, text: str, response: str = "") -> R
 
 def _smooths(subject: Subject, finding: Finding) -> Iterator[Candidate]:
     fit, cases, every = subject.fit, subject.cases, subject.parametric(subject.numeric)
-    if fit.family.quasi or subject.recipe.errors:
+    if not isinstance(fit, Likelihood) or fit.family.quasi or subject.recipe.errors:
         return
     ways = [smoothed(fit, cases, [node]) for node in subject.parametric(subject.suspects(finding))]
     if 1 < len(every) <= MOST_SMOOTHS:
