@@ -1,10 +1,4 @@
-"""How often `check` raises each concern about sound mixed models, and about ones with a planted fault.
-
-python benchmarks/mixed_checks.py [DATA SETS] [PART OF A NAME]
-"""
-
-import sys
-from collections import Counter
+"""Sound mixed models, and ones with a planted fault, for benchmarks/checks.py."""
 
 import numpy as np
 import polars as pl
@@ -87,20 +81,3 @@ FAULTY = {
 
 def concerns(fit):
     return fit.check(order="t").concerns
-
-
-def main(count=200, part=""):
-    for name, (groups, size, fit) in SOUND.items():
-        if part in f"sound {name}":
-            each = [concerns(fit(Study(seed, groups, size))) for seed in range(int(count))]
-            raised = dict(Counter(concern for found in each for concern in found))
-            print(f"sound {name}: {np.mean(list(map(bool, each))):.0%} raise a concern {raised}", flush=True)
-    for name, (fault, fit) in FAULTY.items():
-        if part in f"faulty {name}":
-            each = [concerns(fit(Study(seed))) for seed in range(int(count))]
-            first = dict(Counter(found[0] for found in each if found))
-            print(f"faulty {name}: {np.mean([fault in found for found in each]):.0%} found; first {first}", flush=True)
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])
