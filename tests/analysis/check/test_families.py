@@ -83,3 +83,11 @@ def test_the_family_and_not_the_method_is_what_lacks_normality():
     data = counts("poisson")
     check = fl.gam("y ~ s(x)", data | {"y": data["y"] + 0.5}, family="gamma", link="log").check()
     assert check["normality"].message.startswith("A model of the gamma family")
+
+
+@pytest.mark.parametrize(("kept", "concerns"), [(1, ["linearity"]), (0.7, ["linearity", "zeros"])])
+def test_a_curve_is_not_also_named_as_the_spread_and_zeros_that_it_causes(kept, concerns):
+    rng = np.random.default_rng(0)
+    x = rng.uniform(-1.7, 1.7, 400)
+    y = rng.poisson(np.exp(2.2 + x / 2 - 0.4 * x**2)) * (rng.random(400) < kept)
+    assert fl.glm("y ~ x", {"y": y, "x": x}, family="poisson").check().concerns == concerns

@@ -3,22 +3,19 @@
 import numpy as np
 
 from fitline.analysis.check.dependence import SERIAL_TEST, Dependence
-from fitline.analysis.check.examination import CURVE, Examination
+from fitline.analysis.check.examination import Examination
+from fitline.analysis.check.families import family_findings
 from fitline.analysis.check.finding import (
     ASSUMPTIONS,
     OF_ADDITIVE_MODELS,
     OF_COUNTS,
     OF_MIXED_MODELS,
-    OF_SHAPE,
     Finding,
     named_rows,
-    put_behind,
 )
 from fitline.analysis.check.smooths import concurvity
-from fitline.analysis.check.zeros import ZEROS, zeros_among_counts
 from fitline.analysis.diagnostics.cases import LinearisedCases, cases_of
 from fitline.analysis.diagnostics.collinearity import inflation
-from fitline.analysis.diagnostics.discrete import is_discrete
 from fitline.data.numerals import rough
 from fitline.design.formula.nodes import column_names
 from fitline.errors import ModelError, listing
@@ -53,21 +50,13 @@ def findings(fit: Model, cases: LinearisedCases, order: str | None, groups: str 
             found = mixed_findings(cases, cases.fit, order, groups)
     else:
         with np.errstate(all="ignore"):
-            found = Examination(cases, Dependence(cases, order, groups)).findings
-            if is_discrete(fit.family) and not fit.family.of_trials:
-                _judge_zeros(cases, found)
+            seen = Examination(cases, Dependence(cases, order, groups))
+            found = seen.findings if fit.family.normal else family_findings(seen)
     found["collinearity"] = _collinearity(fit)
     if isinstance(fit, Additive):
         found["concurvity"] = concurvity(fit)
     names = (*ASSUMPTIONS, *OF_ADDITIVE_MODELS, *OF_COUNTS, *OF_MIXED_MODELS)
     return {name: _allowing_for(fit, cases, found[name]) for name in names if name in found}
-
-
-def _judge_zeros(cases: LinearisedCases, found: dict[str, Finding]) -> None:
-    found["zeros"] = zeros_among_counts(cases)
-    for curve in OF_SHAPE:
-        put_behind(found, curve, CURVE, ["zeros"])
-    put_behind(found, "zeros", ZEROS, ["constant_variance", "outliers", "influence"])
 
 
 def _collinearity(fit: Model) -> Finding:

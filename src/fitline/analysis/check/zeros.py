@@ -5,6 +5,7 @@ import numpy as np
 from fitline.analysis.check.finding import LEVEL, Finding, caveat
 from fitline.analysis.diagnostics.cases import Cases
 from fitline.analysis.diagnostics.discrete import tallies
+from fitline.arrays import Vector
 from fitline.inference.excess_zeros import surplus_of_zeros
 
 EXCESS_SHARE = 0.02  # of all rows
@@ -13,7 +14,8 @@ LEAST_MEAN = 1e-8
 ZEROS = "the excess of zeros"
 
 
-def zeros_among_counts(cases: Cases) -> Finding:
+def zeros_among_counts(cases: Cases, bend: Vector | float = 0.0) -> Finding:
+    """`bend` is added to each row's predictor."""
     if cases.fit.spec.formula.zeros:
         return Finding("zeros", "ok", "The model allows for extra zeros.")
     if (whole := tallies(cases)) is None:
@@ -24,7 +26,7 @@ def zeros_among_counts(cases: Cases) -> Finding:
         return Finding("zeros", "not_checked", "There are too few rows to judge the number of zeros.")
     if counts.all():
         return Finding("zeros", "ok", f"No count{' in the sample' if cases.sampled else ''} is zero.")
-    mean = (cases.fit.family.mean(cases.found.predictor)[0] * whole.sizes)[cases.typical]
+    mean = (cases.fit.family.mean(cases.found.predictor + bend)[0] * whole.sizes)[cases.typical]
     expected, p_value = surplus_of_zeros(counts, np.maximum(mean, LEAST_MEAN), repeats)
     return judged_zeros(
         count=round(repeats @ (counts == 0)),
