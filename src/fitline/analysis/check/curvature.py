@@ -158,6 +158,6 @@ def linearity(cases: LinearisedCases, bend: Bend | None, concern: bool) -> Findi
     else:
         message = (
             f"The relationship is curved: the residuals bend along {bend.along}, which accounts for {share}. The "
-            "slope is then only an average, and predictions are too high in places and too low in others."
+            "estimates then describe the wrong shape, and predictions are too high in places and too low in others."
         )
     return replace(tested, verdict="concern", message=message)
