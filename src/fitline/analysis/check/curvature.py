@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.polynomial import legendre
-from scipy import special
+from scipy import ndimage, special
 
 from fitline.analysis.check.finding import LEVEL, Finding, caveat
 from fitline.analysis.check.projection import Projection
@@ -110,6 +110,21 @@ def robust_p_value(start: Projection, bend: Bend) -> float:
     effects, count = bend.directions @ start.residuals, len(bend.directions)
     meat = scores @ scores.T + 1e-14 * start.rss * np.eye(count)
     return float(special.fdtrc(count, bend.df, effects @ np.linalg.solve(meat, effects) / count))
+
+
+def evened_share(start: Projection, bend: Bend, local: Vector) -> float:
+    """The bend's share once each row is weighted by the scatter of those of like `local` spread.
+
+    The widest rows of a funnel decide an unweighted fit, and their noise then leaves a smooth misfit in the narrow.
+    """
+    rows = np.flatnonzero(start.kept)
+    rows = rows[np.argsort(local[rows], kind="stable")]
+    sizes = np.abs(start.including(bend.directions).residuals[rows])
+    weights = np.zeros(len(local))
+    weights[rows] = 1 / np.maximum(ndimage.uniform_filter1d(sizes, max(len(rows) // 5, 7)), 1e-3 * sizes.mean())
+    evened = Projection.of(start.basis * weights, start.residuals * weights, start.kept)
+    directions = evened.beyond(bend.directions * weights)[0]
+    return float(np.sum((directions @ evened.residuals) ** 2) / evened.rss)
 
 
 def linearity(cases: LinearisedCases, bend: Bend | None, concern: bool) -> Finding:

@@ -30,6 +30,7 @@ class Finding:
     size: float = np.nan
     term: str | None = None
     rows: Sequence[int] = ()
+    blamed: Sequence[int] = ()  # those of `rows` that make it a concern, where not all need do
     deferred: bool = False  # whether it waits for another concern to be dealt with
     seen: str = ""  # a concern's message without its consequences, which may not hold for every fit
     falling: bool = False  # whether the spread falls as `term` rises

@@ -8,9 +8,9 @@ import numpy as np
 
 from fitline.analysis.check.assurance import Assurance
 from fitline.analysis.check.finding import Finding, Remedy
+from fitline.analysis.check.leaning import far_out
 from fitline.analysis.check.mending import Search
 from fitline.analysis.check.trials import Bench, Trial, concerns_in
-from fitline.analysis.check.unusual import far_out
 from fitline.analysis.check.verdicts import examined_cases, findings
 from fitline.analysis.diagnostics.cases import LinearisedCases
 from fitline.errors import listing

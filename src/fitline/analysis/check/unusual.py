@@ -1,4 +1,4 @@
-"""Normality, outliers and influence: the shape of the residuals, and the rows that stand out."""
+"""Normality and outliers: the shape of the residuals, and the rows that stand out."""
 
 import numpy as np
 
@@ -6,21 +6,18 @@ from fitline.analysis.check.finding import FEW_ROWS, LEVEL, Finding, caveat, nam
 from fitline.analysis.check.projection import Projection
 from fitline.analysis.diagnostics.assumptions import SHAPIRO_ROWS, shapiro_wilk
 from fitline.analysis.diagnostics.cases import LinearisedCases
-from fitline.analysis.marginal.spline_terms import spoken_coefficient
-from fitline.arrays import Indices, Mask, Vector
+from fitline.arrays import Indices, Vector
 from fitline.data.numerals import rough
-from fitline.fit.capabilities import (
-    LinearPredictor,
-)
 from fitline.inference.influence import two_sided_p
 
 LARGE_SKEW, HEAVY_TAILS, LIGHT_TAILS = 0.6, 2.0, -1.0  # the last two are excess kurtosis
 LARGE_SHARE, GROSS = 0.02, 15.0  # outliers matter if they hold this share of the squares, or lie this far out
-LARGE_SHIFT = 1.4  # in standard errors; for a straight line, a Cook's distance of 1
-SOLE_SUPPORT = 0.95  # leverage
-SOLE_SUPPORT_OF_SMOOTH = 0.995  # a smooth follows the last row of any long tail closely, and widens its band there
 SHAPE_LEVEL = 0.03  # the size that is also asked for keeps false alarms well below this
 MOST_OUTLIERS = 10
+MANY_ROWS = 100  # among fewer, an outlier has a small share only because it has pulled the fit to itself
+THE_FIT, THE_REST, A_CURVE = "the fit", "the fit to the rest", "a curve through the rest"
+NEAR_MISS = 0.1  # a p-value
+EXACT = 1e6  # a t above this is rounding's
 
 
 def normality(cases: LinearisedCases, clean: Projection) -> Finding:
@@ -49,9 +46,9 @@ def normality(cases: LinearisedCases, clean: Projection) -> Finding:
 def outlying(cases: LinearisedCases, start: Projection) -> Indices:
     """The rows that Bonferroni's test rejects. Each is set aside in turn, so that one does not hide another."""
     rows = cases.fit.tally.used
-    if cases.sampled or not cases.fit.family.normal:
-        t = np.nan_to_num(np.abs(cases.influence.studentized))
-        found = np.flatnonzero(rows * two_sided_p(t, _df(cases)) < LEVEL)
+    if not set_aside_in_turn(cases):
+        t = np.nan_to_num(np.abs(cases.fair_influence.studentized))
+        found = np.flatnonzero(rows * two_sided_p(t, tested_df(cases)) < LEVEL)
         return found[np.argsort(-t[found])]
     suspects: list[int] = []
     count = 0
@@ -65,17 +62,32 @@ def outlying(cases: LinearisedCases, start: Projection) -> Indices:
     return np.array(suspects[:count], np.intp)
 
 
-def _df(cases: LinearisedCases) -> float:
-    return cases.fit.df_residual if cases.fit.family.estimates_dispersion else np.inf
+def set_aside_in_turn(cases: LinearisedCases) -> bool:
+    return cases.fit.family.normal and not cases.sampled
 
 
-def outliers(cases: LinearisedCases, found: Indices, t: Vector) -> Finding:
-    rows, sizes = cases.fit.tally.used, np.nan_to_num(np.abs(t))
+def t_without_the_others(start: Projection, rows: Indices) -> Vector:
+    """Every row's studentized residual; for each of `rows`, with the others of them left out."""
+    t = start.influence.studentized.copy()
+    if len(rows) > 1:
+        t[rows] = [start.without(rows[rows != row]).influence.studentized[row] for row in rows]
+    return t
+
+
+def tested_df(cases: LinearisedCases) -> float:
+    estimated = cases.fit.family.estimates_dispersion or cases.overdispersed
+    return cases.fit.df_residual if estimated else np.inf
+
+
+def outliers(cases: LinearisedCases, found: Indices, t: Vector, about: str) -> Finding:
+    """`t` are the studentized residuals that were judged, and `about` says from what they are measured."""
+    rows, sizes, measures = cases.fit.tally.used, np.nan_to_num(np.abs(t)), cases.fair_influence
     if cases.fit.df_residual < 3:
         return Finding("outliers", "not_checked", "There are too few residuals to tell an outlier from the rest.")
-    at = int(found[sizes[found].argmax()] if len(found) else sizes.argmax())
-    p_value = min(float(rows * two_sided_p(sizes[at], _df(cases))), 1)
-    share = float(np.sum(cases.found.deviance[found] ** 2) / (cases.fit.sigma**2 * cases.fit.df_residual))
+    found = found[np.argsort(-sizes[found], kind="stable")]
+    at = int(found[0] if len(found) else sizes.argmax())
+    p_value = min(float(rows * two_sided_p(sizes[at], tested_df(cases) - len(found[1:]))), 1)
+    share = float(np.sum(measures.deviance[found] ** 2) / (measures.sigma**2 * cases.fit.df_residual))
     numbers = cases.numbers[found].tolist()
     finding = Finding(
         "outliers",
@@ -87,68 +99,25 @@ def outliers(cases: LinearisedCases, found: Indices, t: Vector) -> Finding:
         size=share,
         rows=numbers,
     )
-    worst = (
-        f"{cases.numbers[at]} (t = {t[at]:.2f})" if sizes[at] < 1e6 else f"{cases.numbers[at]} (the others fit exactly)"
-    )
+    judged = f"t = {t[at]:.2f}" if sizes[at] < EXACT else "the others fit exactly"
+    if cases.overdispersed:
+        judged += ", allowing for the overdispersion"
     if not len(found):
+        if LEVEL <= p_value < NEAR_MISS:
+            judged += f"; Bonferroni's p = {rough(p_value, 2)}"
+        seen = f"No row stands clearly apart{' from the curve' if about == A_CURVE else ''}"
         return finding.saying(
-            "ok", f"No row stands clearly apart; the farthest is row {worst}." + caveat(rows, "a gross error")
+            "ok", f"{seen}; the farthest is row {cases.numbers[at]} ({judged})." + caveat(rows, "a gross error")
         )
-    others = [number for number in numbers if number != cases.numbers[at]]
-    seen = f"Row {worst} lies far {'above' if t[at] > 0 else 'below'} the fit"
+    others = numbers[1:]
+    seen = f"Row {numbers[0]} ({judged}) lies far {'above' if t[at] > 0 else 'below'} {about}"
     if cases.sampled and len(others) > MOST_OUTLIERS:  # only the most extreme are at hand, so they cannot be counted
         seen += f", and many others lie far out too, such as {named_rows(others[:3])}"
     elif others:
         seen += f", and {named_rows(others)} {'lie' if len(others) > 1 else 'lies'} far out too"
-    if share < LARGE_SHARE and sizes[at] < GROSS:
+    if share < LARGE_SHARE and sizes[at] < GROSS and rows >= MANY_ROWS:
         return finding.saying(
             "ok", f"{seen}. Among {rows:,} rows that changes nothing, but the records may be worth a look."
         )
     doubt = "That widens every interval. Look for a recording error; if the value is real, keep it."
     return finding.doubting(seen, doubt)
-
-
-def far_out(cases: LinearisedCases) -> Mask:
-    """The rows whose predictors are far from the others'."""
-    return cases.influence.hat > max(3 * cases.fit.effective_rank / cases.fit.tally.used, 0.2)
-
-
-def influential(cases: LinearisedCases) -> Indices:
-    """Each row's share of the level follows its leverage, since that is where a residual can do harm."""
-    found, rank = cases.influence, cases.fit.effective_rank
-    shift = np.sqrt(rank * found.cooks_distance)
-    pulling = (shift >= LARGE_SHIFT) & (two_sided_p(found.studentized, _df(cases)) < 1.5 * LEVEL * found.hat / rank)
-    sole = SOLE_SUPPORT_OF_SMOOTH if cases.fit.spec.formula.additive else SOLE_SUPPORT
-    rows = np.flatnonzero(pulling | (far_out(cases) & (found.hat >= sole)))
-    return rows[np.argsort(-np.nan_to_num(shift[rows], nan=np.inf), kind="stable")]
-
-
-def influence(cases: LinearisedCases, rows: Indices) -> Finding:
-    fit, found = cases.fit, cases.influence
-    distances = np.nan_to_num(found.cooks_distance)
-    at = int(rows[0] if len(rows) else distances.argmax())
-    number, numbers = cases.numbers[at], cases.numbers[rows].tolist()
-    shift = float(np.sqrt(fit.effective_rank * distances[at]))
-    finding = Finding(
-        "influence", "ok", "", "Cook's distance", float(found.cooks_distance[at]), size=shift, rows=numbers
-    )
-    if not len(rows):
-        seen = f"No single row decides the fit: row {number} has the largest Cook's distance, {rough(distances[at], 2)}"
-        return finding.saying(
-            "ok", seen + (", which chance can give with these predictors." if shift >= LARGE_SHIFT else ".")
-        )
-    term = "the fit"
-    if isinstance(fit, LinearPredictor) and min(fit.rank, fit.spec.size) > 1:
-        directions = fit.coefficient_directions
-        moved = np.abs(directions @ cases.found.basis[:, at]) / np.maximum(np.linalg.norm(directions, axis=1), 1e-300)
-        first = int(fit.spec.formula.intercept)
-        term = spoken_coefficient(fit.spec, first + int(moved[first : fit.spec.size].argmax()))
-    also = f" The same goes for {named_rows(numbers[1:])}." if len(rows) > 1 else ""
-    if found.hat[at] >= SOLE_SUPPORT:
-        seen = f"Row {number} alone decides {term}: no other row is near it (leverage {found.hat[at]:.2f})."
-        return finding.saying("concern", f"{seen}{also} Check that record, and collect more data near it.")
-    seen = f"Row {number} pulls the fit towards itself by {rough(shift, 2)} standard errors, and {term} most."
-    return finding.saying(
-        "concern",
-        f"{seen}{also} The estimates are in doubt: check that record, and report the fit with and without it.",
-    )

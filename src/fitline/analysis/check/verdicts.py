@@ -138,7 +138,8 @@ def _allowing_for(fit: Model, cases: LinearisedCases, found: Finding) -> Finding
     if (name == "constant_variance" and errors["kind"]) or (name == "independence" and dependent):
         return found.saying("ok", f"{found.seen}, which these standard errors allow for.")
     if isinstance(fit, RobustWeights) and name in ("outliers", "influence"):
-        rows = cases.of(fit).found.pearson[np.isin(cases.numbers, found.rows)]
+        blamed = found.blamed or found.rows
+        rows = cases.of(fit).found.pearson[np.isin(cases.numbers, blamed)]
         if fit.robust_weights(rows).max() < 0.6:
-            return found.saying("ok", f"The robust fit gives {named_rows(found.rows)} little weight.")
+            return found.saying("ok", f"The robust fit gives {named_rows(blamed)} little weight.")
     return found

@@ -128,6 +128,31 @@ class LinearisedCases(Cases):
     def influence(self) -> Influence:
         return influence_of(self.fit, self.found)
 
+    @cached_property
+    def frequencies(self) -> Vector | None:
+        """The weights, where they can only be how many cases had each row's count, or its yes or no."""
+        family, observed = self.fit.family, self.found.observed
+        if not family.limits or (weights := self.rows().weights) is None:
+            return None
+        whole = (observed % 1 == 0).all() and (weights % 1 == 0).all()
+        return weights if whole and weights.max() > 1 else None
+
+    @cached_property
+    def overdispersed(self) -> bool:
+        dispersion = self.fit.dispersion()
+        return dispersion is not None and dispersion.excessive and self.frequencies is None
+
+    @cached_property
+    def fair_influence(self) -> Influence:
+        """That of one case where a row stands for many, and on the scale of the scatter that the data show."""
+        found = self.influence
+        if (counts := self.frequencies) is not None:
+            root = np.sqrt(counts)
+            return replace(found, pearson=found.pearson / root, deviance=found.deviance / root, hat=found.hat / counts)
+        if self.overdispersed and (dispersion := self.fit.dispersion()):
+            return replace(found, sigma=np.sqrt(dispersion.ratio), known_sigma=False)
+        return found
+
 
 def _cases(fit: Model, chunk: Chunk, positions: Indices, typical: Mask) -> Cases:
     if isinstance(fit, Linearisation):

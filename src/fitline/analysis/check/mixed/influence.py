@@ -6,8 +6,8 @@ import numpy as np
 from scipy import special
 
 from fitline.analysis.check.finding import LEVEL, Finding
+from fitline.analysis.check.leaning import LARGE_SHIFT, SOLE_SUPPORT
 from fitline.analysis.check.mixed.effects import FEWEST_LEVELS, outlying_levels
-from fitline.analysis.check.unusual import LARGE_SHIFT, SOLE_SUPPORT
 from fitline.analysis.diagnostics.groups import GroupPulls, group_pulls, group_scores
 from fitline.analysis.marginal.spline_terms import spoken_coefficient
 from fitline.arrays import Mask, Vector

@@ -35,6 +35,10 @@ class GroupedExamination(Examination):
         """The population's, since each group's own was chosen to fit the very residuals that are judged."""
         return self.rows.predictor - self.rows.random
 
+    @property
+    def _independent_rows(self) -> bool:
+        return False
+
     def _whole(self) -> Projection:
         rows, present = self.rows, self.cases.typical
         values = self.whitening.whitened((rows.pearson + rows.scale * rows.random) * present)
