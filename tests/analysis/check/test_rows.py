@@ -8,6 +8,10 @@ from fitline.analysis.check.projection import Projection
 from fitline.analysis.check.trimmed import joint_shift, rows_apart
 
 
+def cooks_distance(fit):
+    return fit.check().tidy().filter(assumption="influence")["statistic"].item()
+
+
 def far_cluster(seed=0):
     """The first six rows lie together, far along x and far below the line."""
     rng = np.random.default_rng(seed)
@@ -72,17 +76,19 @@ def test_a_row_that_moves_the_fit_is_named_whatever_the_verdict():
     fit = fl.lm("y ~ x", {"x": x, "y": y})
     found = fit.check()["influence"]
     assert (found.verdict, found.rows) == ("ok", (21,))
-    assert found.statistic == pytest.approx(fit.augment()[".cooksd"][20]) and found.statistic > 1
+    assert cooks_distance(fit) == pytest.approx(fit.augment()[".cooksd"][20])
+    assert cooks_distance(fit) > 1
     assert "No single row" not in found.message
 
 
 def test_a_frequency_has_the_influence_of_one_case():
     table = {"x": np.repeat([0.0, 1, 2, 3], 2), "y": np.tile([0, 1], 4), "n": [80, 20, 60, 40, 45, 55, 20, 80]}
     cases = {name: np.repeat(table[name], table["n"]) for name in "xy"}
-    found = fl.glm("y ~ x", table, family="binomial", weights="n").check()["influence"]
+    fit = fl.glm("y ~ x", table, family="binomial", weights="n")
+    found = fit.check()["influence"]
     distances = fl.glm("y ~ x", cases, family="binomial").augment()[".cooksd"]
     assert (found.verdict, found.rows) == ("ok", ())
-    assert found.statistic == pytest.approx(distances.max(), rel=1e-4)
+    assert cooks_distance(fit) == pytest.approx(distances.max(), rel=1e-4)
 
 
 def test_overdispersion_makes_no_outliers_and_hides_no_gross_one():

@@ -84,8 +84,8 @@ def outliers(cases: LinearisedCases, found: Indices, t: Vector, about: str) -> F
     rows, sizes, measures = cases.fit.tally.used, np.nan_to_num(np.abs(t)), cases.fair_influence
     if cases.fit.df_residual < 3:
         return Finding("outliers", "not_checked", "There are too few residuals to tell an outlier from the rest.")
-    found = found[np.argsort(-sizes[found], kind="stable")]
-    at = int(found[0] if len(found) else sizes.argmax())
+    at = int(found[sizes[found].argmax()] if len(found) else sizes.argmax())
+    found = np.concatenate([found[found == at], found[found != at]])
     p_value = min(float(rows * two_sided_p(sizes[at], tested_df(cases) - len(found[1:]))), 1)
     share = float(np.sum(measures.deviance[found] ** 2) / (measures.sigma**2 * cases.fit.df_residual))
     numbers = cases.numbers[found].tolist()
