@@ -113,6 +113,7 @@ class WithChecks(Model[Estimated, Frame]):
         """A verdict on each assumption, with the remedies that were fitted and seen to work.
 
         `order` and `groups` name a column, or give a value for each row, and let independence be tested.
+        `groups` may list several columns, largest units first: each is tested, and so is each with those before it.
         """
         from fitline.analysis.check.remedies import check
         from fitline.api.classes import public

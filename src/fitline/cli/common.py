@@ -38,10 +38,18 @@ _READ_OPTIONS = {
 }
 
 
+def _one_or_several(_context: click.Context, _option: click.Parameter, names: tuple[str, ...]) -> Any:
+    return names[0] if len(names) == 1 else names or None
+
+
 def order_options(work: Any) -> Any:
-    work = click.option("--groups", metavar="COLUMN", help="Each row's plot, animal or batch, to test independence.")(
-        work
-    )
+    work = click.option(
+        "--groups",
+        metavar="COLUMN",
+        multiple=True,
+        callback=_one_or_several,
+        help="Each row's plot, animal or batch, to test independence. Repeat it for blocks and their plots.",
+    )(work)
     return click.option("--order", metavar="COLUMN", help="Each row's time, to test independence.")(work)
 
 

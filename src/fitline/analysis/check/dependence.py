@@ -1,23 +1,25 @@
 """Independence: whether residuals resemble their neighbours in time, or the others in their group."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy import special
 
+from fitline.analysis.check.among_groups import GroupMeans
 from fitline.analysis.check.finding import LEVEL, Finding, caveat
+from fitline.analysis.check.groupings import NamedGrouping, among_groups
+from fitline.analysis.check.projection import Projection
 from fitline.analysis.diagnostics.cases import LinearisedCases
-from fitline.arrays import Indices, Matrix, Vector
-from fitline.data.numerals import rough
+from fitline.arrays import Indices, Vector
 from fitline.design.reader import Rows
 from fitline.fit.capabilities import (
     SerialErrors,
 )
-from fitline.fit.passes.keys import group_sums, in_order
+from fitline.fit.passes.keys import Groups, group_sums, in_order, key_names
 
 LARGE_CORRELATION = 0.2  # standard errors can then be a fifth too small
-LARGE_DESIGN_EFFECT = 1.3
 STREAMED_ROWS = 500_000  # of streamed rows, only about so many of the earliest are sorted
 SERIAL_TEST = "z test of the lag-1 correlation"
 UNKNOWN = Finding(
@@ -42,7 +44,7 @@ class Dependence:
 
     cases: LinearisedCases
     order: str | None
-    groups: str | None
+    groups: Groups
 
     def _values(self, values: Vector) -> Callable[[Rows], Vector]:
         fit = self.cases.fit
@@ -68,72 +70,55 @@ class Dependence:
         )
         return lag_correlation(series, codes)
 
-    def grouped(self, values: Vector) -> tuple[float, float, float, float]:
-        """The F statistic among groups, its p-value, the correlation within groups, and their typical size."""
-        of_rows = self._values(values)
+    @property
+    def _plain(self) -> bool:
+        """Whether the residuals are the fit's own, and not whitened."""
+        return not isinstance(self.cases.fit, SerialErrors)
 
-        def powers(rows: Rows) -> Matrix:
-            own = of_rows(rows)
-            return np.array([own, own**2])
+    @cached_property
+    def groupings(self) -> list[NamedGrouping]:
+        """Each column, and each with those before it, since plots are often numbered anew in every block."""
+        names = key_names(self.groups)
+        each = [(name,) for name in names] + [names[:count] for count in range(2, len(names) + 1)]
+        return [NamedGrouping(self.cases, one, self._plain) for one in each]
 
-        counts, sums, squares = group_sums(self.cases.fit, self.groups or "", powers)
-        groups, rows = len(counts), counts.sum()
-        if not 1 < groups < rows:
-            return np.nan, np.nan, np.nan, 1.0
-        explained, size = np.sum(sums**2 / counts), (rows - counts @ counts / rows) / (groups - 1)
-        within = max(squares.sum() - explained, 1e-12 * explained) / (rows - groups)
-        statistic = (explained - sums.sum() ** 2 / rows) / (groups - 1) / (within or np.nan)
-        return (
-            statistic,
-            special.fdtrc(groups - 1, rows - groups, statistic),
-            (statistic - 1) / (statistic - 1 + size),
-            size,
-        )
+    def _means(self, grouping: NamedGrouping, left: Projection) -> GroupMeans:
+        if not self.cases.sampled:
+            return grouping.means(left)
+        if self._plain:
+            return grouping.fitted_means
+        fit, of_rows = self.cases.fit, self._values(left.residuals)
+        sums = group_sums(fit, grouping.names, lambda rows: np.array([own := of_rows(rows), own**2]))
+        return GroupMeans.of(sums[:2], fit.tally.used, sums[2].sum(), fit.tally.used - len(left.basis))
 
-    def inflation(self, residuals: Vector, pattern: Vector) -> float:
+    def inflation(self, left: Projection, pattern: Vector) -> float:
         """How much dependence among the residuals inflates the evidence for a pattern in them."""
         factors = [1.0]
-        if self.order and not self.cases.sampled:
-            both = np.clip(self.serial(residuals)[0] * self.serial(pattern)[0], 0, 0.95)
+        if self.cases.sampled:
+            return 1.0
+        if self.order:
+            both = np.clip(self.serial(left.residuals)[0] * self.serial(pattern)[0], 0, 0.95)
             factors.append((1 + both) / (1 - both))
-        if self.groups and not self.cases.sampled:
-            (*_, within, size), alike = self.grouped(residuals), self.grouped(pattern)[2]
-            factors.append(1 + (size - 1) * max(within, 0) * max(alike, 0))
+        for grouping in self.groupings:
+            among = grouping.means(Projection(left.basis[:0], pattern, left.counted))
+            factors.append(1 + (grouping.means(left).statistic - 1) * among.overlap.gain / among.rss)
         return float(np.nanmax(factors))
 
-    def finding(self, residuals: Vector, rank: int) -> Finding:
-        found = [self._among_groups(residuals)] if self.groups else []
-        found += [self._in_order(residuals, rank)] if self.order else []
+    def finding(self, left: Projection) -> Finding:
+        tested = [(grouping, self._means(grouping, left)) for grouping in self.groupings]
+        found = [among_groups(tested, left)] if tested else []
+        found += [self._in_order(left.residuals, len(left.basis))] if self.order else []
         if not found:
             return UNKNOWN
         chosen = min(found, key=lambda one: ("concern", "ok", "not_checked").index(one.verdict))
-        return chosen.saying(chosen.verdict, " ".join(one.message for one in found if one.verdict == chosen.verdict))
-
-    def _among_groups(self, residuals: Vector) -> Finding:
-        name, (statistic, p_value, within, size) = str(self.groups).strip("()"), self.grouped(residuals)
-        if np.isnan(p_value):
-            return UNKNOWN.saying(
-                "not_checked", f"The test needs two groups or more by {name}, and some with several rows."
+        if chosen.concern and len(found) > 1:  # the first has said what follows for the estimates
+            return replace(
+                chosen,
+                message=" ".join(
+                    [chosen.message, *(f"{one.seen}." for one in found[1:] if one.concern and one is not chosen)]
+                ),
             )
-        found = Finding(
-            "independence",
-            "ok",
-            message="",
-            test="F test among groups",
-            statistic=statistic,
-            p_value=p_value,
-            size=within,
-            term=self.groups,
-        )
-        effect = 1 + (size - 1) * within
-        if p_value >= LEVEL or effect < LARGE_DESIGN_EFFECT:
-            seen = f"Rows with the same {name} are not clearly more alike than others."
-            return found.saying("ok", seen + caveat(self.cases.fit.tally.used, "a strong likeness"))
-        return found.doubting(
-            f"Rows with the same {name} have similar residuals (correlation {within:.2f}), so they hold less "
-            "information than their number suggests",
-            f"The estimates stand, but intervals can be {rough(effect**0.5, 2)} times too narrow.",
-        )
+        return chosen.saying(chosen.verdict, " ".join(one.message for one in found if one.verdict == chosen.verdict))
 
     def _in_order(self, residuals: Vector, rank: int) -> Finding:
         name, (correlation, pairs) = str(self.order).strip("()"), self.serial(residuals)

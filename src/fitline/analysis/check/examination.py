@@ -235,17 +235,17 @@ class Examination:
             self.about = unusual.A_CURVE if curved else unusual.THE_REST
 
     def _judge_independence(self, dependence: Dependence) -> None:
-        self.findings["independence"] = found = dependence.finding(self.clean.residuals, len(self.clean.basis))
+        self.findings["independence"] = found = dependence.finding(self.clean)
         if (bend := self._curve) is None:
             return
         if found.concern:
             pattern = (bend.directions @ self.start.residuals) @ bend.directions
-            if bend.p_value(dependence.inflation(self.clean.residuals, pattern)) >= LEVEL / 5:
+            if bend.p_value(dependence.inflation(self.clean, pattern)) >= LEVEL / 5:
                 self._defer("linearity", "The residuals seem to bend", "their dependence")
                 return
             symptom = self.cases.sampled or bend.share > 0.9
         else:
-            symptom = dependence.finding(self.whole.residuals, len(self.whole.basis)).concern
+            symptom = dependence.finding(self.whole).concern
         if symptom:
             self._defer("independence", "Related rows have similar residuals", CURVE)
 

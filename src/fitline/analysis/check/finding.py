@@ -37,6 +37,7 @@ class Finding:
     grouping: str = ""  # by which the effect of `term` differs
     terms: Sequence[str] = ()  # all that are at fault, where there may be several
     applies: bool = True  # false for what this model does not assume, and so needs no check
+    groupings: Sequence[str] = ()  # all whose rows are alike, starting with `term`
 
     @property
     def concern(self) -> bool:

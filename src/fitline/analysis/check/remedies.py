@@ -18,7 +18,7 @@ from fitline.fit.additive.fit import Additive
 from fitline.fit.capabilities import Linearisation, SerialErrors
 from fitline.fit.mixed.fit import Mixed
 from fitline.fit.model import Model
-from fitline.fit.passes.keys import with_key
+from fitline.fit.passes.keys import with_groups, with_key
 
 SHOWN = 3
 MOST_UNCHECKED = 3  # with more checks than this not made, a lack of concerns says nothing
@@ -80,7 +80,7 @@ def check(fit: Model, order: Any = None, groups: Any = None) -> Check:
     elif isinstance(fit, SerialErrors):
         order = fit.time
     if groups is not None:
-        fit, groups = with_key(fit, "groups", groups)
+        fit, groups = with_groups(fit, groups)
     elif isinstance(fit, SerialErrors):
         groups = fit.series
     cases = examined_cases(fit)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from fitline.analysis.check import within_between
 from fitline.analysis.check.dependence import SERIAL_TEST, Dependence
 from fitline.analysis.check.examination import Examination
 from fitline.analysis.check.families import family_findings
@@ -13,6 +14,7 @@ from fitline.analysis.check.finding import (
     Finding,
     named_rows,
 )
+from fitline.analysis.check.groupings import grouping_label
 from fitline.analysis.check.smooths import concurvity
 from fitline.analysis.diagnostics.cases import LinearisedCases, cases_of
 from fitline.analysis.diagnostics.collinearity import inflation
@@ -27,6 +29,7 @@ from fitline.fit.capabilities import (
 )
 from fitline.fit.mixed.conditional import Conditional
 from fitline.fit.model import Model
+from fitline.fit.passes.keys import Groups
 
 LARGE_VIF = 10.0  # standard errors are then over three times those of uncorrelated predictors
 
@@ -38,7 +41,7 @@ def examined_cases(fit: Model) -> LinearisedCases:
     return cases_of(examined)
 
 
-def findings(fit: Model, cases: LinearisedCases, order: str | None, groups: str | None) -> dict[str, Finding]:
+def findings(fit: Model, cases: LinearisedCases, order: str | None, groups: Groups) -> dict[str, Finding]:
     """`cases` are its `examined_cases`."""
     if not cases.fit.sigma > 0:
         exact = "The fit is exact, or has no residual degrees of freedom, so there are no residuals to judge."
@@ -133,7 +136,9 @@ def _allowing_for(fit: Model, cases: LinearisedCases, found: Finding) -> Finding
     if not found.concern:
         return found
     dependent = (errors["kind"] == "HAC" and found.test == SERIAL_TEST) or (
-        "by" in errors and errors["by"] == found.term
+        "by" in errors
+        and found.test != within_between.TEST
+        and [grouping_label([errors["by"]])] == list(found.groupings)
     )
     if (name == "constant_variance" and errors["kind"]) or (name == "independence" and dependent):
         return found.saying("ok", f"{found.seen}, which these standard errors allow for.")

@@ -1,6 +1,6 @@
 """Columns outside the formula that say how rows belong together: their group, or their order."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from operator import add
 from typing import Any
 
@@ -21,6 +21,8 @@ from fitline.fit.passes.keyed_sums import KeyedSums, Pool
 from fitline.fit.recipe import GIVEN
 from fitline.linalg.block import grouped_products, grouped_sums
 
+type Groups = str | tuple[str, ...] | None  # one column, several or none
+
 LARGE_BLOCK_CELLS = 6_500_000  # each block makes a matrix for each group, so there should be few blocks
 
 
@@ -35,20 +37,51 @@ def with_key[Fitted: Model](fit: Fitted, what: str, given: Any) -> tuple[Fitted,
     return fit.on(source), GIVEN[what]
 
 
-def group_sums(fit: Model, name: str, values: Callable[[Rows], Matrix], extra: int = 0) -> Matrix:
+def with_groups[Fitted: Model](fit: Fitted, given: Any) -> tuple[Fitted, Groups]:
+    """As `with_key`, where a list may also name several columns."""
+    texts = isinstance(given, list | tuple) and all(isinstance(one, str) for one in given)
+    # A label for each row may happen to be a column's name, but the labels then repeat.
+    if (
+        not texts
+        or len(set(given)) < len(given) == fit.tally.read
+        or (given and set(given).isdisjoint(fit.source.names))
+    ):
+        return with_key(fit, "groups", given)
+    names = tuple(with_key(fit, "groups", name)[1] for name in dict.fromkeys(given))
+    return fit.verified(), names[0] if len(names) == 1 else names or None
+
+
+def key_names(groups: Groups) -> tuple[str, ...]:
+    return (groups,) if isinstance(groups, str) else groups or ()
+
+
+def group_codes(fit: Model, names: Sequence[str]) -> Indices:
+    """The group of each fitted row, numbered from 0."""
+
+    def step_for(chunk: Chunk) -> Callable[[Rows], list[list[NDArray[Any]]]]:
+        grouping = _grouping(names, chunk)
+        labels = label_hashes(grouping)
+        return lambda rows: [[labels[_codes(grouping, rows, chunk)]]]
+
+    [labels] = join_rows(fit.fold_with(dict.fromkeys(names, "labels"), step_for, add))
+    return np.unique(labels, return_inverse=True)[1]
+
+
+def group_sums(fit: Model, groups: Groups, values: Callable[[Rows], Matrix], extra: int = 0) -> Matrix:
     """A column for each group of the fitted rows: their number, and then the sums of the `values`."""
+    names = key_names(groups)
 
     def step_for(chunk: Chunk) -> Callable[[Rows], Pool[KeyedSums]]:
-        grouping = Grouping.of({name: chunk.columns[name]})
+        grouping = _grouping(names, chunk)
 
         def step(rows: Rows) -> Pool[KeyedSums]:
-            own = _of_rows(grouping, name, rows, chunk)
+            own = _of_rows(grouping, rows, chunk)
             counts = np.bincount(own.codes, minlength=len(own.keys))
             return Pool(KeyedSums(own.keys, np.vstack([counts, grouped_sums(values(rows), own.codes, len(own.keys))])))
 
         return step
 
-    sums = fit.fold_with({name: "labels"}, step_for, Pool.merge, extra).total().sums
+    sums = fit.fold_with(dict.fromkeys(names, "labels"), step_for, Pool.merge, extra).total().sums
     return sums.compress(sums[0] > 0, axis=1)
 
 
@@ -59,7 +92,7 @@ def group_products(fit: Model, name: str, values: Callable[[Rows], Matrix], extr
         grouping = Grouping.of({name: chunk.columns[name]})
 
         def step(rows: Rows) -> Pool[KeyedSums]:
-            own = _of_rows(grouping, name, rows, chunk)
+            own = _of_rows(grouping, rows, chunk)
             return Pool(KeyedSums(own.keys, grouped_products(values(rows), own.codes, len(own.keys))))
 
         return step
@@ -70,10 +103,20 @@ def group_products(fit: Model, name: str, values: Callable[[Rows], Matrix], extr
     return np.asarray(products if occupied.all() else products[occupied])
 
 
-def _of_rows(grouping: Grouping, name: str, rows: Rows, chunk: Chunk) -> Grouping:
-    codes = grouping.codes[rows.scope.indices - chunk.start]
-    _require_present(name, rows, codes < 0)
-    return Grouping(codes, grouping.keys).compact()
+def _grouping(names: Sequence[str], chunk: Chunk) -> Grouping:
+    return Grouping.of({name: chunk.columns[name] for name in names})
+
+
+def _codes(grouping: Grouping, rows: Rows, chunk: Chunk) -> Indices:
+    at = rows.scope.indices - chunk.start
+    if (codes := grouping.codes[at]).min(initial=0) < 0:
+        for name in grouping.keys.columns:
+            _require_present(name, rows, _grouping([name], chunk).codes[at] < 0)
+    return codes
+
+
+def _of_rows(grouping: Grouping, rows: Rows, chunk: Chunk) -> Grouping:
+    return Grouping(_codes(grouping, rows, chunk), grouping.keys).compact()
 
 
 def label_hashes(grouping: Grouping) -> Indices:
@@ -85,7 +128,7 @@ def in_order(
     fit: Model,
     order: str | None,
     values: Callable[[Rows], Matrix],
-    groups: str | None = None,
+    groups: Groups = None,
     between: tuple[float, float] = (-np.inf, np.inf),
 ) -> tuple[Matrix, Vector, Indices]:
     """The `values` of the rows whose order lies `between` two limits, sorted by group and order, with both of these.
@@ -95,7 +138,7 @@ def in_order(
 
     def step_for(chunk: Chunk) -> Callable[[Rows], list[list[NDArray[Any]]]]:
         times = None if order is None else _times(order, chunk.columns[order])
-        grouping = Grouping.of({groups: chunk.columns[groups]}) if groups else None
+        grouping = _grouping(key_names(groups), chunk) if groups else None
         labels = None if grouping is None else label_hashes(grouping)
 
         def step(rows: Rows) -> list[list[NDArray[Any]]]:
@@ -104,14 +147,13 @@ def in_order(
             _require_present(order or "", rows, np.isnan(own))
             codes = np.zeros(len(at), np.intp)
             if grouping is not None and labels is not None:
-                _require_present(groups or "", rows, grouping.codes[at] < 0)
-                codes = labels[grouping.codes[at]]
+                codes = labels[_codes(grouping, rows, chunk)]
             inside = (own >= between[0]) & (own <= between[1])
             return [[part if inside.all() else part.compress(inside, axis=-1) for part in (values(rows), own, codes)]]
 
         return step
 
-    also: Any = ({order: "value"} if order else {}) | ({groups: "labels"} if groups else {})
+    also: Any = ({order: "value"} if order else {}) | dict.fromkeys(key_names(groups), "labels")
     found, times, codes = join_rows(fit.fold_with(also, step_for, add, fit.spec.width))
     if groups or np.any(times[1:] < times[:-1]):
         ranks = np.lexsort([times, codes]) if groups else np.argsort(times, kind="stable")

@@ -1,6 +1,6 @@
 """The examination of a mixed model's residuals."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from fitline.analysis.check.dependence import Dependence, lag_correlation
 from fitline.analysis.check.examination import Examination
 from fitline.analysis.check.finding import Finding
+from fitline.analysis.check.groupings import NamedGrouping
 from fitline.analysis.check.mixed.whitening import GroupedProjection, Whitening
 from fitline.analysis.check.projection import Projection
 from fitline.analysis.diagnostics.cases import LinearisedCases
@@ -15,7 +16,7 @@ from fitline.arrays import Indices, Matrix, Vector
 from fitline.design.coding import INTERCEPT
 from fitline.errors import listing
 from fitline.fit.mixed.conditional import Conditional, Working
-from fitline.fit.passes.keys import in_order
+from fitline.fit.passes.keys import in_order, key_names
 
 
 class GroupedExamination(Examination):
@@ -92,18 +93,25 @@ class GroupedDependence(Dependence):
             found.append(lag_correlation(values[typical][ranks], codes[ranks]))
         return max(found, key=lambda one: np.nan_to_num(abs(one[0])) * np.sqrt(one[1]))
 
-    def finding(self, residuals: Vector, rank: int) -> Finding:
+    @property
+    def _plain(self) -> bool:
+        return False
+
+    @cached_property
+    def groupings(self) -> list[NamedGrouping]:
+        """Those that have no random intercept."""
         factors = [group.factor for group in self.view.mixed.groups]
-        allowed = f"The random terms allow for rows with the same {listing([factor.name for factor in factors])}."
-        levelled = [[node.name for node in one.groups] for one in factors if INTERCEPT in one.names]
-        if [self.groups] not in levelled:
-            found = super().finding(residuals, rank)
-        elif self.order:
-            found = self._in_order(residuals, rank)
-        else:
-            return Finding("independence", "ok", allowed)
-        if self.order or self.groups:
+        levelled = [{node.name for node in one.groups} for one in factors if INTERCEPT in one.names]
+        named = Dependence(self.cases, self.order, self.groups).groupings
+        return [replace(one, plain=False) for one in named if set(one.names) not in levelled]
+
+    def finding(self, left: Projection) -> Finding:
+        names = listing([group.factor.name for group in self.view.mixed.groups])
+        allowed, found = f"The random terms allow for rows with the same {names}.", super().finding(left)
+        if self.order or (self.groupings and (found.test or len(self.groupings) == len(key_names(self.groups)) == 1)):
             return found
+        if self.groups:
+            return Finding("independence", "ok", allowed)
         advice = "If rows also follow each other in time, or share anything else, name it with order= or groups=."
         return found.saying("not_checked", f"{allowed} {advice}")
 

@@ -15,13 +15,12 @@ from fitline.analysis.diagnostics.cases import Cases, LinearisedCases
 from fitline.analysis.diagnostics.discrete import is_discrete
 from fitline.analysis.fitting import fitted
 from fitline.fit.mixed.conditional import Conditional, working
+from fitline.fit.passes.keys import Groups
 
 SLOPE, SCATTER = "the missing random slope", "overdispersion"
 
 
-def mixed_findings(
-    cases: LinearisedCases, view: Conditional, order: str | None, groups: str | None
-) -> dict[str, Finding]:
+def mixed_findings(cases: LinearisedCases, view: Conditional, order: str | None, groups: Groups) -> dict[str, Finding]:
     fit, seen = view.mixed, _examined(cases, order, groups)
     pulling = influential_groups(fit)
     found = seen.findings | {
@@ -57,7 +56,7 @@ def mixed_findings(
     return found
 
 
-def _examined(cases: Cases, order: str | None = None, groups: str | None = None) -> GroupedExamination:
+def _examined(cases: Cases, order: str | None = None, groups: Groups = None) -> GroupedExamination:
     view = cases.fit
     assert isinstance(cases, LinearisedCases) and isinstance(view, Conditional)
     rows = working(view.mixed, cases.rows())
