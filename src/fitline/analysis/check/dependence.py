@@ -8,6 +8,7 @@ import numpy as np
 from scipy import special
 
 from fitline.analysis.check.among_groups import GroupMeans
+from fitline.analysis.check.curvature import Bend
 from fitline.analysis.check.finding import LEVEL, Finding, caveat
 from fitline.analysis.check.groupings import NamedGrouping, among_groups
 from fitline.analysis.check.projection import Projection
@@ -104,6 +105,14 @@ class Dependence:
             factors.append(1 + (grouping.means(left).statistic - 1) * among.overlap.gain / among.rss)
         return float(np.nanmax(factors))
 
+    def explains(self, left: Projection, wider: Projection, term: Bend) -> bool:
+        """Whether a further term may be no more than the named groups, as block:variety is the plot of a split plot."""
+        for grouping in self.groupings:
+            if grouping.means(wider).overlap.df == 0 < grouping.means(left).overlap.df:
+                return True
+        pattern = (term.directions @ left.residuals) @ term.directions
+        return term.p_value(self.inflation(wider, pattern)) >= LEVEL
+
     def finding(self, left: Projection) -> Finding:
         tested = [(grouping, self._means(grouping, left)) for grouping in self.groupings]
         found = [among_groups(tested, left)] if tested else []
@@ -111,13 +120,9 @@ class Dependence:
         if not found:
             return UNKNOWN
         chosen = min(found, key=lambda one: ("concern", "ok", "not_checked").index(one.verdict))
-        if chosen.concern and len(found) > 1:  # the first has said what follows for the estimates
-            return replace(
-                chosen,
-                message=" ".join(
-                    [chosen.message, *(f"{one.seen}." for one in found[1:] if one.concern and one is not chosen)]
-                ),
-            )
+        if chosen.concern:  # only the first says what follows for the estimates
+            also = [f"{one.seen}." for one in found if one.concern and one is not chosen]
+            return replace(chosen, message=" ".join([chosen.message, *also]))
         return chosen.saying(chosen.verdict, " ".join(one.message for one in found if one.verdict == chosen.verdict))
 
     def _in_order(self, residuals: Vector, rank: int) -> Finding:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from fitline.analysis.check import curvature, leaning, spread, trimmed, unusual
+from fitline.analysis.check import curvature, interactions, leaning, numbered, spread, trimmed, unusual
 from fitline.analysis.check.dependence import Dependence
 from fitline.analysis.check.finding import LEVEL, Finding, named_rows
 from fitline.analysis.check.finer import finer_bends, finer_smooths, finer_splines
@@ -51,15 +51,18 @@ class Examination:
         self.splines, self.smooths = finer_splines(cases), finer_smooths(cases)
         self.apart = self._rows_apart()
         self._take_out_curve_and_outliers()
+        self._take_out_missing_term(dependence)
         self._judge_independence(dependence)
         self._judge_spread()
         self._judge_normality()
         self._judge_rows()
         self._put_gross_rows_first()
+        self._blame_group_lines()
         if isinstance(self.fit, LeastSquares | View) and self.fit.family.normal and is_binary(cases):
             self._blame_two_values()
         if self.smooths:
             self._tell_smooths_from_lines()
+        self.findings["linearity"] = numbered.with_questions(cases, self.findings["linearity"])
 
     def _whole(self) -> Projection:
         basis, values = self._decorrelated(self.cases.found.basis), self._decorrelated(self.cases.found.pearson)
@@ -140,9 +143,13 @@ class Examination:
         return self.bend if self.findings["linearity"].concern else None
 
     @property
+    def _misshapen(self) -> str:
+        return "the missing interaction" if self.findings["linearity"].test == interactions.TEST else CURVE
+
+    @property
     def _cause(self) -> str:
         if self._curve:
-            return CURVE
+            return self._misshapen
         return FUNNEL if self.findings["constant_variance"].concern else ""
 
     @property
@@ -234,6 +241,26 @@ class Examination:
             self.t = unusual.t_without_the_others(judged, self.outlying)
             self.about = unusual.A_CURVE if curved else unusual.THE_REST
 
+    def _take_out_missing_term(self, dependence: Dependence) -> None:
+        """A mean for each numbered group, or an interaction, where it accounts for more than the curve does."""
+        cases, start = self.cases, self.start.without(self.outlying)
+        if not self.clean.rss or (self._curve and self._curve.along == curvature.ORIGIN):
+            return
+        if steps := numbered.uneven_steps(cases, start, self._weigh):
+            bend, found = steps, numbered.steps_finding(steps)
+        elif missing := interactions.missing_interaction(cases, start, self._weigh):
+            bend, found = missing.bend, missing.finding(cases)
+        else:
+            return
+        if self._curve and not interactions.outdoes(start, bend, self._curve):
+            return
+        clean = start.including(bend.directions)
+        if dependence.explains(start, clean, bend):
+            return
+        further, curved = self._strongest_bend(clean)
+        self.clean = clean.including(further.directions) if further and curved else clean
+        self.start, self.bend, self.findings["linearity"] = start, bend, found
+
     def _judge_independence(self, dependence: Dependence) -> None:
         self.findings["independence"] = found = dependence.finding(self.clean)
         if (bend := self._curve) is None:
@@ -241,13 +268,13 @@ class Examination:
         if found.concern:
             pattern = (bend.directions @ self.start.residuals) @ bend.directions
             if bend.p_value(dependence.inflation(self.clean, pattern)) >= LEVEL / 5:
-                self._defer("linearity", "The residuals seem to bend", "their dependence")
+                self._defer("linearity", interactions.suspicion(self.findings["linearity"]), "their dependence")
                 return
             symptom = self.cases.sampled or bend.share > 0.9
         else:
             symptom = dependence.finding(self.whole).concern
         if symptom:
-            self._defer("independence", "Related rows have similar residuals", CURVE)
+            self._defer("independence", "Related rows have similar residuals", self._misshapen)
 
     def _judge_spread(self) -> None:
         self.funnel = None
@@ -263,9 +290,9 @@ class Examination:
             return
         self.funnel, bend = funnel, self._curve
         if bend and self.clean.rss < MOSTLY_CURVE * self.whole.rss:
-            self._defer("constant_variance", "The spread of the residuals changes", CURVE)
+            self._defer("constant_variance", "The spread of the residuals changes", self._misshapen)
         elif bend and self._feigned(bend, funnel):
-            self._defer("linearity", "The residuals seem to bend", FUNNEL)
+            self._defer("linearity", interactions.suspicion(self.findings["linearity"]), FUNNEL)
 
     def _feigned(self, bend: curvature.Bend, funnel: spread.Funnel) -> bool:
         if bend.along != curvature.ORIGIN and curvature.robust_p_value(self.start, bend) >= LEVEL:
@@ -325,6 +352,18 @@ class Examination:
                 f"{line.size:.0%} of what is left. The outliers matter far more: deal with them, then check again."
             )
             self.findings["linearity"] = replace(line, verdict="not_checked", message=message, deferred=True)
+
+    def _blame_group_lines(self) -> None:
+        """Groups with lines of their own fan out from the common one."""
+        found = self.findings["independence"]
+        if found.concern and found.terms:
+            symptoms = {
+                "constant_variance": "The spread of the residuals changes",
+                "normality": "The residuals do not look normal",
+            }
+            for name, seen in symptoms.items():
+                if self.findings[name].concern:
+                    self._defer(name, seen, "a difference among the groups' lines")
 
     def _blame_two_values(self) -> None:
         for name in ("linearity", "constant_variance", "outliers", "influence"):

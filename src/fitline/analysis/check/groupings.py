@@ -171,9 +171,8 @@ def _judged(grouping: NamedGrouping, means: GroupMeans, left: Projection, *, ali
     likeness = f"correlation {means.correlation:.2f}, F({means.overlap.df}, {means.within_df}) = {means.statistic:.2f}"
     if alike:
         return found.doubting(
-            f"Rows with the same {name} have similar residuals ({likeness}), so they hold less information than their "
-            "number suggests",
-            _consequences(compared, means, name),
+            f"Rows with the same {name} have similar residuals ({likeness})",
+            f"They hold less information than their number suggests. {_consequences(compared, means)}",
         )
     if found.p_value >= LEVEL:
         seen = f"Rows with the same {name} are not clearly more alike than others."
@@ -192,13 +191,14 @@ def _compared(grouping: NamedGrouping) -> list[within_between.Comparison]:
     return sorted(within_between.comparisons(fit, grouping.fitted_means), key=lambda one: -one.shift)
 
 
-def _consequences(compared: Sequence[within_between.Comparison], means: GroupMeans, name: str) -> str:
+def _consequences(compared: Sequence[within_between.Comparison], means: GroupMeans) -> str:
     narrow = f"can be {rough(means.design_effect**0.5, 2)} times too narrow"
     if not compared:
         return f"Intervals {narrow}."
     if compared[0].shift < 1:
         return f"The estimates stand, but intervals {narrow}."
-    return f"Intervals {narrow}, and estimates may move: that for {compared[0].coefficient} is " + (
+    return (
+        f"Intervals {narrow}, and estimates may move: that for {compared[0].coefficient} is "
         f"{rough(compared[0].pooled, 3)} as fitted, and about {rough(compared[0].within, 3)} within the groups."
     )
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from fitline.analysis.check.curvature import CONFIRMING_LEVEL
 from fitline.analysis.check.examination import CURVE, FUNNEL
 from fitline.analysis.check.finding import OF_SHAPE, Finding, put_behind
+from fitline.analysis.check.interactions import suspicion
 from fitline.analysis.check.mixed.counts import Simulation
 from fitline.analysis.check.mixed.effects import random_effects
 from fitline.analysis.check.mixed.influence import Influential, influential_groups
@@ -29,7 +30,7 @@ def mixed_findings(cases: LinearisedCases, view: Conditional, order: str | None,
         "influential_groups": pulling.finding,
     }
     if found["linearity"].concern and (cause := _feigning_a_curve(seen, found["random_slopes"], pulling)):
-        found["linearity"] = found["linearity"].behind("The residuals seem to bend", cause)
+        found["linearity"] = found["linearity"].behind(suspicion(found["linearity"]), cause)
 
     def defer(cause: str, words: str, *symptoms: str) -> None:
         put_behind(found, cause, words, symptoms)
