@@ -14,6 +14,7 @@ from fitline.analysis.fitting import fitted
 from fitline.errors import FitlineError
 from fitline.fit.capabilities import RobustWeights
 from fitline.fit.model import Model
+from fitline.fit.passes.keys import Groups
 from fitline.fit.recipe import Recipe
 from fitline.fit.registry import kind_named
 
@@ -84,7 +85,7 @@ class Bench:
     start: Trial
     cases: LinearisedCases  # the start's
     order: str | None
-    groups: str | None
+    groups: Groups
     done: dict[str, Trial | None] = field(default_factory=dict)
     too_poor: set[str] = field(default_factory=set)  # the code of those that fit much worse than the start
 

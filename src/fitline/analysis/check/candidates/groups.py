@@ -34,6 +34,9 @@ def among_groups(subject: Subject, finding: Finding) -> Iterator[Candidate]:
         count, factors = _as_factors(subject, columns)
         slopes = list(finding.terms[:MOST_SLOPES]) if finding.test == "random slopes" else []
         random = list(_as_random(subject, ":".join(map(spelled, columns)), slopes))
+        if len(finding.groupings) > 1 and not slopes:
+            terms = " + ".join(f"(1 | {one})" for one in reversed(finding.groupings))
+            random[:0] = _mixed(subject, f"an intercept for each {listing(finding.groupings[::-1])}", terms)
         worth_a_term = confounded or count <= (MOST_FIXED if random else MOST_WITHOUT_RANDOM)
         fixed = list(_as_term(subject, columns, factors, slopes)) if worth_a_term else []
         if worth_a_term and not slopes and (confounded or count < FEWEST_RANDOM):  # their slopes may differ as well
