@@ -243,23 +243,31 @@ class Examination:
 
     def _take_out_missing_term(self, dependence: Dependence) -> None:
         """A mean for each numbered group, or an interaction, where it accounts for more than the curve does."""
-        cases, start = self.cases, self.start.without(self.outlying)
-        if not self.clean.rss or (self._curve and self._curve.along == curvature.ORIGIN):
+        start, curve = self.start.without(self.outlying), self._curve
+        if not self.clean.rss or (curve and curve.along == curvature.ORIGIN):
             return
-        if steps := numbered.uneven_steps(cases, start, self._weigh):
-            bend, found = steps, numbered.steps_finding(steps)
-        elif missing := interactions.missing_interaction(cases, start, self._weigh):
-            bend, found = missing.bend, missing.finding(cases)
-        else:
+        if not (missing := self._missing_term(start)) or (curve and not interactions.outdoes(start, missing[0], curve)):
             return
-        if self._curve and not interactions.outdoes(start, bend, self._curve):
+        if dependence.explains(start, start.including(missing[0].directions), missing[0]):
             return
-        clean = start.including(bend.directions)
-        if dependence.explains(start, clean, bend):
-            return
+        if (
+            len(self.outlying)
+            and (of_all := self._missing_term(self.whole))
+            and of_all[0].along == missing[0].along
+            and not len(self._outlying(self.whole.including(of_all[0].directions)))
+        ):
+            start, missing = self.whole, of_all  # the rows stood out only for lack of the term
+            self.standing_out = np.zeros(len(self.outlying))
+        self.start, (self.bend, self.findings["linearity"]) = start, missing
+        clean = start.including(self.bend.directions)
         further, curved = self._strongest_bend(clean)
         self.clean = clean.including(further.directions) if further and curved else clean
-        self.start, self.bend, self.findings["linearity"] = start, bend, found
+
+    def _missing_term(self, start: Projection) -> tuple[curvature.Bend, Finding] | None:
+        if steps := numbered.uneven_steps(self.cases, start, self._weigh):
+            return steps, numbered.steps_finding(steps)
+        missing = interactions.missing_interaction(self.cases, start, self._weigh)
+        return (missing.bend, missing.finding(self.cases)) if missing else None
 
     def _judge_independence(self, dependence: Dependence) -> None:
         self.findings["independence"] = found = dependence.finding(self.clean)
