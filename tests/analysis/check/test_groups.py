@@ -37,10 +37,15 @@ def test_the_statistic_is_that_of_adding_the_groups(weights):
     data = split_plot(1)
     small, large = (fl.lm(formula, data, weights=weights) for formula in (FORMULA, "y ~ dose + factor(plot)"))
     expected = (63 * small._fit.sigma**2 - 53 * large._fit.sigma**2) / 10 / large._fit.sigma**2
-    for groups in "plot", list(BOTH), ["block", "plot"]:
-        found = small.check(groups=groups)["independence"]
+    for groups in "plot", BOTH, ("block", "plot"):
+        found = independence(small, groups)
         assert (found.verdict, found.statistic) == ("concern", pytest.approx(expected))
         assert "F(10, 53)" in found.message
+
+
+def test_several_columns_lead_to_the_mixed_model():
+    found = fl.lm(FORMULA, split_plot(1)).check(groups=list(BOTH))["independence"]
+    assert "(1 | block:variety)" in found.remedies[0].code
 
 
 def test_level_and_power_in_split_plots():
