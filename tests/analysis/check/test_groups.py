@@ -34,7 +34,7 @@ def independence(model, groups):
 
 @pytest.mark.parametrize("weights", [None, "w"])
 def test_the_statistic_is_that_of_adding_the_groups(weights):
-    data = split_plot(1)
+    data = split_plot(1, plots=1.5)
     small, large = (fl.lm(formula, data, weights=weights) for formula in (FORMULA, "y ~ dose + factor(plot)"))
     expected = (63 * small._fit.sigma**2 - 53 * large._fit.sigma**2) / 10 / large._fit.sigma**2
     for groups in "plot", BOTH, ("block", "plot"):
