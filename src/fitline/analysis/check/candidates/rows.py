@@ -12,7 +12,7 @@ from fitline.fit.least_squares import LeastSquares
 from fitline.fit.options import WEIGHTS
 from fitline.fit.recipe import GIVEN
 
-MOST_LEFT_OUT = 4
+MOST_LEFT_OUT = 8
 GROSS = 5.0  # a smaller residual is as likely the end of a long tail as an error
 
 

@@ -63,8 +63,10 @@ def curves_on_scale(subject: Subject, finding: Finding, scale: Candidate) -> Ite
     for node in subject.parametric(subject.suspects(finding)[:1]):
         if not subject.formula.additive and subject.distinct(node) > FEW_VALUES:
             inner = inner_variable(node).text
-            for shape, text in ("a square term", f"poly({inner}, 2)"), ("a spline", f"ns({inner}, 5)"):
-                words = f"{scale.description}, with {shape} in {inner}"
+            shapes = {"the log of": f"log({inner})"} if subject.is_positive(node) else {}
+            shapes |= {"a square term in": f"poly({inner}, 2)", "a spline in": f"ns({inner}, 5)"}
+            for shape, text in shapes.items():
+                words = f"{scale.description}, with {shape} {inner}"
                 yield Candidate(words, _replacing(subject, node, text, response))
 
 
@@ -94,6 +96,10 @@ def _smooths(subject: Subject, finding: Finding) -> Iterator[Candidate]:
     for way in ways:
         for words, formula in way:
             yield from subject.as_kind(words, "gam", formula)
+    if len(every) == 2 and list(subject.formula.terms) == [(node,) for node in every]:
+        names = [inner_variable(node).text for node in every]
+        surface = subject.rewritten(renamed=dict.fromkeys((node.text for node in every), f"te({', '.join(names)})"))
+        yield from subject.as_kind(f"a surface over {listing(names)}", "gam", surface.formula)
     if isinstance(fit, Additive) and finding.term == FITTED and len(fit.smooths) <= FEW_VARIABLES:
         yield from (Candidate(words, recipe) for words, recipe in surfaces(fit))
 
