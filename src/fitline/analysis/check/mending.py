@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from fitline.analysis.check.candidates import Candidate
 from fitline.analysis.check.finding import OF_SHAPE
-from fitline.analysis.check.trials import Bench, Trial, response_text
+from fitline.analysis.check.trials import ROOT_FIRST, Bench, Trial, response_text
 from fitline.fit.capabilities import Likelihood
 from fitline.fit.model import Model
 
@@ -14,6 +14,8 @@ FOLLOWED = 3  # of the models that still have a concern, so many get a further s
 TREATED = 2  # of such a model's concerns, root cause first
 MOST_FURTHER_FITS = 48
 ROWS_PER_PARAMETER = 5  # with fewer, a search would end in a model that passes by following the noise
+# These weigh less in a miss than a wrong mean, spread or dependence, which mislead about every row.
+OF_LESSER_WEIGHT, LESSER = ROOT_FIRST[ROOT_FIRST.index("outliers") :], 0.3
 # What a model costs, in steps.
 PARAMETER, PREFERRED, GUESS, WAY_ROUND = 0.25, -0.6, 1.5, 1000.0
 
@@ -67,9 +69,8 @@ class Search:
             cost += GUESS
         return cost + WAY_ROUND if self.bench.works_around(step) else cost
 
-    def _distance(self, trial: Trial) -> tuple[bool, bool, bool, int, float]:
-        left = len(trial.remaining)
-        return left > 0, trial.curved, self._gets_round(trial), left, self._cost(trial)
+    def _distance(self, trial: Trial) -> tuple[bool, bool, bool, float, float]:
+        return bool(trial.remaining), trial.curved, self._gets_round(trial), _gravity(trial), self._cost(trial)
 
     def _is_nearer(self, trial: Trial) -> bool:
         start = self.bench.start
@@ -90,7 +91,7 @@ class Search:
             if one.remaining and not self.bench.works_around(one.steps[-1])
         }
         in_order = reversed(unfinished.values())
-        ranked = sorted(in_order, key=lambda one: len(one.remaining) + self._cost(one))
+        ranked = sorted(in_order, key=lambda one: _gravity(one) + self._cost(one))
         return ranked[: 1 if self.bench.screen else FOLLOWED]
 
     def _further(self, parent: Trial) -> Iterator[Trial]:
@@ -116,6 +117,10 @@ class Search:
         """A second scale for the response would only replace the first."""
         own, before, after = map(response_text, [self.bench.start.fit.recipe, parent.fit.recipe, candidate.recipe])
         return own != before != after
+
+
+def _gravity(trial: Trial) -> float:
+    return sum(LESSER if name in OF_LESSER_WEIGHT else 1 for name in trial.remaining)
 
 
 def _parameters(fit: Model) -> float:

@@ -86,6 +86,7 @@ class Bench:
     cases: LinearisedCases  # the start's
     order: str | None
     groups: Groups
+    of_sample: bool = False
     done: dict[str, Trial | None] = field(default_factory=dict)
     too_poor: set[str] = field(default_factory=set)  # the code of those that fit much worse than the start
 
@@ -101,7 +102,7 @@ class Bench:
         try:
             source = self.start.fit.thinned(SCREENED_ROWS).source
             fit = fitted(self.start.fit.recipe, source).on(source)
-            return Bench(_on_a_sample(replace(self.start, fit=fit)), examined_cases(fit), order=None, groups=None)
+            return Bench(_on_a_sample(replace(self.start, fit=fit)), examined_cases(fit), None, None, of_sample=True)
         except FitlineError:
             return None
 
@@ -163,7 +164,7 @@ class Bench:
             if unbeaten >= count or (self.screen and unbeaten and not _is_robust(candidate)):
                 continue
             alike = sum(_differ_in_terms_only(candidate.recipe, one.steps[-1].recipe) for one in working)
-            if parent.steps and alike >= ENOUGH_ALIKE:
+            if (self.of_sample and alike >= count) or (parent.steps and alike >= ENOUGH_ALIKE):
                 continue
             trial = self.trial(parent, candidate)
             if trial and self._clears(parent, trial, assumption):
@@ -174,7 +175,7 @@ class Bench:
         if not self.screen or assumption in NOT_SCREENED:
             yield from queue
             return
-        # The runner-up is sought only if the best does not pass on all the rows.
+        # The runner-up is sought only if the best does not work on all the rows.
         chosen: list[Candidate] = []
         for count in 1, 2:
             for trial in self.screen.ranked(_on_a_sample(parent), queue, assumption, count):
@@ -182,7 +183,7 @@ class Bench:
                     chosen.append(trial.steps[-1])
                     yield trial.steps[-1]
             best = self.done.get(chosen[0].recipe.python()) if chosen else None
-            if best and not best.remaining:
+            if best and self._clears(parent, best, assumption):
                 break
         if parent.findings[assumption].rows:  # the sample may lack the rows at fault, and so rank these too low
             yield from (one for one in queue if _is_robust(one) and one not in chosen)
