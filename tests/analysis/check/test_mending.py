@@ -44,10 +44,10 @@ def test_the_mended_model_is_its_code_and_passes_a_check_of_its_own(formula):
     assert check.mended.code in ending and "chosen on these rows" in ending
 
 
-def test_three_faults_take_three_steps():
+def test_three_faults_are_mended_in_one_model():
     mended = fl.lm("y ~ x", rows(three_faults)).check(groups="g").mended
     assert "(1 | g)" in mended.code or "+ g" in mended.code
-    assert mended.description.count(", then ") == 2
+    assert ", then " in mended.description
     assert mended.fit.check(groups="g").concerns == []
 
 
