@@ -4,11 +4,12 @@ import numpy as np
 
 from fitline.analysis.check.finding import FEW_ROWS, LEVEL, Finding, caveat, named_rows
 from fitline.analysis.check.projection import Projection
-from fitline.analysis.diagnostics.assumptions import SHAPIRO_ROWS, shapiro_wilk
+from fitline.analysis.diagnostics.assumptions import SHAPIRO_ROWS
 from fitline.analysis.diagnostics.cases import LinearisedCases
 from fitline.arrays import Indices, Vector
 from fitline.data.numerals import rough
 from fitline.inference.influence import two_sided_p
+from fitline.inference.shapiro import shapiro_wilk
 
 LARGE_SKEW, HEAVY_TAILS, LIGHT_TAILS = 0.6, 2.0, -1.0  # the last two are excess kurtosis
 LARGE_SHARE, GROSS = 0.02, 15.0  # outliers matter if they hold this share of the squares, or lie this far out

@@ -8,7 +8,7 @@ import polars as pl
 from scipy import special
 
 from fitline.analysis.diagnostics.measures import influence_of
-from fitline.arrays import Matrix, Vector
+from fitline.arrays import Matrix
 from fitline.data.output import as_counts
 from fitline.design.reader import Rows
 from fitline.errors import ModelError
@@ -16,6 +16,7 @@ from fitline.fit.least_squares import LeastSquares
 from fitline.fit.residuals import weighted
 from fitline.inference import serial
 from fitline.inference.influence import two_sided_p
+from fitline.inference.shapiro import shapiro_wilk
 from fitline.linalg.block import self_products
 from fitline.linalg.lagged import Lagged
 
@@ -155,12 +156,3 @@ def _shapiro_wilk(fit: LeastSquares) -> Test:
     residuals = (fit if whole else fit.thinned(SHAPIRO_ROWS)).observations.weighted_residuals[:SHAPIRO_ROWS]
     note = None if whole else f"approximate: on a seeded sample of {len(residuals):,} rows"
     return Test("shapiro_wilk", *shapiro_wilk(residuals), note=note)
-
-
-def shapiro_wilk(residuals: Vector) -> tuple[float, float]:
-    from scipy.stats import shapiro
-
-    if len(residuals) < 3 or not np.ptp(residuals):
-        return np.nan, np.nan
-    found = shapiro(residuals / np.ptp(residuals))
-    return float(found.statistic), float(found.pvalue)

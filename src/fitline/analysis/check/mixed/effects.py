@@ -6,13 +6,14 @@ import numpy as np
 
 from fitline.analysis.check.finding import LEVEL, Finding
 from fitline.analysis.check.unusual import HEAVY_TAILS, LARGE_SKEW, LIGHT_TAILS, MOST_OUTLIERS
-from fitline.analysis.diagnostics.assumptions import SHAPIRO_ROWS, shapiro_wilk
+from fitline.analysis.diagnostics.assumptions import SHAPIRO_ROWS
 from fitline.analysis.diagnostics.groups import GroupScores, group_scores
 from fitline.arrays import Vector
 from fitline.data.numerals import rough
 from fitline.errors import listing
 from fitline.fit.mixed.fit import Mixed
 from fitline.inference.influence import two_sided_p
+from fitline.inference.shapiro import shapiro_wilk
 
 NAME = "random_effects"
 FEWEST_LEVELS, FEWEST_FOR_SHAPE = 5, 8
