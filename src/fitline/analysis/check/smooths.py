@@ -53,5 +53,5 @@ def concurvity(fit: Additive) -> Finding:
     also = f" Other terms can imitate {listing(others)} too." if others else ""
     return replace(found, terms=(most.term, *partners)).doubting(
         f"{most.term} is confounded with {listing(partners)}: the other terms can imitate {shares}",
-        f"Their separate effects and p-values are in doubt, but predictions are not.{also}",
+        f"Their separate effects and p-values are in doubt, but predictions for rows like these are not.{also}",
     )

@@ -84,7 +84,7 @@ def _trends(name: str, values: Vector, sizes: Vector, kept: Mask, tests: int) ->
             statistic=statistic,
             p_value=p_value,
             ratio=wide / max(narrow, 1e-9),
-            where=where.format(name),
+            where=where.format(name).replace(f"values of {FITTED}", "fitted values"),
             local=local,
             falling=where == FALLING,
         )

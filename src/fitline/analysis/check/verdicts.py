@@ -1,5 +1,7 @@
 """All findings on one fit, in the light of what its kind and its standard errors assume."""
 
+import re
+
 import numpy as np
 
 from fitline.analysis.check import within_between
@@ -11,6 +13,7 @@ from fitline.analysis.check.finding import (
     OF_ADDITIVE_MODELS,
     OF_COUNTS,
     OF_MIXED_MODELS,
+    OF_SHAPE,
     Finding,
     named_rows,
 )
@@ -32,6 +35,7 @@ from fitline.fit.model import Model
 from fitline.fit.passes.keys import Groups
 
 LARGE_VIF = 10.0  # standard errors are then over three times those of uncorrelated predictors
+COMFORT = re.compile(r"(?<=[Tt]he )estimates (mostly )?stand, but (their )?")
 
 
 def examined_cases(fit: Model) -> LinearisedCases:
@@ -59,7 +63,14 @@ def findings(fit: Model, cases: LinearisedCases, order: str | None, groups: Grou
     if isinstance(fit, Additive):
         found["concurvity"] = concurvity(fit)
     names = (*ASSUMPTIONS, *OF_ADDITIVE_MODELS, *OF_COUNTS, *OF_MIXED_MODELS)
-    return {name: _allowing_for(fit, cases, found[name]) for name in names if name in found}
+    return _without_false_comfort({name: _allowing_for(fit, cases, found[name]) for name in names if name in found})
+
+
+def _without_false_comfort(found: dict[str, Finding]) -> dict[str, Finding]:
+    """No finding says that the estimates stand while another doubts them."""
+    if not any(found[name].concern for name in (*OF_SHAPE, "influence") if name in found):
+        return found
+    return {name: one.saying(one.verdict, COMFORT.sub("", one.message)) for name, one in found.items()}
 
 
 def _collinearity(fit: Model) -> Finding:
@@ -111,7 +122,7 @@ def _collinearity(fit: Model) -> Finding:
         "concern",
         f"{listing(terms)} {'are' if len(terms) > 1 else 'is'} nearly explained by the other terms (variance inflation "
         f"{rough(factors[at], 2)}), so standard errors are up to {rough(table['adjusted'][at], 2)} times as large. "
-        f"The separate coefficients are in doubt, but predictions are not.{advice}",
+        f"The separate coefficients are in doubt, but predictions for rows like these are not.{advice}",
     )
 
 
