@@ -71,6 +71,19 @@ class Dependence:
         )
         return lag_correlation(series, codes)
 
+    def innovations(self, left: Projection) -> Vector:
+        """What each residual adds to the one before it, where both rows are kept. The cases must be no sample."""
+        of_rows = self._values(np.where(left.kept, left.residuals, np.nan))
+        [series], _, codes = in_order(self.cases.fit, self.order, lambda rows: of_rows(rows)[None], self.groups)
+        added = (series[1:] - self.serial(left.residuals)[0] * series[:-1])[codes[1:] == codes[:-1]]
+        return np.asarray(added[np.isfinite(added)])
+
+    def in_a_run(self, rows: Indices) -> bool:
+        """Whether these cases, of no sample, tend to follow each other in time."""
+        marks = np.zeros(len(self.cases.positions))
+        marks[rows] = 1
+        return len(rows) > 1 and self.serial(marks)[0] >= LARGE_CORRELATION
+
     @property
     def _plain(self) -> bool:
         """Whether the residuals are the fit's own, and not whitened."""

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from fitline.analysis.check import curvature, interactions, leaning, numbered, spread, trimmed, unusual
-from fitline.analysis.check.dependence import Dependence
+from fitline.analysis.check.dependence import SERIAL_TEST, Dependence
 from fitline.analysis.check.finding import LEVEL, Finding, named_rows
 from fitline.analysis.check.finer import finer_bends
 from fitline.analysis.check.projection import Projection
@@ -26,6 +26,7 @@ PLAIN_FUNNEL = 1e-4  # skewed errors can feign a funnel with a p-value above thi
 PLAIN_MISFIT = 0.25  # of the evened squares; a funnel can throw a nonlinear fit far enough off to leave less
 FAINT_CURVE = 1e-3  # a p-value
 CURVE, FUNNEL, TAIL = "the curve", "the uneven spread", "a long tail"
+NEIGHBOURS = "the correlation between neighbours"
 
 
 def is_binary(cases: LinearisedCases) -> bool:
@@ -39,8 +40,10 @@ class Examination(Separation):
         super().__init__(cases, dependence)
         self._judge_independence(dependence)
         self._judge_spread()
-        self._judge_normality()
+        self._judge_normality(dependence)
         self._judge_rows()
+        self._judge_pairs()
+        self._blame_runs(dependence)
         self._put_gross_rows_first()
         self._blame_group_lines()
         if isinstance(self.fit, LeastSquares | View) and self.fit.family.normal and is_binary(cases):
@@ -135,9 +138,16 @@ class Examination(Separation):
             return True
         return curvature.evened_share(self.start, bend, funnel.local) < PLAIN_MISFIT
 
-    def _judge_normality(self) -> None:
+    @property
+    def _serial(self) -> bool:
+        """Whether neighbours in time are correlated, and each row's neighbours are at hand."""
+        found = self.findings["independence"]
+        return found.concern and found.test == SERIAL_TEST and self._independent_rows
+
+    def _judge_normality(self, dependence: Dependence) -> None:
         cases = self.cases
-        self.findings["normality"] = found = unusual.normality(cases, self.clean)
+        innovations = dependence.innovations(self.clean) if self._serial else None
+        self.findings["normality"] = found = unusual.normality(cases, self.clean, innovations)
         skewed = found.concern and abs(found.size) >= unusual.LARGE_SKEW
         if self._cause == FUNNEL and self.funnel and self.funnel.p_value > PLAIN_FUNNEL and skewed:
             return
@@ -166,7 +176,8 @@ class Examination(Separation):
         likely = self.fit.tally.used * two_sided_p(farthest, self.clean.df) >= LEVEL
         slight = self.about == unusual.A_CURVE and far.size < unusual.LARGE_SHARE
         if far.concern and (farthest < excused or likely or slight or len(self.outlying) >= unusual.MOST_OUTLIERS // 2):
-            self._defer("outliers", far.seen, cause)
+            beside_a_curve = self.about == unusual.A_CURVE and cause == CURVE
+            self._defer("outliers", far.seen, "a curve of another shape" if beside_a_curve else cause)
         alone = cases.fair_influence.hat[pulling].max(initial=0) >= leaning.SOLE_SUPPORT
         far_rows = pulling[leaning.far_out(cases)[pulling]]
         if self.funnel:  # where the spread is widest, a large residual is expected
@@ -174,6 +185,21 @@ class Examination(Separation):
         own_cause = alone or (len(far_rows) and not self._curve)
         if pull.concern and not own_cause and not (self.findings["outliers"].concern and pull.rows[0] in far.rows):
             self._defer("influence", leaning.in_brief(pull), cause)
+
+    def _judge_pairs(self) -> None:
+        """Where nothing else is amiss, two rows may still pull the fit together."""
+        if self._independent_rows and not any(found.concern for found in self.findings.values()):
+            self.findings["influence"] = leaning.with_pair(self.cases, self.findings["influence"], self.whole)
+
+    def _blame_runs(self, dependence: Dependence) -> None:
+        """Correlated errors stray from the fit for several rows on end."""
+        far, pull = self.findings["outliers"], self.findings["influence"]
+        if not (self._serial and far.concern and abs(far.statistic) < unusual.GROSS):
+            return
+        if dependence.in_a_run(self.outlying):
+            self._defer("outliers", far.seen, NEIGHBOURS)
+            if pull.concern and set(pull.blamed) <= set(far.rows):
+                self._defer("influence", f"The fit leans on {named_rows(pull.rows)}", NEIGHBOURS)
 
     def _put_gross_rows_first(self) -> None:
         """A faint bend waits for a row that holds most of the squares."""

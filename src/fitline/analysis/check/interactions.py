@@ -24,6 +24,7 @@ MOST_PAIRS = 4  # so many are tested exactly, after all have been ranked roughly
 MOST_LEVELS = 20  # the rarer levels of a factor are pooled
 MOST_PRODUCTS = 60
 FEWEST_DF = 4
+ABOUT_AS_GOOD = 4.0  # a difference in AIC that does not decide between two models
 POWERS = (0.5, 0, -1)  # of the response
 
 
@@ -31,6 +32,7 @@ POWERS = (0.5, 0, -1)  # of the response
 class Interaction:
     pair: Pair
     bend: Bend
+    or_curve: bool = False  # whether a curve accounts for the same pattern about as well
 
     def finding(self, cases: LinearisedCases) -> Finding:
         bend, (first, second) = self.bend, sorted(self.pair, key=lambda name: name in cases.factors)
@@ -49,11 +51,13 @@ class Interaction:
             term=bend.along,
             terms=self.pair,
         )
-        return found.doubting(
-            seen,
+        consequences = (
             f"Their interaction would take up {bend.share:.0%} of the residual variance. Each effect as fitted is only "
-            "an average, which may hold for no part of the data.",
+            "an average, which may hold for no part of the data."
         )
+        if self.or_curve:
+            consequences += f" One curve along {first} fits about as well, so choose by what you know of the subject."
+        return found.doubting(seen, consequences)
 
 
 def missing_interaction(cases: LinearisedCases, start: Projection, weigh: Weigh) -> Interaction | None:
@@ -73,6 +77,24 @@ def missing_interaction(cases: LinearisedCases, start: Projection, weigh: Weigh)
             curved = _curve_explains(cases, start, one.bend, numbers, weigh)
             return None if curved or _scale_explains(cases, start, one.bend, weigh) else one
     return None
+
+
+def slopes_instead(cases: LinearisedCases, start: Projection, curve: Bend, weigh: Weigh) -> Interaction | None:
+    """A slope for each level, where the data cannot tell that from the curve. An analysis of covariance asks it first.
+
+    Something is known to be amiss along this predictor, so the test need not allow for other pairs.
+    """
+    if not isinstance(cases.fit, LinearPredictor) or curve.along not in cases.parametric_variables:
+        return None
+    found, of_curve = [], _misfit(start, start.beyond(curve.directions)[0])
+    pairs = [pair for pair in _absent_pairs(cases) if curve.along in pair and set(pair) & set(cases.factors)]
+    for pair in pairs[:MOST_PAIRS]:
+        directions = start.beyond(weigh(_products(_columns(cases, pair[0]), _columns(cases, pair[1]))))[0]
+        if 0 < len(directions) <= start.df - FEWEST_DF and _misfit(start, directions) < of_curve + ABOUT_AS_GOOD:
+            bend = Bend.of(":".join(pair), directions, start, tests=len(pairs), further=directions)
+            if is_concern(cases, start, bend) and not _scale_explains(cases, start, bend, weigh):
+                found.append(Interaction(pair, bend, or_curve=True))
+    return min(found, key=lambda one: _misfit(start, one.bend.directions), default=None)
 
 
 def suspicion(linearity: Finding) -> str:

@@ -5,7 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from fitline.analysis.check.finding import LEVEL, Finding, named_rows
-from fitline.analysis.check.unusual import tested_df
+from fitline.analysis.check.projection import Projection
+from fitline.analysis.check.trimmed import joint_shift
+from fitline.analysis.check.unusual import NEAR_MISS, tested_df
 from fitline.analysis.diagnostics.cases import LinearisedCases
 from fitline.analysis.marginal.spline_terms import spoken_coefficient
 from fitline.arrays import Indices, Mask, Vector
@@ -14,6 +16,8 @@ from fitline.fit.capabilities import LinearPredictor
 from fitline.inference.influence import two_sided_p
 
 LARGE_SHIFT = 1.4  # in standard errors; for a straight line, a Cook's distance of 1
+LARGE_JOINT_SHIFT = 2.0  # of a pair: from an estimate to the end of its interval
+PAIRED_ROWS, FEWEST_DF = 12, 10  # pairs are sought among so many rows, those that pull most alone
 SOLE_SUPPORT = 0.95  # leverage
 SOLE_SUPPORT_OF_SMOOTH = 0.995  # a smooth follows the last row of any long tail closely, and widens its band there
 
@@ -95,6 +99,44 @@ def together(cases: LinearisedCases, single: Finding, rows: Indices, change: Vec
         rows=numbers + others,
         blamed=numbers,
     )
+
+
+def with_pair(cases: LinearisedCases, single: Finding, whole: Projection) -> Finding:
+    """Two rows that pull the same way hide each other. They are named, but fits that are sound enough have them too."""
+    if whole.df < FEWEST_DF or not len(whole.basis):
+        return single
+    pairs, shifts, p_values = _pairs(whole)
+    suspects = np.flatnonzero((shifts >= LARGE_JOINT_SHIFT) & (p_values < NEAR_MISS))
+    if not len(suspects):
+        return single
+    at = suspects[p_values[suspects].argmin()]
+    numbers = sorted(cases.numbers[pairs[at]].tolist())
+    if not (further := [number for number in numbers if number not in single.rows]):
+        return single
+    by = _by(shifts[at], _most_moved(cases, joint_shift(whole, pairs[at])))
+    seen = f"Together, {named_rows(numbers)} pull the fit {by}: report it with and without both."
+    return replace(single, message=f"{single.message} {seen}", rows=[*single.rows, *further])
+
+
+def _pairs(whole: Projection) -> tuple[Indices, Vector, Vector]:
+    """Pairs of the rows that pull most, the shift that each gives, and the adjusted p-value of their common pull.
+
+    A pair's share of the level is its share of the hat matrix's squares, since that is how far they hide each other.
+    """
+    rows = np.argsort(-np.nan_to_num(whole.influence.cooks_distance), kind="stable")[:PAIRED_ROWS]
+    pairs = rows[np.transpose(np.triu_indices(len(rows), 1))]
+    own = whole.basis.T[pairs]
+    hats = own @ own.mT
+    usable = np.linalg.eigvalsh(hats)[:, -1] < SOLE_SUPPORT  # else nothing is left to fit, as of a level with two rows
+    pairs, hats = pairs[usable], hats[usable]
+    residuals, shared = whole.residuals[pairs], hats[:, 0, 1]
+    predicted = np.linalg.solve(np.eye(2) - hats, residuals[..., None])
+    shifts = np.sqrt(predicted.mT @ hats @ predicted).ravel() / whole.influence.sigma
+    common = residuals[:, 0] + np.sign(shared) * residuals[:, 1]
+    gain = common**2 / (2 - hats[:, 0, 0] - hats[:, 1, 1] - 2 * np.abs(shared))
+    t = np.sqrt(gain / ((whole.rss - gain) / (whole.df - 1)))
+    share = 2 * shared**2 / len(whole.basis)
+    return pairs, np.nan_to_num(shifts), two_sided_p(t, whole.df) / share
 
 
 def in_brief(found: Finding) -> str:

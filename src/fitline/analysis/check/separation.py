@@ -131,7 +131,7 @@ class Separation:
         if not len(aside := np.flatnonzero(self.cases.typical & ~self.clean.kept)):
             return found
         rows = named_rows(self.cases.numbers[aside].tolist())
-        return found.saying("ok", f"Apart from {rows}, t{found.message[1:]}")
+        return found.saying("ok", f"Apart from {rows}, {found.message[0].lower()}{found.message[1:]}")
 
     def _take_out_curve_first(self) -> None:
         cases, clean = self.cases, self.start
@@ -148,6 +148,8 @@ class Separation:
                 self.standing_out = np.fmin(self.standing_out, np.abs(self.t[self.outlying]))
         if unusual.set_aside_in_turn(cases) and (curved or len(self.outlying) > 1):
             self._judge_t(judged, curved)
+        if bend and not curved and not len(self.outlying) and self._independent_rows:
+            self._find_rows_behind(bend)
         clean = clean.without(self.outlying)
         if clean.rss < ROUNDING * self.whole.rss:
             clean = replace(clean, residuals=clean.residuals * 0)
@@ -156,6 +158,14 @@ class Separation:
             bend, curved = self._strongest_bend(clean)
             clean = clean.including(bend.directions) if bend and curved else clean
         self.bend, self.clean, self.findings["linearity"] = bend, clean, curvature.linearity(cases, bend, curved)
+
+    def _find_rows_behind(self, bend: curvature.Bend) -> None:
+        """A row and a curve can each swell the scatter enough to hide the other. Both must show, once parted."""
+        bent = self.start.including(bend.directions)
+        rows = self._outlying(bent)
+        if len(rows) and self._strongest_bend(self.start.without(rows))[1]:
+            self.outlying, self.t, self.about = rows, unusual.t_without_the_others(bent, rows), unusual.A_CURVE
+            self.standing_out = np.abs(self.t[rows])
 
     def _judge_t(self, judged: Projection, curved: bool) -> None:
         """The fit's own t values stand if they show the outliers; else those that were judged take their place."""
@@ -176,7 +186,11 @@ class Separation:
         start, curve = self.start.without(self.outlying), self._curve
         if not self.clean.rss or (curve and curve.along == curvature.ORIGIN):
             return
-        if not (missing := self._missing_term(start)) or (curve and not interactions.outdoes(start, missing[0], curve)):
+        missing = self._missing_term(start)
+        if curve and not (missing and interactions.outdoes(start, missing[0], curve)):
+            slopes = interactions.slopes_instead(self.cases, start, curve, self._weigh)
+            missing = (slopes.bend, slopes.finding(self.cases)) if slopes else None
+        if not missing:
             return
         if dependence.explains(start, start.including(missing[0].directions), missing[0]):
             return

@@ -21,8 +21,11 @@ NEAR_MISS = 0.1  # a p-value
 EXACT = 1e6  # a t above this is rounding's
 
 
-def normality(cases: LinearisedCases, clean: Projection) -> Finding:
-    values = clean.influence.standardized[clean.kept]
+def normality(cases: LinearisedCases, clean: Projection, innovations: Vector | None = None) -> Finding:
+    """Of the residuals, or of their `innovations`: sums of earlier errors look more normal than the errors are."""
+    values, subject = clean.influence.standardized[clean.kept], "The residuals"
+    if innovations is not None:
+        values, subject = innovations, "With the correlation between neighbours taken out, the residuals"
     values, rows = values[np.isfinite(values)], cases.fit.tally.used
     if clean.df < 5 or not len(values) or not values.std():
         return Finding("normality", "not_checked", "There are too few residuals to judge their shape.")
@@ -31,17 +34,17 @@ def normality(cases: LinearisedCases, clean: Projection) -> Finding:
     skew, kurtosis = float(np.mean(scores**2 * scores)), float(np.mean((scores**2) ** 2) - 3)
     found = Finding("normality", "ok", message="", test="Shapiro-Wilk", statistic=statistic, p_value=p_value, size=skew)
     if p_value >= SHAPE_LEVEL:
-        return found.saying("ok", "The residuals look normal." + caveat(rows, "a gross departure"))
+        return found.saying("ok", f"{subject} look normal." + caveat(rows, "a gross departure"))
     if abs(skew) >= LARGE_SKEW:
         seen = f"are skewed to the {'right' if skew > 0 else 'left'} (skewness {rough(skew, 2)})"
     elif kurtosis >= HEAVY_TAILS or (kurtosis <= LIGHT_TAILS and rows >= FEW_ROWS):
         seen = f"have {'heavy' if kurtosis > 0 else 'light'} tails (excess kurtosis {rough(kurtosis, 2)})"
     else:
-        seen = "The residuals depart a little from normal, too little to matter."
+        seen = f"{subject} depart a little from normal, too little to matter."
         return found.saying("ok", seen + caveat(rows, "a gross departure"))
     few = "With so few rows, the intervals and p-values are in doubt, and prediction intervals most of all."
-    many = "With this many rows the estimates and their intervals stand; only prediction intervals are in doubt."
-    return found.saying("concern", f"The residuals {seen}. {few if rows < FEW_ROWS else many}")
+    many = "With this many rows that hardly harms confidence intervals, but prediction intervals are in doubt."
+    return found.saying("concern", f"{subject} {seen}. {few if rows < FEW_ROWS else many}")
 
 
 def outlying(cases: LinearisedCases, start: Projection) -> Indices:
