@@ -6,6 +6,7 @@ import pytest
 
 import fitline as fl
 from fitline.analysis.check.candidates import Candidates
+from fitline.analysis.check.curvature import FITTED
 from fitline.analysis.check.dependence import SERIAL_TEST
 from fitline.analysis.check.finding import Finding
 from fitline.analysis.check.verdicts import examined_cases
@@ -48,6 +49,8 @@ SPREAD = {"assumption": "constant_variance", "term": "x"}
 EXPECTED = [
     (LINE, SPREAD, 'family="gamma", link="log"'),
     (LINE, SPREAD, 'fl.gls("y ~ x", data, variance="power(x)")'),
+    (LINE, SPREAD | {"term": FITTED}, 'family="gamma", link="identity"'),
+    (fl.gam("y ~ s(x)", DATA), {"assumption": "basis_size", "terms": ["s(x)"]}, "log(y) ~ s(x)"),
     (fl.lm("y ~ z", DATA), SPREAD | {"term": "z"}, "power(exp(z))"),
     (fl.lm("y ~ site", DATA), SPREAD | {"term": "site"}, "by(site)"),
     (fl.lm("n ~ x", DATA), SPREAD, "log1p(n)"),
@@ -104,7 +107,7 @@ def test_no_remedy_only_hides_the_cause():
 
 def test_no_weight_for_a_row_is_the_fit_without_it():
     last = proposed(LINE, "influence", rows=[5, 9])[-1]
-    assert last.doubtful
+    assert last.doubtful and not last.mends
     without = fl.lm("y ~ x", DATA.filter(~np.isin(row, [4, 8])))
     assert eval(last.recipe.python(), {"fl": fl, "data": DATA}).coef == pytest.approx(without.coef)
 

@@ -75,9 +75,12 @@ class Adequacy:
             return True
         if rescaled and self.error > other.error and self.explained < LOST_SIGNAL * other.explained:
             return True
-        if not _likelihoods_compare(own, theirs):
+        return self.much_less_likely_than(other)
+
+    def much_less_likely_than(self, other: Adequacy) -> bool:
+        if not _likelihoods_compare(self.fit, other.fit):
             return False
-        return self.deviance - other.deviance > CLEAR_LOSS + LOSS_PER_ROW * own.tally.used
+        return self.deviance - other.deviance > CLEAR_LOSS + LOSS_PER_ROW * self.fit.tally.used
 
 
 def _likelihoods_compare(own: Model, theirs: Model) -> bool:

@@ -1,5 +1,6 @@
 """The search for the simplest model that leaves no concern. No p-value of a coefficient has a say in it."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -37,12 +38,13 @@ class Search:
             return None, next(iter(nearer), None)
         if not self._gets_round(nearer[0]):
             return nearer[0], None
-        steps_before = nearer[0].steps[:-1]
-        return nearer[0], next((one for one in nearer if not self._gets_round(one) and one.steps != steps_before), None)
+        treating = [one for one in nearer if not self._gets_round(one)]
+        so_far = min((_gravity(one) for one in treating if one.steps == nearer[0].steps[:-1]), default=math.inf)
+        return nearer[0], next((one for one in treating if _gravity(one) < so_far), None)
 
     def _explored(self) -> list[Trial]:
         bench = self.bench
-        newest = [*self.first, *(one for one in bench.done.values() if one)]
+        newest = [one for one in [*self.first, *bench.done.values()] if one and one.steps[-1].mends]
         seen, limit = list(newest), len(bench.done) + MOST_FURTHER_FITS
         for depth in range(2, MOST_STEPS + 1):
             parents, newest = self._promising(newest), []
@@ -74,11 +76,28 @@ class Search:
 
     def _is_nearer(self, trial: Trial) -> bool:
         start = self.bench.start
-        if not self.bench.cleared(trial) or self.bench.loses_the_curve(trial):
+        if not self.bench.cleared(trial) or self.bench.loses_the_curve(trial) or self._is_outclassed(trial):
+            return False
+        if self._gets_round(trial) and self._skips_the_cause(trial):
             return False
         if len(trial.steps) > 1 and self._added(trial) > max(MOST_STEPS, trial.fit.tally.used / ROWS_PER_PARAMETER):
             return False
         return (trial.curved, len(trial.remaining)) < (start.curved, len(start.remaining))
+
+    def _skips_the_cause(self, trial: Trial) -> bool:
+        """A robust fit or other errors would pass many a wrong shape, so they must build on the likeliest one."""
+        known = any(one.steps[0].preferred and not one.curved for one in self.first)
+        return self.bench.start.curved and known and not any(step.preferred for step in trial.steps)
+
+    def _is_outclassed(self, trial: Trial) -> bool:
+        """Whether a shape that is as simple fits far better. This one then hides its curve in a wider scatter."""
+        if not self.bench.start.curved or not trial.adequacy:
+            return False
+        return any(
+            _parameters(one.fit) <= _parameters(trial.fit) and trial.adequacy.much_less_likely_than(one.adequacy)
+            for one in self.bench.done.values()
+            if one and one.adequacy and not one.curved
+        )
 
     def _passes(self, trial: Trial) -> bool:
         return not trial.remaining and self._is_nearer(trial)
@@ -105,13 +124,23 @@ class Search:
             return
         candidates = bench.candidates(parent)
         for name in treatable[:TREATED]:
-            worth = [one for one in candidates.of(found[name]) if not self._undoes(parent, one)]
+            worth = [one for one in candidates.of(found[name]) if self._may_follow(parent, one, name)]
             before = set(bench.done)
             best = bench.ranked(parent, worth, name, count=1)
             yield from best
             yield from [one for code, one in bench.done.items() if one and code not in before]
             if best and not best[0].remaining and not bench.works_around(best[0].steps[-1]):
                 return
+
+    def _may_follow(self, parent: Trial, candidate: Candidate, assumption: str) -> bool:
+        if not candidate.mends or self._undoes(parent, candidate):
+            return False
+        if candidate.sets_apart:  # enough rounds of this would pass any model
+            return not any(step.sets_apart for step in parent.steps)
+        if assumption == "collinearity" and not self.bench.start.findings[assumption].concern:
+            # The search brought this about, so it costs the user neither a term nor their intervals.
+            return candidate.recipe.kind == parent.fit.recipe.kind and not candidate.doubtful
+        return True
 
     def _undoes(self, parent: Trial, candidate: Candidate) -> bool:
         """A second scale for the response would only replace the first."""

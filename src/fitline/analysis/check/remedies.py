@@ -22,6 +22,13 @@ from fitline.fit.passes.keys import with_groups, with_key
 
 SHOWN = 3
 MOST_UNCHECKED = 3  # with more checks than this not made, a lack of concerns says nothing
+WITHOUT_A_MODEL = {
+    "normality": (
+        "The estimates do not rest on normal residuals, so you can keep the model. For a prediction interval, add "
+        "quantiles of the residuals to the prediction; that takes many rows."
+    ),
+    "outliers": "If the records are sound, keep them, and report the fit with and without them.",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +48,10 @@ class Check:
         return [name for name, finding in self.findings.items() if finding.concern]
 
     def without_remedy(self, assumption: str) -> str:
+        advice = WITHOUT_A_MODEL.get(assumption) if self.fit.family.normal else None
+        return f"{self._failures(assumption)} {advice}" if advice else self._failures(assumption)
+
+    def _failures(self, assumption: str) -> str:
         if not (tried := self.tried[assumption]):
             return "fitline has no remedy to try for this here."
         if poor := [words for words in tried if words in self.too_poor]:
@@ -100,6 +111,13 @@ def _with_remedies(bench: Bench, concerns: Sequence[str]) -> Check:
     mended, nearest = None, None
     if concerns:
         mended, nearest = Search(bench, [one for trials in working.values() for one in trials]).outcome()
+        if not mended:  # any that seem to pass fit too poorly beside another shape to be believed
+            too_poor |= {one.fit.recipe.python() for each in working.values() for one in each if not one.remaining}
+            working = {name: [one for one in trials if one.remaining] for name, trials in working.items()}
+        elif not any(map(bench.works_around, mended.steps)):
+            for name, trials in working.items():
+                if all(bench.works_around(one.steps[-1]) or not one.steps[-1].mends for one in trials):
+                    working[name] = [mended, *trials][:SHOWN]  # no single step treats it
     elif not start.remaining and len(Assurance.of(bench.cases, start.findings).unchecked) <= MOST_UNCHECKED:
         mended = start
     return Check(

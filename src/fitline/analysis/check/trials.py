@@ -53,7 +53,11 @@ class Trial:
     findings: Mapping[str, Finding]
     steps: tuple[Candidate, ...] = ()
     raised: Mapping[str, Finding] = field(default_factory=dict)  # the concerns of the models on the way here
-    explained: float = 1.0  # as in `Adequacy`
+    adequacy: Adequacy | None = None  # none for the user's model
+
+    @property
+    def explained(self) -> float:
+        return self.adequacy.explained if self.adequacy else 1.0
 
     @cached_property
     def remaining(self) -> tuple[str, ...]:
@@ -123,7 +127,7 @@ class Bench:
             except FitlineError:
                 return None
             raised = {name: parent.findings[name] for name in concerns_in(parent.findings)} | dict(parent.raised)
-            self.done[code] = Trial(fit, after, (*parent.steps, candidate), raised, adequacy.explained)
+            self.done[code] = Trial(fit, after, (*parent.steps, candidate), raised, adequacy)
         if (found := self.done[code]) and len(found.steps) == len(parent.steps) + 1:
             return replace(found, steps=(*parent.steps, candidate))  # one concern may prefer what another does not
         return found

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from fitline.analysis.check.candidates import curves, families, groups, rows, scales, shapes, smooths, spreads
 from fitline.analysis.check.candidates.subject import Candidate, Subject
-from fitline.analysis.check.curvature import ORIGIN
+from fitline.analysis.check.curvature import FITTED, ORIGIN
 from fitline.analysis.check.dependence import SERIAL_TEST
 from fitline.analysis.check.examination import is_binary
 from fitline.analysis.check.finding import Finding
@@ -73,6 +73,7 @@ class Candidates:
                     self._responses,
                     self._power_law if self.fit.family.normal else [],
                     self._families,
+                    families.gamma_line(subject) if finding.term == FITTED and not finding.falling else [],
                     spreads.weights(subject, finding),
                     spreads.fitted_variances(subject, finding),
                     spreads.other_errors(subject, "HC3") if self.fit.family.estimates_dispersion else [],
@@ -98,7 +99,8 @@ class Candidates:
                     changed = smooths.larger_k(self.fit, self.cases, finding.terms)
                 else:
                     changed = smooths.without_one(self.fit, finding.terms)
-                return [[Candidate(words, recipe) for words, recipe in changed]]
+                rescaled = self._responses if name == "basis_size" else []  # a steep curve is gentler in logs
+                return [[Candidate(words, recipe) for words, recipe in changed], rescaled]
             case "zeros":
                 return [families.for_zeros(subject)]
             case "random_slopes":

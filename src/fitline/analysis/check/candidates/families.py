@@ -78,6 +78,12 @@ def _for_line(subject: Subject) -> Iterator[Candidate]:
     yield from [*counts, *amounts] if low <= SMALL_COUNT else [*amounts, *counts]
 
 
+def gamma_line(subject: Subject) -> Iterator[Candidate]:
+    """The same line, with a spread in proportion to it."""
+    if subject.fit.family.normal and subject.is_positive(subject.formula.response):
+        yield from _in_family(subject, "gamma", " with an identity link", family="gamma", link="identity")
+
+
 def _counts(subject: Subject, base: Node, low: float) -> Iterator[Candidate]:
     if subject.recipe.options.get("weights"):
         return

@@ -33,6 +33,7 @@ STEEPEST_ALLOMETRY = 4.0  # a mass grows with about the cube of a length
 WIDE_SPAN = 3.0  # over less, one scale is hardly told from another
 STRAIGHT_SPAN = 1.5  # over less, a log or a root is all but straight
 NEAR_LOG = 0.25
+CLEARLY_CLOSER = 0.9  # of the variance that is left
 
 
 def responses(subject: Subject) -> Iterator[Candidate]:
@@ -107,9 +108,10 @@ def power_law(subject: Subject) -> Iterator[Candidate]:
         # A line through the origin becomes a power law with a free factor.
         formula = rewritten(subject.formula, f"log({base.text})", logs, added=("1",))
         recipe = replace(subject.recipe, formula=formula)
-        yield Candidate(
-            "the log of both sides", recipe, preferred=_is_allometry(subject, sizes) and _suits_a_log(subject, logs)
-        )
+        words = "the log of both sides"
+        if len(sizes) < len(subject.numeric):
+            words = f"the logs of {listing([base.text, *logs])}"
+        yield Candidate(words, recipe, preferred=_is_allometry(subject, sizes) and _suits_a_log(subject, logs))
 
 
 def is_narrow(subject: Subject) -> bool:
@@ -123,15 +125,19 @@ def _suits_a_log(subject: Subject, logs: Mapping[str, str]) -> bool:
 
 
 def _is_allometry(subject: Subject, sizes: list[Node]) -> bool:
-    """Whether the response grows as a modest power of each size, and no less closely than it does exponentially."""
+    """Whether the response follows a modest power of each size, and no less closely than an exponential."""
     base = subject.fit.transform.base
     if is_narrow(subject) or len(sizes) < len(subject.numeric):
         return False
     response = np.log(subject.cases.scope.vector(base))
     columns = np.column_stack([subject.cases.variables[node.text] for node in sizes])
     powers, left = _regressed(response, np.log(columns))
-    modest = bool(np.all((powers > 0) & (powers < STEEPEST_ALLOMETRY)))
-    return modest and left < min(response.var() / 2, 1.1 * _regressed(response, columns)[1])
+    if np.abs(powers).max() >= STEEPEST_ALLOMETRY:
+        return False
+    exponential = _regressed(response, columns)[1]
+    if powers.min() > 0:
+        return bool(left < min(response.var() / 2, 1.1 * exponential))
+    return left < CLEARLY_CLOSER * exponential  # what falls is more often a decay
 
 
 def _regressed(response: Vector, columns: Matrix) -> tuple[Vector, float]:

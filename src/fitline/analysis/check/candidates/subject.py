@@ -25,6 +25,8 @@ class Candidate(NamedTuple):
     recipe: Recipe
     doubtful: bool = False  # whether it rests on a guess about the data
     preferred: bool = False  # whether it treats the cause, and so comes first whatever else it leaves
+    sets_apart: bool = False  # whether it singles out some rows
+    mends: bool = True  # false for a fit that is only there to be compared with
 
 
 @dataclass(frozen=True)
