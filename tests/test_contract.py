@@ -308,10 +308,9 @@ def test_a_saved_or_pickled_fit_predicts_the_same_bits(any_kind, tmp_path):
 def test_plots_checks_and_report(kind, tmp_path):
     fit = kind(DATA)
     assert fit.plot().axes[0].get_xlabel() in ("x", "z")
-    expected = 7
-    if isinstance(fit._fit, Mixed):
-        expected = 10 if fit._fit.family.normal else 11
-    assert len(fit.check().findings.keys() - {"basis_size", "concurvity"}) == expected
+    found = fit.check().findings.keys()
+    assert len(found - {"basis_size", "concurvity", "zeros"}) == (10 if isinstance(fit._fit, Mixed) else 7)
+    assert "zeros" in found or fit._fit.family.name not in ("poisson", "negative_binomial")
     fit.report(tmp_path / "report.html")
     assert "How far to trust it" in (tmp_path / "report.html").read_text()
 
