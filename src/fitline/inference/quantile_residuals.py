@@ -24,7 +24,7 @@ def count_scores(counts: Vector, mean: Vector, excess: Vector, places: Vector, r
     def reaching(least: Vector) -> Vector:
         tail = special.gammainc(least, mean)
         tail[clumped] = special.betainc(least[clumped], shape, chance)
-        return np.where(least < 0.5, 1.0, rest * tail)
+        return np.asarray(np.where(least < 0.5, 1.0, rest * tail))
 
     return _normal_scores(reaching(counts), reaching(counts + 1), places)
 

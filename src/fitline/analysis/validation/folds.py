@@ -148,8 +148,8 @@ def require_shared_levels(fit: Model, folds: Folds) -> None:
             elif not folds.one_each:
                 way_out += ". If the level has several rows, folds='all' parts them"
             raise ModelError(
-                f"{node.text} = {quoted(levels[int(lone[0])])} occurs only in {folds.name(int(highest[lone[0]]))}, so a fit "
-                f"to the other rows cannot predict it. {way_out}."
+                f"{node.text} = {quoted(levels[int(lone[0])])} occurs only in {folds.name(int(highest[lone[0]]))}, so "
+                f"a fit to the other rows cannot predict it. {way_out}."
             )
 
 
