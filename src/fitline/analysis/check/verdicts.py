@@ -149,7 +149,7 @@ def _allowing_for(fit: Model, cases: LinearisedCases, found: Finding) -> Finding
     dependent = (errors["kind"] == "HAC" and found.test == SERIAL_TEST) or (
         "by" in errors
         and found.test != within_between.TEST
-        and [grouping_label([errors["by"]])] == list(found.groupings)
+        and [grouping_label([str(errors["by"])])] == list(found.groupings)
     )
     if (name == "constant_variance" and errors["kind"]) or (name == "independence" and dependent):
         return found.saying("ok", f"{found.seen}, which these standard errors allow for.")

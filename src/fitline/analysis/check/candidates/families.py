@@ -70,7 +70,7 @@ def _for_line(subject: Subject) -> Iterator[Candidate]:
     if not low >= 0 or np.isin(values, (0, 1)).all():
         return
     counts = list(_counts(subject, base, low)) if _whole(values) else []
-    amounts = []
+    amounts: list[Candidate] = []
     if low > 0:
         amounts += _in_family(subject, "gamma", " with a log link", base.text, family="gamma", link="log")
     elif not counts and high > 1:

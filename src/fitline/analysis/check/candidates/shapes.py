@@ -31,7 +31,7 @@ def interactions(subject: Subject, finding: Finding) -> Iterator[Candidate]:
         return
     present = {frozenset(term) for term in formula.terms}
     for pair in combinations(formula.variables, 2):
-        involved = finding.term == FITTED or finding.term in (node.text for node in pair)
+        involved = finding.term in (FITTED, *(node.text for node in pair))
         if involved and frozenset(pair) not in present and column_names(pair[0]) != column_names(pair[1]):
             yield Candidate(f"the interaction {term_label(pair)}", subject.rewritten(added=(term_label(pair),)))
 
