@@ -12,6 +12,7 @@ from fitline.analysis.report.contents import Contents
 from fitline.fit.capabilities import Coefficients
 from fitline.fit.mixed.fit import Mixed
 from fitline.render import data, findings, mixed, models, reproduce, results, summaries
+from fitline.render.methods import group_counts, methods
 from fitline.render.pages import page
 from fitline.render.pages.parts import INCHES, WIDE_INCHES, html_of, pictures_of
 from fitline.render.table import Document, notes
@@ -44,7 +45,7 @@ def report(found: Contents, provenance: str = "") -> bytes:
         words=findings,
         ending=findings.ending(check),
         provenance=provenance,
-        groups=reproduce.group_counts(fit),
+        groups=group_counts(fit),
         equation=models.equation(fit, "text", 4) if _equation_length(fit) <= LONGEST_EQUATION else "",
         tables={name: document and html_of(document) for name, document in tables.items()},
         marginals=[
@@ -53,7 +54,7 @@ def report(found: Contents, provenance: str = "") -> bytes:
         effects=pictures_of(found.effects, WIDE_INCHES if len(found.effects) == 1 else INCHES),
         random_effects=pictures_of(found.random_effects, INCHES),
         pictures={name: pictures_of(panels, INCHES) for name, panels in found.pictures.items()},
-        methods=f"{reproduce.methods(fit, found.level, checked)} {provenance}".strip(),
+        methods=f"{methods(fit, found.level, checked)} {provenance}".strip(),
         python=reproduce.python_lines(fit),
         r=reproduce.r_lines(fit),
     )

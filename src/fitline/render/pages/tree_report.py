@@ -9,6 +9,7 @@ from fitline.analysis.report import tree_words
 from fitline.fit.audit import audit
 from fitline.fit.partition.fit import Partition
 from fitline.render import data, reproduce, trees
+from fitline.render.methods import methods
 from fitline.render.pages import page
 from fitline.render.pages.parts import WIDE_INCHES, drawing, html_of, pictures_of
 from fitline.render.svg import as_svg
@@ -28,7 +29,7 @@ def tree_report(fit: Partition) -> bytes:
         stand_ins=trees.STAND_INS,
         pruning=pictures_of(plots.pruning(fit).panels, WIDE_INCHES) if len(fit.pruning.leaves) > 1 else [],
         audit=html_of(data.audit(audit(fit), fit.source)),
-        methods=reproduce.methods(fit, level=0.95, checked=[]),
+        methods=methods(fit, level=0.95, checked=[]),
         python=reproduce.python_lines(fit),
         r=reproduce.r_lines(fit),
     )
