@@ -10,7 +10,7 @@ import polars as pl
 from fitline.analysis.correlation import correlation_matrix, pair_test
 from fitline.api.answers import drawn
 from fitline.api.results import LabelledMatrix, Result
-from fitline.api.types import Data
+from fitline.api.types import Data, LogAxes
 from fitline.backends.sources import source_of
 from fitline.errors import OptionError
 from fitline.inference.correlation import Method
@@ -57,7 +57,14 @@ def cor_test[Given = pl.DataFrame](
     return Result(results.pair_test(test), test.columns(), source)
 
 
-def plot_pairs(data: Data[Any], columns: Sequence[str] | None = None, *, ax: AxesLike | None = None) -> Figure:
+def plot_pairs(
+    data: Data[Any],
+    columns: Sequence[str] | None = None,
+    *,
+    color: str | None = None,
+    log: LogAxes = "none",
+    ax: AxesLike | None = None,
+) -> Figure:
     """A scatter plot, with Pearson's r, for each pair among `columns`, or among all numeric ones."""
     from fitline.analysis.plots.scatter import scatter_matrix
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from fitline.api.answers import drawn
 from fitline.api.results import Result
-from fitline.api.types import BackTransform, Data, DiagnosticPlot, Frame, Interval
+from fitline.api.types import BackTransform, Data, DiagnosticPlot, Frame, Interval, LogAxes
 from fitline.api.validation import Validation
 from fitline.backends.sources import source_of
 from fitline.data.output import Columns, Frames
@@ -217,6 +217,9 @@ class Model(Generic[Inner, Frame]):
         prediction: bool = False,
         residuals: bool = False,
         equation: bool = False,
+        log: LogAxes = "auto",
+        xlim: tuple[Any, Any] | None = None,
+        color: str | None = None,
         level: float = 0.95,
         ax: AxesLike | None = None,
     ) -> Figure:

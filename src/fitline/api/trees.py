@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from fitline.api.answers import Plottable
 from fitline.api.model import Model
 from fitline.api.results import Result
-from fitline.api.types import Frame
+from fitline.api.types import Frame, LogAxes
 from fitline.errors import ModelError, OptionError
 from fitline.render.table import Document
 
@@ -87,6 +87,9 @@ class TreeFit(Model["Partition", Frame]):
         prediction: bool = False,
         residuals: bool = False,
         equation: bool = False,
+        log: LogAxes = "auto",
+        xlim: tuple[Any, Any] | None = None,
+        color: str | None = None,
         level: float = 0.95,
         ax: AxesLike | None = None,
     ) -> Figure:
@@ -98,9 +101,10 @@ class TreeFit(Model["Partition", Frame]):
         if equation:
             self._equation_title()
         if x is not None:
-            return super().plot(x, residuals=residuals, level=level, ax=ax)
-        if residuals:
-            raise OptionError("The drawing of a tree has no points. For residuals, name a predictor with x=.")
+            return super().plot(x, residuals=residuals, log=log, xlim=xlim, color=color, level=level, ax=ax)
+        asked = {"residuals": residuals, "log": log in ("x", "y", "xy"), "xlim": xlim is not None, "color": color}
+        if given := [name for name, value in asked.items() if value]:
+            raise OptionError(f"The drawing of a tree has no points. For {given[0]}, name a predictor with x=.")
         return tree_figure(self._fit, ax)
 
     def report(self, path: str | os.PathLike[str]) -> None:

@@ -48,6 +48,7 @@ type AdditiveFamily = Literal["gaussian", "binomial", "poisson", "negative_binom
 type MixedFamily = Literal["binomial", "poisson", "negative_binomial", "gamma"]
 type Link = Literal["logit", "probit", "cloglog", "log", "identity", "sqrt", "inverse"]
 type ErrorKind = Literal["classical", "HC0", "HC1", "HC2", "HC3", "HAC", "cluster", "CR1", "bootstrap"]
+type LogAxes = Literal["auto", "x", "y", "xy", "none", False]
 type Interval = Literal["confidence", "prediction"]
 type IntervalMethod = Literal["wald", "profile"]
 type BackTransform = Literal["median", "mean"]

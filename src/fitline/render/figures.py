@@ -14,6 +14,7 @@ from matplotlib.figure import Figure
 from fitline.analysis.plots.marks import Panel, Points, Sheet
 from fitline.errors import OptionError
 from fitline.render.marks import INK, MUTED, Ticks, draw, draw_guide, is_guide, name_points, plain
+from fitline.render.scales import set_scales
 
 PANEL_INCHES, SINGLE_INCHES, MATRIX_INCHES = (4.2, 3.4), (6.2, 4.3), (1.9, 1.8)
 LETTERS_AN_INCH = 13
@@ -107,7 +108,7 @@ def _panel(ax: Axes, panel: Panel, with_legend: bool, size: float) -> None:
     ax.set_xlabel(_wrapped(panel.x_label, width - 0.9), size=size + 1, color=INK)
     ax.set_ylabel(_wrapped(panel.y_label, height - 0.9), size=size + 1, color=INK)
     _axes(ax, panel, width)
-    ax.set(xlim=ax.get_xlim(), ylim=ax.get_ylim())
+    set_scales(ax, panel)
     for mark in panel.marks:
         if is_guide(mark):
             draw_guide(ax, mark)

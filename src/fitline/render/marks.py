@@ -7,14 +7,17 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.colors import LinearSegmentedColormap, PowerNorm
+from matplotlib.lines import Line2D
 from matplotlib.patheffects import withStroke
 from matplotlib.ticker import MaxNLocator, ScalarFormatter
 
 from fitline.analysis.plots.marks import (
+    NEUTRAL,
     Band,
     Bars,
     Contours,
     Intervals,
+    Key,
     Labels,
     Level,
     Line,
@@ -24,12 +27,12 @@ from fitline.analysis.plots.marks import (
     Stems,
     Strands,
 )
-from fitline.arrays import Indices
+from fitline.arrays import Indices, Vector
+from fitline.render.shading import GREY, SHAPES, colour_bar, draw_shaded, key_entry
 from fitline.render.table import visible
 
 # Okabe and Ito's (2008) colours, which stay distinct under the common kinds of colour blindness.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
-SHAPES = "o^sDvP*X"
 INK, MUTED, DOT = "#1F2933", "#616E7C", "#52606D"
 MOST_DOTS = 2000  # beyond this, points are drawn as a density
 VECTOR_DOTS = 600  # beyond this, they are an image within an SVG or PDF
@@ -63,7 +66,7 @@ def plain(text: str) -> str:
 
 
 def colour(group: int) -> str:
-    return COLOURS[group % len(COLOURS)]
+    return INK if group == NEUTRAL else COLOURS[group % len(COLOURS)]
 
 
 def is_guide(mark: Mark) -> bool:
@@ -75,9 +78,13 @@ def draw(ax: Axes, mark: Mark) -> Any:
     match mark:
         case Points():
             _points(ax, mark)
+        case Key():
+            return key_entry(mark, colour)
         case Line():
             own = colour(1 if mark.style == "smooth" else mark.group)
-            return ax.plot(mark.x, mark.y, color=own, zorder=4, **_LINES[mark.style])[0]
+            return ax.plot(
+                mark.x, mark.y, color=own, linestyle="--" if mark.beyond else "-", zorder=4, **_LINES[mark.style]
+            )[0]
         case Strands():
             _strands(ax, mark)
         case Level():
@@ -103,15 +110,22 @@ def draw(ax: Axes, mark: Mark) -> Any:
                 mark.heights,
                 np.diff(mark.edges),
                 align="edge",
-                color="#A9C7DD",
+                bottom=mark.base,
+                color=_bar_colour(mark.group),
                 edgecolor="white",
                 linewidth=0.5,
             )
     return None
 
 
+def _bar_colour(group: int | None) -> str:
+    if group is None:
+        return "#A9C7DD"
+    return colour(group) if group >= 0 else GREY
+
+
 def draw_guide(ax: Axes, line: Any) -> None:
-    ax.plot(line.x, line.y, color=colour(1), linewidth=0.9, linestyle=(0, (4, 3)))
+    ax.add_artist(Line2D(line.x, line.y, color=colour(1), linewidth=0.9, linestyle=(0, (4, 3))))
     (left, right), (bottom, top) = ax.get_xlim(), ax.get_ylim()
     if len(
         inside := np.flatnonzero(
@@ -177,6 +191,12 @@ def _labels(ax: Axes, mark: Labels) -> None:
             ax.annotate(plain(text), (x, y), (6, 0) if mark.sideways else (0, 3), **look)
 
 
+def _cell_edges(values: Vector, log: bool) -> Vector:
+    if not np.ptp(values):
+        return np.histogram_bin_edges(values, CELLS, (values[0] / 1.1, values[0] * 1.1) if log else None)
+    return (np.geomspace if log else np.linspace)(values.min(), values.max(), CELLS + 1)
+
+
 def dotted(points: Points) -> Indices:
     """The points that are drawn singly: all of few, and of many the extreme ones and those that stand alone."""
     finite = np.isfinite(points.x) & np.isfinite(points.y)
@@ -184,8 +204,8 @@ def dotted(points: Points) -> Indices:
         return np.flatnonzero(finite)
     at = np.flatnonzero(finite)
     across, up = (
-        ((part[at] - part[at].min()) / (np.ptp(part[at]) or 1) * (CELLS - 1e-9)).astype(int)
-        for part in (points.x, points.y)
+        np.searchsorted(_cell_edges(part[at], log)[1:-1], part[at], "right")
+        for part, log in zip((points.x, points.y), points.logged, strict=True)
     )
     crowd = np.bincount(across * CELLS + up)[across * CELLS + up]
     lone = np.flatnonzero(crowd <= (2 if np.count_nonzero(crowd <= 2) <= LONE_DOTS else 1))
@@ -196,9 +216,9 @@ def dotted(points: Points) -> Indices:
 def _points(ax: Axes, points: Points) -> None:
     shown, finite = dotted(points), np.isfinite(points.x) & np.isfinite(points.y)
     if dense := len(shown) < finite.sum():
-        span = [(part[finite].min(), part[finite].max()) for part in (points.x, points.y)]
+        edges = [_cell_edges(part[finite], log) for part, log in zip((points.x, points.y), points.logged, strict=True)]
         counted = finite if points.typical is None else finite & points.typical
-        counts, across, up = np.histogram2d(points.x[counted], points.y[counted], CELLS, span)
+        counts, across, up = np.histogram2d(points.x[counted], points.y[counted], edges)
         mesh = ax.pcolormesh(
             across, up, np.ma.masked_equal(counts.T, 0), cmap=_DENSITY, norm=PowerNorm(0.6), rasterized=True, zorder=1
         )
@@ -213,6 +233,10 @@ def _points(ax: Axes, points: Points) -> None:
         "rasterized": len(shown) > VECTOR_DOTS,
         "zorder": 3,
     }
+    if shading := points.shading:
+        if (dots := draw_shaded(ax, points, shown, look, colour)) is not None and shading.with_bar:
+            colour_bar(ax, dots, plain(shading.name), shading.dates, 9)
+        return
     if points.groups is None:
         ax.plot(points.x[shown], points.y[shown], "o", color=DOT, **look)
         return

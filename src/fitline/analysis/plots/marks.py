@@ -6,6 +6,28 @@ from typing import Literal
 
 from fitline.arrays import Indices, Mask, Matrix, Vector
 
+NEUTRAL, MISSING = -1, -2  # groups that take none of the colours
+
+
+@dataclass(frozen=True, slots=True)
+class Shading:
+    """A column that colours points: each one's group or, with `limits`, its number. NaN is a missing value."""
+
+    name: str
+    values: Vector
+    limits: tuple[float, float] | None = None
+    dates: bool = False
+    log: bool = False
+    with_bar: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class Key:
+    """An entry of the legend, for the points of one group."""
+
+    group: int
+    label: str
+
 
 @dataclass(frozen=True, slots=True)
 class Points:
@@ -17,6 +39,8 @@ class Points:
     typical: Mask | None = None  # false for extreme rows that were added to a sample
     always_dots: bool = False
     names: Sequence[str] = ()  # of the named points, if they are not rows
+    shading: Shading | None = None  # takes the place of `groups`
+    logged: tuple[bool, bool] = (False, False)  # the axes on whose log scale a density is binned
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +52,7 @@ class Line:
     style: Literal["fit", "bold", "smooth", "guide"] = "fit"
     group: int = 0
     label: str = ""
+    beyond: bool = False  # whether it lies outside the data, and so is dashed
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,6 +115,8 @@ class Stems:
 class Bars:
     edges: Vector
     heights: Vector
+    group: int | None = None
+    base: Vector | None = None  # of stacked bars
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,7 +135,26 @@ class Contours:
     quantity: str
 
 
-type Mark = Points | Line | Strands | Level | Band | Intervals | Labels | Stems | Bars | Rug | Contours
+type Mark = Points | Line | Strands | Level | Band | Intervals | Labels | Stems | Bars | Rug | Contours | Key
+
+
+@dataclass(frozen=True, slots=True)
+class Zeros:
+    """A strip at the low end of a log axis, for the values that have no logarithm."""
+
+    at: float
+    edge: float
+    label: str
+
+
+@dataclass(frozen=True, slots=True)
+class Scale:
+    """That of an axis. A limit that is not given follows the marks."""
+
+    log: bool = False
+    low: float | None = None
+    high: float | None = None
+    zeros: Zeros | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -124,6 +170,8 @@ class Panel:
     legend: str = ""
     y_dates: bool = False
     equal_axes: bool = False  # whether a unit is as long on one axis as on the other, as on a map
+    x_scale: Scale = Scale()
+    y_scale: Scale = Scale()
 
 
 @dataclass(frozen=True, slots=True)
