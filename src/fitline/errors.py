@@ -3,6 +3,8 @@
 from collections.abc import Collection, Iterable, Sequence
 from numbers import Real
 
+from fitline.spelling import option_name
+
 LISTED = 8  # more items than this make a message hard to read
 QUOTED_LENGTH = 60
 
@@ -63,7 +65,7 @@ def nearest(word: str, known: Collection[str], noun: str) -> str:
 def check_choice(name: str, value: object, choices: Sequence[object]) -> None:
     """Refuse a value that is none of the choices."""
     if not any(isinstance(value, str | Real | None) and value == choice for choice in choices):
-        raise OptionError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
+        raise OptionError(f"{option_name(name)} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
 
 
 def check_level(level: object) -> None:
@@ -72,4 +74,4 @@ def check_level(level: object) -> None:
         return
     percent = isinstance(level, Real) and 1 < float(level) < 100
     hint = f" For {level}%, write {float(str(level)) / 100:g}." if percent else ""
-    raise OptionError(f"level must be a share between 0 and 1, such as 0.95, not {level!r}.{hint}")
+    raise OptionError(f"{option_name('level')} must be a share between 0 and 1, such as 0.95, not {level!r}.{hint}")

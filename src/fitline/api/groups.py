@@ -17,6 +17,7 @@ from fitline.design.formula.terms import mentioned_names
 from fitline.errors import OptionError, counted, listing, nearest
 from fitline.render import results
 from fitline.render.table import notes
+from fitline.spelling import method_name
 
 if TYPE_CHECKING:
     from fitline.fit.kinds.lm_by.fit import GroupedFit
@@ -70,7 +71,11 @@ class Fits(Mapping[Any, Fit[Frame]]):
         shown = {name: values[:most] for name, values in columns.items() if name != "statistic"}
         reasons = shown.pop("reason")
         shown |= {"reason": reasons.fill_null("")} if reasons.count() else {}
-        cut = [f"These are the first {most} rows; tidy() has all."] if len(reasons) < len(columns["reason"]) else []
+        cut = (
+            [f"These are the first {most} rows; {method_name('tidy')} has all."]
+            if len(reasons) < len(columns["reason"])
+            else []
+        )
         title = f"{found.formula}, in {counted(len(self), 'group')} by {listing(found.keys.columns)}"
         return Result([title, "", *results.frame(shown, 4), *notes(found.notes() + cut)], columns, found.source)
 

@@ -13,6 +13,7 @@ from fitline.api.results import Result
 from fitline.api.types import Frame
 from fitline.render import results
 from fitline.render.table import notes
+from fitline.spelling import method_name
 
 if TYPE_CHECKING:
     from fitline.fit.design_fit import DerivedFit
@@ -54,7 +55,9 @@ class WithVariances(Model["Mixed", Frame]):
         effects, remarks = random_effects(fit), fit.variance_notes()
         columns = effect_columns(effects)
         if (count := len(columns["level"])) > PRINTED_EFFECTS:
-            remarks.append(f"These are the first {PRINTED_EFFECTS} of {count:,} rows. tidy() gives them all.")
+            remarks.append(
+                f"These are the first {PRINTED_EFFECTS} of {count:,} rows. {method_name('tidy')} gives them all."
+            )
         shown = results.frame({name: values[:PRINTED_EFFECTS] for name, values in columns.items()}, 4)
         plot = partial(caterpillar, effects, fit.family.link.name)
         return Plottable([*shown, *notes(remarks)], columns, plot, fit.source)

@@ -13,6 +13,7 @@ from fitline.api.results import Result
 from fitline.api.types import Frame, LogAxes
 from fitline.errors import ModelError, OptionError
 from fitline.render.table import Document
+from fitline.spelling import method_name, option, option_name
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -20,12 +21,12 @@ if TYPE_CHECKING:
     from fitline.api.types import AxesLike
     from fitline.fit.partition.fit import Partition  # noqa: F401
 
-_NO_TESTS = "it chose its splits from these same rows, so intervals and p-values would be far too sure. See pruning()"
-_NO_COEFFICIENTS = "it has rules in place of coefficients. See tidy() and importance()"
+_NO_TESTS = "it chose its splits from these same rows, so intervals and p-values would be far too sure. See {pruning}"
+_NO_COEFFICIENTS = "it has rules in place of coefficients. See {tidy} and {importance}"
 _ABSENT = {
     **dict.fromkeys(["confint", "vcov", "test", "anova", "with_errors", "means", "calibrate"], _NO_TESTS),
     **dict.fromkeys(["coef", "equation", "plot_coefficients", "slopes"], _NO_COEFFICIENTS),
-    "check": "it assumes no shape or distribution. See pruning() for how well it predicts, and plot_diagnostics()",
+    "check": "it assumes no shape or distribution. See {pruning} for how well it predicts, and {plot_diagnostics}",
 }
 
 
@@ -40,7 +41,8 @@ class TreeFit(Model["Partition", Frame]):
 
         def __getattr__(self, name: str) -> object:
             if name in _ABSENT:
-                raise _Absent(f"{name} does not apply to a regression tree: {_ABSENT[name]}.")
+                offers = {one: method_name(one) for one in ("pruning", "tidy", "importance", "plot_diagnostics")}
+                raise _Absent(f"{name} does not apply to a regression tree: {_ABSENT[name].format_map(offers)}.")
             return object.__getattribute__(self, name)
 
     def _document(self) -> Document:
@@ -104,7 +106,10 @@ class TreeFit(Model["Partition", Frame]):
             return super().plot(x, residuals=residuals, log=log, xlim=xlim, color=color, level=level, ax=ax)
         asked = {"residuals": residuals, "log": log in ("x", "y", "xy"), "xlim": xlim is not None, "color": color}
         if given := [name for name, value in asked.items() if value]:
-            raise OptionError(f"The drawing of a tree has no points. For {given[0]}, name a predictor with x=.")
+            raise OptionError(
+                f"The drawing of a tree has no points. For {option_name(given[0])}, name a predictor with "
+                f"{option('x')}."
+            )
         return tree_figure(self._fit, ax)
 
     def report(self, path: str | os.PathLike[str]) -> None:

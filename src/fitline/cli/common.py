@@ -6,7 +6,7 @@ import sys
 import threading
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import wraps
 from typing import Any
 
@@ -18,6 +18,7 @@ from fitline.data.files.origin import ReadOptions
 from fitline.data.sources.frames import is_file
 from fitline.errors import FitlineError, FitlineWarning, OptionError
 from fitline.render.table import visible
+from fitline.spelling import in_command
 
 INTERRUPTED = 130
 PATIENCE = 1.0  # seconds of silence before a terminal shows that work goes on
@@ -92,7 +93,7 @@ def prints(work: Callable[..., object]) -> Callable[..., None]:
     @wraps(work)
     def run(**arguments: Any) -> None:
         try:
-            with warnings.catch_warnings(record=True) as notes, _progress():
+            with warnings.catch_warnings(record=True) as notes, _progress(), _own_spelling():
                 warnings.simplefilter("always", FitlineWarning)
                 result = work(**arguments)
             if result is not None:
@@ -117,6 +118,17 @@ def prints(work: Callable[..., object]) -> Callable[..., None]:
             raise SystemExit(status)
 
     return run
+
+
+def _own_spelling() -> AbstractContextManager[None]:
+    context = click.get_current_context()
+    root, running = context.find_root().command, context.command.name or ""
+    commands = root.commands if isinstance(root, click.Group) else {running: root}
+    flags = {
+        name: {flag for option in command.params for flag in (*option.opts, *option.secondary_opts)}
+        for name, command in commands.items()
+    }
+    return in_command(running, flags)
 
 
 def _plain(value: Any) -> Any:

@@ -241,6 +241,7 @@ def sensitivity(data: Any, formula: str, term: str | None, fitter: Fitter, level
     default="prediction",
     help="Whether Y is a reading or a true mean.",
 )
+@click.option("--weight", type=float, help="For a weighted curve: the weight of each reading.")
 @click.option("--at", multiple=True, metavar="NAME=LEVEL", help="With a curve for each level: read only this one.")
 @level_option
 def calibrate(
@@ -249,10 +250,11 @@ def calibrate(
     measured: Sequence[float],
     fitter: Fitter,
     replicates: int,
+    weight: float | None,
     interval: str,
     at: Any,
     level: float,
 ) -> Any:
     """Read x from each measured Y on a standard curve. Put -- before a negative Y."""
     read = method_of(fitter(data, formula), "calibrate")
-    return read(measured, level, interval=interval, replicates=replicates, at=assignments(at, "--at"))
+    return read(measured, level, interval=interval, replicates=replicates, weight=weight, at=assignments(at, "--at"))

@@ -23,13 +23,10 @@ from fitline.fit.model import Model
 from fitline.fit.options import Option
 from fitline.fit.recipe import Recipe
 from fitline.fit.registry import every_kind, kind_named
+from fitline.spelling import flag_of
 
 ERRORS = ["HC0", "HC1", "HC2", "HC3", "HAC", "cluster", "CR1", "bootstrap"]
 _KINDS = every_kind()
-
-
-def _flag(name: str) -> str:
-    return f"--{name.replace('_', '-')}"
 
 
 def _key(option: Option) -> str:
@@ -47,7 +44,7 @@ def _implies(name: str, kind: type[Model]) -> bool:
 def _as_click(option: Option) -> Any:
     owners = listing(kind.kind for kind in _owners(_key(option)))
     return click.option(
-        f"{_flag(option.name)}/{_flag(option.opposite)}" if option.opposite else _flag(_key(option)),
+        f"{flag_of(option.name)}/{flag_of(option.opposite)}" if option.opposite else flag_of(_key(option)),
         type=str if option.type is dict else option.type,
         multiple=option.type is dict,
         is_flag=option.type is bool,
@@ -100,7 +97,7 @@ class Fitter:
     def flag(self, name: str) -> str:
         """As it was given."""
         opposite = _OF_KINDS[name].opposite if name in _OF_KINDS else None
-        return _flag(opposite if opposite and not self.given[name] else name)
+        return flag_of(opposite if opposite and not self.given[name] else name)
 
     def recipe(self, formula: str) -> Recipe:
         kind, errors = self.kind(formula), self._errors()
@@ -135,7 +132,7 @@ class Fitter:
 def _parsed(option: Option, value: Any) -> Any:
     if option.type is not dict:
         return value
-    flag = _flag(option.name)
+    flag = flag_of(option.name)
     return {name: number(values[-1], flag) for name, values in assignments(value, flag).items()}
 
 

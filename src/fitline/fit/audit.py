@@ -12,6 +12,7 @@ from fitline.data.profile import Profile, could_be_code, profiles
 from fitline.design.reader import Tally
 from fitline.errors import counted, listing
 from fitline.fit.model import Model
+from fitline.spelling import method_name, reading_option
 
 KEPT_ROWS = 1000
 
@@ -63,7 +64,7 @@ def audit_notes(fit: Model) -> list[str]:
     account, reader, tally = fit.source.account(), fit.spec.reader, fit.tally
     notes = [*account.skipped_note(), *account.doubts[:2]]
     if len(account.doubts) > 2:
-        notes.append(f"audit() has {len(account.doubts) - 2:,} more such notes.")
+        notes.append(f"{method_name('audit')} has {len(account.doubts) - 2:,} more such notes.")
     ends = zip(reader.numeric, tally.lowest, tally.highest, strict=True)
     if names := [name for name, lowest, highest in ends if could_be_code(lowest) or could_be_code(highest)]:
         if not fit.source.rereadable:
@@ -71,7 +72,8 @@ def audit_notes(fit: Model) -> list[str]:
         for name, profile in profiles(fit.verified().source, dict.fromkeys(names, "value")).items():
             notes += [
                 f"{name} is {code:g} in {counted(at.count, 'row')} ({listing(at.rows, at.count)}), far from its other "
-                f"values. If that is a code for missing, say so with na={code:g} in fl.read, or --na."
+                f"values. If that is a code for missing, say so with "
+                f"{reading_option('na', int(code) if code % 1 == 0 else code)}."
                 for code, at in profile.suspects.items()
             ]
     return notes

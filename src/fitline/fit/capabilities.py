@@ -19,6 +19,7 @@ from fitline.inference.dispersion import Dispersion
 from fitline.inference.estimates import Alternative, Estimates
 from fitline.inference.other_errors import Errors
 from fitline.inference.wald import FTest
+from fitline.spelling import other_errors
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -89,8 +90,8 @@ class Coefficients(Model):
         """A prediction interval does."""
         if self.errors is not None:
             raise ModelError(
-                "A prediction interval needs one common variance, which these standard errors do not assume. "
-                "Use the fit without with_errors, or model the variance with weights or a transformation."
+                "A prediction interval needs one common variance, which these standard errors do not assume. Use the "
+                f"fit without {other_errors()}, or model the variance with weights or a transformation."
             )
 
     def method(self) -> str:

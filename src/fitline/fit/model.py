@@ -31,6 +31,7 @@ from fitline.fit.residuals import Residuals, weighted
 from fitline.fit.saving.state import State
 from fitline.fit.weights import weights_option
 from fitline.inference.families import GAUSSIAN, Family
+from fitline.spelling import option
 
 if TYPE_CHECKING:
     from fitline.fit.capabilities import Linearisation
@@ -176,7 +177,8 @@ class Model(ABC):
     def scatter(self) -> float:
         """The standard deviation of a new observation of weight 1. Refuses where the model states none."""
         raise ModelError(
-            f"A prediction interval needs normal errors, which {self.title} does not assume. Use interval='confidence'."
+            f"A prediction interval needs normal errors, which {self.title} does not assume. Use "
+            f"{option('interval', 'confidence')}."
         )
 
     def unsupported(self, rows: Rows) -> Mask | bool:

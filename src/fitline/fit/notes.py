@@ -10,6 +10,7 @@ from fitline.errors import counted, listing, quoted
 from fitline.fit.least_squares import LeastSquares
 from fitline.fit.model import Model
 from fitline.inference.families import NegativeBinomial
+from fitline.spelling import option
 
 AFTER_SELECTION = (
     "The p-values after selection are too small, and the intervals too narrow, since the same data chose the model. "
@@ -53,8 +54,8 @@ def family_notes(fit: Model) -> list[str]:
     if isinstance(family, NegativeBinomial) and math.isinf(family.theta):
         where = "within their groups " if formula.random else ""
         notes.append(
-            f"Theta is estimated as infinite: {where}the counts vary no more than Poisson counts do. "
-            "The estimates are those of family='poisson'."
+            f"Theta is estimated as infinite: {where}the counts vary no more than Poisson counts do. The estimates "
+            f"are those of {option('family', 'poisson')}."
         )
     return notes
 

@@ -25,6 +25,7 @@ from fitline.fit.smearing import SmearedMean, smeared_mean
 from fitline.fit.spread.fit import EstimatedErrors, spread_of
 from fitline.fit.weights import attach_weights
 from fitline.inference.estimates import t_interval
+from fitline.spelling import option, python_only
 
 
 @dataclass(frozen=True, slots=True)
@@ -214,7 +215,8 @@ def _require_way_back(fit: Model, wanted: str) -> None:
         raise ModelError(f"{response} is not a log, root, reciprocal or arcsine of one thing, so it has no way back.")
     if wanted == "mean" and "reciprocal" in transform.names:
         raise ModelError(
-            f"With normal errors in {response}, the mean of its reciprocal does not exist. Use back_transform='median'."
+            f"With normal errors in {response}, the mean of its reciprocal does not exist. Use "
+            f"{option('back_transform', 'median')}."
         )
     if wanted == "mean" and transform.steps and not fit.family.normal:
         raise ModelError("Smearing needs errors that add to the mean, which a GLM's do not. Use 'median'.")
@@ -242,8 +244,8 @@ def new_weights(fitted: Node | None, source: Source, weights: Any) -> tuple[Sour
         return source, fitted
     column = "" if GIVEN["weights"] in needed else f", or add {listing(map(quoted, needed))} to the new rows"
     raise ModelError(
-        f"A weighted fit's prediction interval, or back-transformed mean, needs the new rows' weights. "
-        f"Pass weights={column}."
+        "A weighted fit's prediction interval, or back-transformed mean, needs the new rows' weights. Pass "
+        f"{python_only('weights=')}{column}."
     )
 
 

@@ -15,6 +15,7 @@ from fitline.analysis.plots.marks import Panel, Points, Sheet
 from fitline.errors import OptionError
 from fitline.render.marks import INK, MUTED, Ticks, draw, draw_guide, is_guide, name_points, plain
 from fitline.render.scales import set_scales
+from fitline.spelling import option
 
 PANEL_INCHES, SINGLE_INCHES, MATRIX_INCHES = (4.2, 3.4), (6.2, 4.3), (1.9, 1.8)
 LETTERS_AN_INCH = 13
@@ -62,7 +63,7 @@ def figure(sheet: Sheet, ax: Any = None, inches: tuple[float, float] | None = No
         if len(axes) < len(panels) or not all(isinstance(one, Axes) for one in axes):
             raise OptionError(
                 f"This plot has {len(panels)} panels, so ax must be that many matplotlib Axes. Or choose one panel, "
-                "with x= or which=."
+                f"with {option('x')} or {option('which')}."
             )
         made = axes[0].figure
     legends = set()

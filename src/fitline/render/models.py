@@ -22,6 +22,7 @@ from fitline.fit.mixed.variances import components
 from fitline.render import numbers
 from fitline.render.formats import latex_text
 from fitline.render.table import Document, Prose, Table
+from fitline.spelling import option_name
 
 _MEASURES = {
     "nobs": "Observations",
@@ -40,7 +41,7 @@ _MEASURES = {
 
 def _check_digits(digits: int) -> None:
     if not (isinstance(digits, Integral) and 1 <= digits <= 15):
-        raise OptionError(f"digits must be a whole number from 1 to 15, not {digits!r}.")
+        raise OptionError(f"{option_name('digits')} must be a whole number from 1 to 15, not {digits!r}.")
 
 
 def side_by_side(fits: Sequence[Coefficients], names: Sequence[str], digits: int, level: float | None) -> Document:

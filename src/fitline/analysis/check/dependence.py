@@ -19,16 +19,20 @@ from fitline.fit.capabilities import (
     SerialErrors,
 )
 from fitline.fit.passes.keys import Groups, group_sums, in_order, key_names
+from fitline.spelling import option
 
 LARGE_CORRELATION = 0.2  # standard errors can then be a fifth too small
 STREAMED_ROWS = 500_000  # of streamed rows, only about so many of the earliest are sorted
 SERIAL_TEST = "z test of the lag-1 correlation"
-UNKNOWN = Finding(
-    "independence",
-    "not_checked",
-    "This rests on how the data were collected. If rows follow each other in time, or share a plot, animal or batch, "
-    "name that column with order= or groups=.",
-)
+
+
+def _unknown() -> Finding:
+    return Finding(
+        "independence",
+        "not_checked",
+        "This rests on how the data were collected. If rows follow each other in time, or share a plot, animal or "
+        f"batch, name that column with {option('order')} or {option('groups')}.",
+    )
 
 
 def lag_correlation(series: Vector, codes: Indices) -> tuple[float, int]:
@@ -131,7 +135,7 @@ class Dependence:
         found = [among_groups(tested, left)] if tested else []
         found += [self._in_order(left.residuals, len(left.basis))] if self.order else []
         if not found:
-            return UNKNOWN
+            return _unknown()
         chosen = min(found, key=lambda one: ("concern", "ok", "not_checked").index(one.verdict))
         if chosen.concern:  # only the first says what follows for the estimates
             also = [f"{one.seen}." for one in found if one.concern and one is not chosen]
@@ -141,7 +145,7 @@ class Dependence:
     def _in_order(self, residuals: Vector, rank: int) -> Finding:
         name, (correlation, pairs) = str(self.order).strip("()"), self.serial(residuals)
         if pairs < 5 or np.isnan(correlation):
-            return UNKNOWN.saying("not_checked", f"Too few rows follow each other in {name} to test them.")
+            return _unknown().saying("not_checked", f"Too few rows follow each other in {name} to test them.")
         # Fitting makes neighbours' residuals a little unlike, by between one and all of the coefficients over n.
         bias = (1 if correlation > 0 else rank) / self.cases.fit.tally.used
         statistic = (correlation + bias) * np.sqrt(pairs)

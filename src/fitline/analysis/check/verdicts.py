@@ -33,6 +33,7 @@ from fitline.fit.capabilities import (
 from fitline.fit.mixed.conditional import Conditional
 from fitline.fit.model import Model
 from fitline.fit.passes.keys import Groups
+from fitline.spelling import method_name
 
 LARGE_VIF = 10.0  # standard errors are then over three times those of uncorrelated predictors
 COMFORT = re.compile(r"(?<=[Tt]he )estimates (mostly )?stand, but (their )?")
@@ -41,7 +42,9 @@ COMFORT = re.compile(r"(?<=[Tt]he )estimates (mostly )?stand, but (their )?")
 def examined_cases(fit: Model) -> LinearisedCases:
     """Those of the fit whose residuals are examined: for kinds with no residual theory of their own, least squares."""
     if (examined := fit.examined()) is None:
-        raise ModelError(f"There are no checks for {fit.title}. Look at its residuals with plot_diagnostics().")
+        raise ModelError(
+            f"There are no checks for {fit.title}. Look at its residuals with {method_name('plot_diagnostics')}."
+        )
     return cases_of(examined)
 
 

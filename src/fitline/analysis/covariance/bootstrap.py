@@ -13,6 +13,7 @@ from fitline.design.reader import Rows
 from fitline.errors import ModelError, OptionError
 from fitline.fit.capabilities import Linearisation
 from fitline.linalg.block import grouped_products
+from fitline.spelling import option_name
 
 REPLICATES = 2000  # standard errors then vary by under 2% with the seed
 FEWEST_REPLICATES, MOST_REPLICATES = 20, 1_000_000
@@ -25,7 +26,9 @@ SINGULAR = 1e-10  # the full data's directions have length 1, so a resample's pi
 def covariance(fit: Linearisation, seed: int, replicates: int) -> Meat:
     """The covariance of the coordinates over the resamples. Where the model is not linear, each takes one step."""
     if not FEWEST_REPLICATES <= replicates <= MOST_REPLICATES:
-        raise OptionError(f"replicates must be from {FEWEST_REPLICATES} to {MOST_REPLICATES:,}, not {replicates:,}.")
+        raise OptionError(
+            f"{option_name('replicates')} must be from {FEWEST_REPLICATES} to {MOST_REPLICATES:,}, not {replicates:,}."
+        )
     if fit.rank > MOST_COEFFICIENTS:
         raise ModelError(f"The bootstrap takes at most {MOST_COEFFICIENTS} coefficients. Use HC3 errors.")
     width = fit.rank + 1

@@ -17,6 +17,7 @@ from fitline.fit.passes.keys import group_products, group_sums, in_order, label_
 from fitline.inference.freedom import ClusterAxes, ClusterMoments, Freedom
 from fitline.linalg.block import self_products
 from fitline.linalg.threads import quiet_blas
+from fitline.spelling import option, other_errors
 
 FEW_CLUSTERS = 20  # with fewer, CR1 intervals cover less often than they claim (Cameron and Miller 2015)
 MOST_FOR_MOMENTS = 24  # coefficients; their moments grow with the fourth power
@@ -87,8 +88,9 @@ def _by_axes(fit: Linearisation, by: str) -> tuple[Matrix, Matrix, Freedom]:
     sizes = group_sums(fit, by, lambda rows: np.empty((0, rows.tally.used)))[0].astype(np.intp)
     if len(sizes) * min(sizes.max(), fit.rank) * fit.rank > MOST_CELLS:
         raise ModelError(
-            f"{len(sizes):,} clusters and {fit.rank:,} coefficients are too many for CR2 errors. With so many clusters "
-            "its correction is small, unless a few of them hold most rows: use with_errors('CR1', by=...)."
+            f"{len(sizes):,} clusters and {fit.rank:,} coefficients are too many for CR2 errors. With so many "
+            "clusters its correction is small, unless a few of them hold most rows: use "
+            f"{other_errors('CR1')} with {option('by', flag='--cluster')}."
         )
     if sizes.max() >= fit.rank:
         grams, sums = _grams_and_scores(fit, by)

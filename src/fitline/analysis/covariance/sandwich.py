@@ -20,6 +20,7 @@ from fitline.fit.passes.keys import with_key
 from fitline.inference.influence import leverage
 from fitline.inference.other_errors import Errors
 from fitline.linalg.block import self_products
+from fitline.spelling import option, option_name, profile_intervals, spelled
 
 _TAKES: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(["classical", "HC0", "HC1", "HC2", "HC3"], ()),
@@ -40,24 +41,28 @@ def with_errors(fit: Model, kind: str, **given: Any) -> Linearisation:
     given = {name: value for name, value in given.items() if value is not None}
     if strays := sorted(given.keys() - _TAKES[kind]):
         owner = next(other for other, names in _TAKES.items() if strays[0] in names)
-        raise OptionError(f"{strays[0]} belongs to {owner} errors, not to {kind}.")
+        named = spelled("by", "--cluster") if strays[0] == "by" else option_name(strays[0])
+        raise OptionError(f"{named} belongs to {owner} errors, not to {kind}.")
     for name in given.keys() & {"lags", "seed", "replicates"}:
         if not isinstance(given[name], Integral) or given[name] < 0:
-            raise OptionError(f"{name} must be a whole number of zero or more, not {given[name]!r}.")
+            raise OptionError(f"{option_name(name)} must be a whole number of zero or more, not {given[name]!r}.")
         given[name] = int(given[name])
     if kind == "classical":
         return replace(fitted, errors=None)
     if isinstance(fitted, Likelihood) and fitted.penalized:
         raise ModelError(
             "Other standard errors come from the residuals, which are near zero just where Firth's penalty is "
-            "needed, so they would be far too small. Use confint(method='profile'), or fit without firth=True."
+            f"needed, so they would be far too small. Use {profile_intervals()}, or fit without "
+            f"{option('firth', True)}."
         )
     if not (fitted.sigma > 0 and fitted.df_residual):
         raise ModelError("The fit is exact, to within rounding, so there are no standard errors or tests.")
     work = replace(fitted.verified(), errors=None)
     if "by" in _TAKES[kind]:
         if "by" not in given:
-            raise OptionError("Clustered errors need to know each row's cluster, as in by='plot'.")
+            raise OptionError(
+                f"Clustered errors need to know each row's cluster, as in {option('by', 'plot', flag='--cluster')}."
+            )
         work, given["by"] = with_key(work, "groups", given["by"])
         meat = (clusters.plain if kind == "CR1" else clusters.adjusted)(work, given["by"])
     elif kind == "HAC":

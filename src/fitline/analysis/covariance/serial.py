@@ -12,6 +12,7 @@ from fitline.fit.capabilities import Linearisation
 from fitline.fit.passes.keys import in_order
 from fitline.inference.freedom import Wishart
 from fitline.linalg.lagged import Lagged
+from fitline.spelling import option, option_name
 
 MOST_LAGS = 2000
 MOST_COSINES = 200
@@ -23,7 +24,7 @@ NEXT_ROW = np.array([[0.0, 1.0]])
 def newey_west(fit: Linearisation, lags: int, order: str | None) -> Meat:
     """Bartlett weights, with no prewhitening and the correction for degrees of freedom that HC1 has."""
     if lags >= min(fit.tally.used, MOST_LAGS):
-        raise OptionError(f"lags must be below {min(fit.tally.used, MOST_LAGS):,} here, not {lags:,}.")
+        raise OptionError(f"{option_name('lags')} must be below {min(fit.tally.used, MOST_LAGS):,} here, not {lags:,}.")
     kernel = 1 - np.arange(lags + 1)[None] / (lags + 1)
     kernel[0, 0] = 0.5  # the transpose adds the other half
     half = _in_time(fit, order, lambda vectors, _: Lagged.of(vectors[:-1] * vectors[-1], kernel), Lagged.merge).sums[0]
@@ -93,5 +94,5 @@ def _in_time[Folded](
     if order is None:
         return fit.fold(lambda rows: step(stacked(fit, rows), rows.scope.indices), merge, 2 * fit.rank)
     if fit.source.streamed:
-        raise OptionError("Streamed rows cannot be sorted. Put them in order first, and leave out order=.")
+        raise OptionError(f"Streamed rows cannot be sorted. Put them in order first, and leave out {option('order')}.")
     return step(in_order(fit, order, lambda rows: stacked(fit, rows))[0], np.arange(fit.tally.used))

@@ -13,6 +13,7 @@ from fitline.errors import ModelError, check_choice
 from fitline.fit.design_fit import DesignFit
 from fitline.fit.least_squares import LeastSquares
 from fitline.inference.wald import FTest, added_squares
+from fitline.spelling import option
 
 
 @dataclass(frozen=True, slots=True)
@@ -147,8 +148,10 @@ def _marginal(fit: LeastSquares) -> Iterator[Restriction]:
 def sum_coded(fit: DesignFit) -> list[tuple[CodedTerm, Matrix]]:
     """Type 3: each term after all others. These multipliers give its coefficients with contrasts that sum to zero."""
     if not fit.solution.kept.all():
-        raise ModelError(f"Type 3 tests need every coefficient, but {fit.notes()[0]} Use type=2.")
+        raise ModelError(f"Type 3 tests need every coefficient, but {fit.notes()[0]} Use {option('type', 2)}.")
     conversion = to_sum_coding(fit.spec.terms)
     if conversion is None:
-        raise ModelError("Type 3 tests are not defined here: an interaction lacks its lower-order terms. Use type=2.")
+        raise ModelError(
+            f"Type 3 tests are not defined here: an interaction lacks its lower-order terms. Use {option('type', 2)}."
+        )
     return [(term, conversion[term.columns]) for term in fit.spec.terms]

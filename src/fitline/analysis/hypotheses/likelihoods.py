@@ -10,6 +10,7 @@ from fitline.design.reader import Rows
 from fitline.errors import ModelError
 from fitline.fit.additive.fit import Additive
 from fitline.fit.capabilities import Deviances, Likelihood
+from fitline.spelling import method_name
 
 
 def comparable_log_likelihoods(fits: Sequence[Likelihood], *, greatest: bool = False) -> Vector:
@@ -23,7 +24,8 @@ def comparable_log_likelihoods(fits: Sequence[Likelihood], *, greatest: bool = F
     if as_counts and not all(counts_rows(fit) and same_given_weights(fit, fits[0]) for fit in fits):
         raise ModelError(
             "A gamma glmer takes its weights as counts of rows, so its likelihood compares only with that of a gamma "
-            "glm or glmer with the same weights. Leave out the weights, or compare the errors by cross_validate()."
+            "glm or glmer with the same weights. Leave out the weights, or compare the errors by "
+            f"{method_name('cross_validate')}."
         )
     return np.array([_log_likelihood(fit, as_counts=as_counts, greatest=greatest) for fit in fits])
 

@@ -18,6 +18,7 @@ from fitline.fit.capabilities import Coefficients, Curved, Likelihood
 from fitline.fit.least_squares import LeastSquares
 from fitline.fit.model import Model
 from fitline.fit.observations import Observations
+from fitline.spelling import method_name
 
 UNLABELLED = ("start", "reml")  # these change how a model is fitted, and not the model
 WITHIN = 1e-6  # the share of a column that rounding can leave outside an ill-conditioned span
@@ -50,8 +51,8 @@ def compare_nested(fits: Sequence[Coefficients]) -> Comparison:
     """Each fit against the one before it, scaled by the variance of the largest."""
     if any(fit.errors for fit in fits):
         raise ModelError(
-            "Comparing sums of squares assumes one common variance and independent rows. With other standard "
-            "errors, test the larger model's further terms with its test() or anova()."
+            "Comparing sums of squares assumes one common variance and independent rows. With other standard errors, "
+            f"test the larger model's further terms with {method_name('test')} or {method_name('anova')}."
         )
     fits = [fit.verified() for fit in fits]
     changes, rows = [np.nan], same_rows(fits)
@@ -61,7 +62,7 @@ def compare_nested(fits: Sequence[Coefficients]) -> Comparison:
         if not means_within(small, large, a.positions):
             raise ModelError(
                 f"The models are not nested: {small.spec.formula.text} does not lie within {large.spec.formula.text}, "
-                f"{_at_values(small, large)}so an F test does not apply. Use compare() instead."
+                f"{_at_values(small, large)}so an F test does not apply. Use {method_name('compare')} instead."
             )
         changes.append(_fall_in_squares(a, b) if _has_curve(small, large) else _projected(first, second, a, b))
     largest = min(fits, key=lambda fit: fit.df_residual)

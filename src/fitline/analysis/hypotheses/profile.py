@@ -9,6 +9,7 @@ import numpy as np
 from fitline.errors import ModelError
 from fitline.fit.capabilities import Coefficients, Likelihood
 from fitline.inference.estimates import t_interval
+from fitline.spelling import other_errors, wald_intervals
 
 FIRST_STEP = 1 / 3  # in Wald margins, which a lopsided profile falls far short of on one side
 GROWTH = 1.5  # of each step outward; a refit starts the better, the nearer it is
@@ -25,11 +26,11 @@ def profile_limits(fit: Coefficients, level: float) -> dict[str, Any]:
     if isinstance(fit, Likelihood):
         fit = fit.unrestricted()
     if not isinstance(fit, Likelihood) or fit.restricted:
-        raise ModelError(f"A fit by {fit.title} has no full likelihood to profile. Use method='wald'.")
+        raise ModelError(f"A fit by {fit.title} has no full likelihood to profile. {wald_intervals()}.")
     if fit.errors:
         raise ModelError(
-            f"The likelihood knows nothing of standard errors that are {fit.errors.label}. Use method='wald', or "
-            "profile the fit without with_errors."
+            f"The likelihood knows nothing of standard errors that are {fit.errors.label}. {wald_intervals()}, or "
+            f"profile the fit without {other_errors()}."
         )
     cutoff = float(t_interval(0.0, 1.0, fit.profile_df, level)[1])
     found, work = fit.estimates(), fit.verified()

@@ -21,6 +21,7 @@ from fitline.fit.mixed.fit import Mixed
 from fitline.fit.model import Model
 from fitline.inference.families import Family
 from fitline.inference.goodness import criteria
+from fitline.spelling import method_name, option, option_name
 
 NO_GAIN = 1e-6  # a smaller gain in deviance is within the precision of the fits
 LOSS = 1e-3  # a larger model cannot fit worse, so a greater loss than this shows a local maximum
@@ -73,7 +74,7 @@ def ratio_tests(given: Sequence[Model]) -> RatioTests:
     if few and fits[0].rank < fits[-1].rank:
         notes.append(
             f"With only {len(few[-1].keys)} levels of {few[-1].factor.name}, this p-value is too small for a fixed "
-            "term whose effect is judged between them. The larger model's own anova() allows for that."
+            f"term whose effect is judged between them. The larger model's own {method_name('anova')} allows for that."
         )
     formulas = [fit.formula for fit in fits]
     columns = {"term": formulas, "parameters": parameters, **criteria(log_lik, parameters, fits[0].tally.used)}
@@ -98,18 +99,19 @@ def chi_bar_tail(statistic: float, df: float, at_boundary: int) -> float:
 def _with_likelihood(fit: Model) -> Likelihood:
     if isinstance(fit, Additive):
         raise ModelError(
-            "A test between two fits does not hold its level where one has smooths, whose shapes were chosen from the "
-            "same data. Test the larger model's terms with its anova(), or use compare()."
+            "A test between two fits does not hold its level where one has smooths, whose shapes were chosen from "
+            f"the same data. Test the larger model's terms with {method_name('anova')}, or use "
+            f"{method_name('compare')}."
         )
     if not isinstance(fit, Likelihood) or fit.unrestricted().restricted:
         raise ModelError(
             f"Neither sums of squares nor a likelihood ratio compare fits by {fit.title}. Test the larger model's "
-            "further terms with its test()."
+            f"further terms with {method_name('test')}."
         )
     if fit.errors or fit.penalized:
         raise ModelError(
             "A likelihood ratio knows nothing of other standard errors, and does not compare fits with different "
-            "penalties. Test the larger model's further terms with its test() or anova()."
+            f"penalties. Test the larger model's further terms with {method_name('test')} or {method_name('anova')}."
         )
     return fit.verified()
 
@@ -129,7 +131,7 @@ def _boundary_counts(fits: Sequence[Likelihood]) -> list[int]:
             inner, outer = labels([small, large])
             raise ModelError(
                 f"The models are not nested: {inner} does not lie within {outer}, so a likelihood ratio test does not "
-                "apply. Use compare() instead."
+                f"apply. Use {method_name('compare')} instead."
             )
         counts.append(variances + int(in_family) + int(_adds_zeros(small, large)))
     return counts
@@ -149,8 +151,8 @@ def _adds_zeros(small: Likelihood, large: Likelihood) -> bool:
         return False
     if zeros.terms:
         raise ModelError(
-            "Without extra zeros, the terms in zeros have no meaning, and so no test holds its level. Test "
-            "zeros='~ 1' first and its terms after that, or use compare()."
+            f"Without extra zeros, the terms in {option_name('zeros')} have no meaning, and so no test holds its "
+            f"level. Test {option('zeros', '~ 1')} first and its terms after that, or use {method_name('compare')}."
         )
     return True
 

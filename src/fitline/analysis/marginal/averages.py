@@ -13,6 +13,7 @@ from fitline.analysis.marginal.spline_terms import curved_names
 from fitline.arrays import Indices, Mask, Matrix
 from fitline.errors import OptionError
 from fitline.fit.capabilities import LinearPredictor
+from fitline.spelling import method_name
 
 SLOPE_STEP = 1e-4  # of a predictor's size; a central difference is then right to about eight digits
 
@@ -45,7 +46,7 @@ def gradient(
     """The derivative of `averaged` by a column, or by a variable such as log(x)."""
     name, spec = grid.column(variable), grid.fit.spec
     if name in grid.levels:
-        raise OptionError(f"{name} is a factor, so it has no slope. Compare its levels with means().")
+        raise OptionError(f"{name} is a factor, so it has no slope. Compare its levels with {method_name('means')}.")
     (low, high), values = grid.fit.span(name), np.array(kept.get(name) or fixed.get(name) or [grid.mean(name)])
     if name not in kept and len(values) > 1:
         raise OptionError(f"For the slope at several values of {name}, name it in by as well.")

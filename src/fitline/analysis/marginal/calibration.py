@@ -16,6 +16,7 @@ from fitline.design.formula.nodes import column_names
 from fitline.errors import ModelError, OptionError, check_choice, listing
 from fitline.fit.model import Model
 from fitline.fit.spread.fit import spread_of
+from fitline.spelling import option, option_name
 
 STANDARDS = 257
 OUTWARD = np.geomspace(1e-3, 1e8, 120)  # in spans of the standards; a limit beyond this is none
@@ -42,7 +43,9 @@ def calibrate(
     [name] = grid.numeric
     weights, axes = _weights(fit, name, interval, replicates, weight), grid.levels | grid.settings(at)
     if name in axes:
-        raise OptionError(f"at chooses the levels whose curves are read, and {name} is what is read from them.")
+        raise OptionError(
+            f"{option_name('at')} chooses the levels whose curves are read, and {name} is what is read from them."
+        )
     parts, notes, spans = [], [], Spans(grid, name)
     for levels in product(*axes.values()):
         setting = dict(zip(axes, levels, strict=True))
@@ -132,22 +135,26 @@ def _weights(fit: Model, name: str, interval: str, replicates: int, weight: floa
     if not (isinstance(replicates, Integral) and replicates > 0) or not (
         weight is None or (isinstance(weight, Real) and weight > 0)
     ):
-        raise OptionError("replicates must be a whole number above zero, and weight a number above zero.")
+        raise OptionError(
+            f"{option_name('replicates')} must be a whole number above zero, and "
+            f"{option_name('weight')} a number above zero."
+        )
     if interval == "confidence":
         return None
     try:
         fit.scatter()
     except ModelError as error:
-        raise ModelError(f"{error} For the x at which the mean is y, use interval='confidence'.") from None
+        raise ModelError(f"{error} For the x at which the mean is y, use {option('interval', 'confidence')}.") from None
     if (spread := spread_of(fit)) and spread.columns != [name]:
         raise ModelError(
-            f"The spread follows {spread.text}, which a measurement alone does not tell. Use interval='confidence', "
-            "or fit a curve to those standards that share the measurement's spread."
+            f"The spread follows {spread.text}, which a measurement alone does not tell. Use "
+            f"{option('interval', 'confidence')}, or fit a curve to those standards that share the measurement's "
+            "spread."
         )
     if (own := fit.spec.reader.weights) is None or weight is not None:
         return float(replicates * (weight or 1))
     if column_names(own) != [name]:
-        raise ModelError("A weighted curve needs the weight of the new measurement. Pass weight=.")
+        raise ModelError(f"A weighted curve needs the weight of the new measurement. Pass {option('weight')}.")
     return f"({own.text}) * {replicates}"
 
 

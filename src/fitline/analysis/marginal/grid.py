@@ -22,6 +22,7 @@ from fitline.fit.capabilities import LinearPredictor
 from fitline.fit.model import Model
 from fitline.fit.nesting import Nest
 from fitline.fit.prediction import predict
+from fitline.spelling import option, option_name
 
 MOST_CELLS = 30_000_000
 FEW_DAYS = 10  # within so short a span, a date alone does not say when
@@ -166,7 +167,7 @@ class Grid:
             if name not in self.levels and self.fit.spec.kinds[name] in DATED:
                 values = [_day(name, one) for one in values]
             if name not in self.levels and not all(isinstance(one, Real) and np.isfinite(float(one)) for one in values):
-                raise OptionError(f"at needs numbers for {name}, not {values!r}.")
+                raise OptionError(f"{option_name('at')} needs numbers for {name}, not {values!r}.")
             found[name] = list(map(level_name if name in self.levels else _as_float, values))
             known = self.levels.get(name, found[name])
             if unknown := [str(one) for one in found[name] or [""] if one not in known]:
@@ -238,7 +239,9 @@ class Grid:
 
 def limited(rows: int, width: int) -> int:
     if rows * width > MOST_CELLS:
-        raise ModelError(f"The factors' levels make {rows:,} combinations, which is too many. Fix some with at=.")
+        raise ModelError(
+            f"The factors' levels make {rows:,} combinations, which is too many. Fix some with {option('at')}."
+        )
     return rows
 
 
@@ -255,7 +258,7 @@ def _day(name: str, given: Any) -> Any:
     try:
         return Day.written(_number(given, "date"), level_name(given))
     except TypeError, ValueError:
-        raise OptionError(f"at needs dates for {name}, such as '2024-05-31', not {given!r}.") from None
+        raise OptionError(f"{option_name('at')} needs dates for {name}, such as '2024-05-31', not {given!r}.") from None
 
 
 def _as_float(given: Any) -> float:

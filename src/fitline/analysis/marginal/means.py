@@ -18,6 +18,7 @@ from fitline.fit.capabilities import (
     LinearPredictor,
 )
 from fitline.inference.estimates import Estimates
+from fitline.spelling import option
 
 
 @dataclass(frozen=True)
@@ -170,7 +171,9 @@ def _keys(
     _require_fixed(grid, list(keys))
     for name, values in keys.items():
         if len(values) == 1 and name not in fixed:
-            raise OptionError(f"{name} is a number, not a factor. Give its values, as in at={{{name!r}: [1, 2]}}.")
+            raise OptionError(
+                f"{name} is a number, not a factor. Give its values, as in {option('at', {name: [1, 2]})}."
+            )
     return inner, keys
 
 
@@ -183,7 +186,9 @@ def _require_values(grid: Grid, fixed: Mapping[str, list[Any]]) -> None:
     except DataError as error:
         if grid.fit.source.rereadable:
             raise
-        raise DataError(f"{error} Or give a value for {listing(lacking)}, as in at={{{lacking[0]!r}: 1}}.") from None
+        raise DataError(
+            f"{error} Or give a value for {listing(lacking)}, as in {option('at', {lacking[0]: 1})}."
+        ) from None
 
 
 def _require_fixed(grid: Grid, names: Sequence[str]) -> None:

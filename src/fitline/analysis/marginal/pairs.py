@@ -14,6 +14,7 @@ from fitline.errors import ModelError, OptionError, check_choice, listing, neare
 from fitline.inference import dunnett, tukey
 from fitline.inference.estimates import Estimates
 from fitline.inference.largest_t import bonferroni_critical
+from fitline.spelling import option
 
 ADJUSTMENTS = ("tukey", "dunnett", "holm", "bonferroni", "none")
 
@@ -34,7 +35,9 @@ def pairs(of: Marginal, adjust: str | None = None, control: Any = None) -> Pairs
         adjust = "tukey" if control is None else "dunnett"
     check_choice("adjust", adjust, ADJUSTMENTS)
     if adjust == "dunnett" and control is None:
-        raise OptionError("Dunnett's adjustment is for pairs with a control. Name that level, as in control='placebo'.")
+        raise OptionError(
+            f"Dunnett's adjustment is for pairs with a control. Name that level, as in {option('control', 'placebo')}."
+        )
     _require_comparable(of)
     names, families = of.level_names, [family for family in of.families if len(family) > 1]
     remarks = []
@@ -75,7 +78,7 @@ def _require_comparable(of: Marginal) -> None:
     if size < 2:
         raise ModelError("There is only one estimate, so there is nothing to compare. Name a factor.")
     if len(of.cells) * size * len(of.combinations) > 2 * MOST_CELLS:
-        raise ModelError(f"{size:,} levels make too many pairs. Choose some levels with at=.")
+        raise ModelError(f"{size:,} levels make too many pairs. Choose some levels with {option('at')}.")
     if np.ptp(of.combinations, axis=1).max() <= 1e-9 * np.abs(of.combinations).max():
         raise ModelError(
             f"This model gives every {listing(of.compared)} the same {of.quantity}. Add an interaction with *."

@@ -9,11 +9,14 @@ from fitline.analysis.marginal.spline_terms import term_columns
 from fitline.arrays import Vector
 from fitline.errors import ModelError
 from fitline.fit.capabilities import Coefficients
+from fitline.spelling import method_name
 
 
 def ratios(fit: Coefficients, level: float) -> dict[str, Any]:
     if fit.family.normal:
-        raise ModelError("With normal errors the coefficients are differences, and no ratios. See tidy().")
+        raise ModelError(
+            f"With normal errors the coefficients are differences, and no ratios. See {method_name('tidy')}."
+        )
     if not fit.family.ratio_name:
         raise ModelError(
             f"With the {fit.family.link.name} link, the exponential of a coefficient is no ratio. Use logit or log."

@@ -21,6 +21,7 @@ from fitline.design.formula.nodes import column_names
 from fitline.errors import ModelError, check_level, listing
 from fitline.fit.model import Model
 from fitline.fit.spread.fit import spread_of
+from fitline.spelling import method_name, option
 
 MOST_COLOURS = 8
 MOST_PANELS = 12
@@ -74,19 +75,21 @@ class Effects:
         if self.prediction and (spread := spread_of(fit)) and not set(spread.columns) <= set(fit.spec.predictors):
             raise ModelError(
                 f"The spread follows {spread.text}, which the formula does not use, so there is no one prediction "
-                "band to draw. Plot without it, or use predict() on rows that have that column."
+                f"band to draw. Plot without it, or use {method_name('predict')} on rows that have that column."
             )
         notes = [self.cases.plot_note] if self.cases.sampled else []
         if x is None:
             panels = list(islice(self.usual_panels(), MOST_PANELS + 1))
             if len(panels) > MOST_PANELS:
                 panels.pop()
-                notes.append(f"The first {MOST_PANELS} {self.shown} are shown; choose others with x=.")
+                notes.append(f"The first {MOST_PANELS} {self.shown} are shown; choose others with {option('x')}.")
         else:
             names = [self.grid.column(name) for name in ([x] if isinstance(x, str) else x)]
             panels = list(self.panels_along(names)) if set(names) <= {*self.numeric, *self.codes} else []
         if not panels:
-            raise ModelError("There is no predictor to plot against. plot_diagnostics shows the residuals.")
+            raise ModelError(
+                f"There is no predictor to plot against. {method_name('plot_diagnostics')} shows the residuals."
+            )
         return Sheet(panels, " ".join(notes + self.grid.fit.cautions()))
 
     def usual_panels(self) -> Iterator[Panel]:

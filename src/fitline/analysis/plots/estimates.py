@@ -21,6 +21,7 @@ from fitline.fit.capabilities import (
     Coefficients,
     LinearPredictor,
 )
+from fitline.spelling import method_name
 
 
 def forest(
@@ -52,7 +53,7 @@ def coefficients(fit: Coefficients, level: float, intercept: bool) -> Sheet:
         return Sheet(
             [forest(names=columns["term"], columns=columns, rows=[at], label=label, zero=False) for at in rows]
         )
-    remarks = ["A curve has no single estimate: plot() draws it."] if tests else []
+    remarks = [f"A curve has no single estimate: {method_name('plot')} draws it."] if tests else []
     return Sheet([forest(columns["term"], columns, rows, label)], " ".join(remarks + fit.cautions()))
 
 

@@ -12,6 +12,7 @@ from fitline.data.columns import Numbers, joined
 from fitline.data.sources.source import Source
 from fitline.data.sources.views import Subset, seeded_positions
 from fitline.errors import OptionError
+from fitline.spelling import option
 
 MOST_COLUMNS = 10
 
@@ -19,7 +20,9 @@ MOST_COLUMNS = 10
 def scatter_matrix(source: Source, columns: Sequence[str] | None) -> Sheet:
     found = correlation_matrix(source, "pearson", columns)
     if len(names := found.names) > MOST_COLUMNS:
-        raise OptionError(f"{len(names)} columns make too many panels. Choose at most {MOST_COLUMNS} with columns=.")
+        raise OptionError(
+            f"{len(names)} columns make too many panels. Choose at most {MOST_COLUMNS} with {option('columns')}."
+        )
     rows, note = source.fold({names[0]: "presence"}, lambda chunk: chunk.rows, add), ""
     if rows > SAMPLED_ROWS:
         source = Subset(source, seeded_positions(rows, SAMPLED_ROWS))

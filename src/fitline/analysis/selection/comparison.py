@@ -26,6 +26,7 @@ from fitline.fit.mixed.fit import Mixed
 from fitline.fit.model import Model
 from fitline.fit.observations import Observations
 from fitline.inference.influence import leverage
+from fitline.spelling import method_name
 
 SAME = 1e-7  # undoing an arcsine near its end keeps only half the digits
 ROUNDING = 1e-13  # of an R-squared
@@ -84,7 +85,7 @@ def _require_one_measure(fits: Sequence[Likelihood], common_weights: bool) -> No
     if densities and counts:
         raise ModelError(
             f"A {counts[0].family.name} model gives the probability of counts, and a {densities[0].family.name} model "
-            "a density, so their likelihoods do not compare. Compare their errors by cross_validate()."
+            f"a density, so their likelihoods do not compare. Compare their errors by {method_name('cross_validate')}."
         )
     if counts and not common_weights:
         raise ModelError(
@@ -96,7 +97,7 @@ def _require_one_measure(fits: Sequence[Likelihood], common_weights: bool) -> No
     ):
         raise ModelError(
             "An additive model's likelihood is given its random effects, and that of lmer or glmer averages over "
-            "them, so the two do not compare. Compare their errors by cross_validate()."
+            f"them, so the two do not compare. Compare their errors by {method_name('cross_validate')}."
         )
 
 
@@ -145,7 +146,9 @@ def _error_notes(fits: Sequence[Model], columns: dict[str, Any], common_weights:
     if judged.any():
         notes.append("A lower leave-one-out error is better. R-squared is measured about the mean.")
     if judged.any() and not judged.all():
-        notes.append("Those two are given only for least squares. For the other fits, use cross_validate().")
+        notes.append(
+            f"Those two are given only for least squares. For the other fits, use {method_name('cross_validate')}."
+        )
     if judged.any() and not common_weights:
         notes.append("The weights differ, so R-squared and the errors are unweighted.")
     if any(isinstance(fit, Curved) for fit in compress(fits, judged)):

@@ -9,6 +9,7 @@ from fitline.errors import ModelError
 from fitline.fit.capabilities import Likelihood
 from fitline.fit.model import Model
 from fitline.inference.goodness import criteria
+from fitline.spelling import method_name, option
 
 OF_SQUARES = ("r_squared", "rmse", "loo_rmse")
 
@@ -17,18 +18,21 @@ def with_likelihood(function: str, fit: Model) -> Likelihood:
     """Refuses a fit that has no AIC."""
     if not isinstance(fit, Likelihood):
         raise ModelError(
-            f"{function} takes fits that have a likelihood, which {fit.title} has not. Judge it by cross_validate()."
+            f"{function} takes fits that have a likelihood, which {fit.title} has not. Judge it by "
+            f"{method_name('cross_validate')}."
         )
     if fit.family.quasi:
-        remedy = "a binomial glmer with a random term" if fit.family.of_trials else "family='negative_binomial'"
+        remedy = (
+            "a binomial glmer with a random term" if fit.family.of_trials else option("family", "negative_binomial")
+        )
         raise ModelError(
-            f"The {fit.family.name} family has no likelihood, and so no AIC. Test its terms with drop1() or anova(), "
-            f"or allow for the overdispersion with {remedy}."
+            f"The {fit.family.name} family has no likelihood, and so no AIC. Test its terms with "
+            f"{method_name('drop1')} or {method_name('anova')}, or allow for the overdispersion with {remedy}."
         )
     if fit.penalized:
         raise ModelError(
             "A penalized likelihood gives no AIC, since each model has a penalty of its own. Test the terms with "
-            "drop1() or anova()."
+            f"{method_name('drop1')} or {method_name('anova')}."
         )
     return fit
 
@@ -38,7 +42,7 @@ def by_full_likelihood(fit: Likelihood) -> Likelihood:
     if full.restricted:
         raise ModelError(
             f"{fit.title.capitalize()} has only a restricted likelihood, which does not compare models with different "
-            "terms. Test the terms with drop1()."
+            f"terms. Test the terms with {method_name('drop1')}."
         )
     return full
 

@@ -16,6 +16,7 @@ from fitline.fit.capabilities import Likelihood
 from fitline.fit.least_squares import LeastSquares
 from fitline.fit.model import Model
 from fitline.fit.notes import AFTER_SELECTION
+from fitline.spelling import method_name, option, other_errors
 
 MOST_SUBSETS = 2**18  # of least squares, which needs no further pass over the rows
 MOST_REFITS = 2**12
@@ -45,7 +46,7 @@ def select(given: Model, keep: Any) -> Selection:
     if fit.errors:
         raise ModelError(
             "AICc rests on the likelihood, which knows nothing of other standard errors. Select among the submodels "
-            "of the fit without with_errors, or test its terms with drop1()."
+            f"of the fit without {other_errors()}, or test its terms with {method_name('drop1')}."
         )
     models = Submodels(fit)
     kept = models.kept(keep)
@@ -93,7 +94,7 @@ def _notes(models: Submodels, kept: Mask, columns: dict[str, Any]) -> list[str]:
     if fit.tally.incomplete:
         notes.append(f"Every model is fitted to the {fit.tally.used:,} rows that the whole model uses.")
     if fit.spec.formula.zeros:
-        notes.append(f"Every model has zeros={fit.options()['zeros']!r}.")
+        notes.append(f"Every model has {option('zeros', fit.options()['zeros'])}.")
     if fit.restricted:
         notes.append("The models are ranked by maximum likelihood, and the best is then fitted by REML.")
     return notes + ranking_notes(columns) + likelihood_notes([fit]) + fit.cautions()

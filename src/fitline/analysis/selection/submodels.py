@@ -15,6 +15,7 @@ from fitline.design.formula.zeros import right_side
 from fitline.errors import FormulaError, ModelError, OptionError, nearest, quoted
 from fitline.fit.capabilities import Likelihood
 from fitline.fit.recipe import Recipe
+from fitline.spelling import option, option_name
 
 
 class Submodels:
@@ -45,7 +46,9 @@ class Submodels:
         """The named terms, and those that they need."""
         names = [keep] if isinstance(keep, str) else keep
         if not isinstance(names, Iterable | None):
-            raise OptionError(f"keep must name a term, or list several, as in keep=['dose', 'site'], not {keep!r}.")
+            raise OptionError(
+                f"{option_name('keep')} must name a term, or list several, as in keep=['dose', 'site'], not {keep!r}."
+            )
         spellings = {_spelling(label): at for at, label in enumerate(self.labels)}
         kept = np.zeros(len(self.labels), bool)
         for name in map(str, () if names is None else names):
@@ -67,7 +70,7 @@ class Submodels:
                 raise ModelError(
                     f"The {len(self.labels)} terms have more than {limit:,} submodels, which is the limit for this "
                     f"model: as many as {limit.bit_length() - 1} terms have without interactions. Name the terms that "
-                    "must stay in keep=, or start from fewer."
+                    f"must stay in {option('keep')}, or start from fewer."
                 )
         return masks if self.fit.spec.formula.intercept else masks[masks.any(axis=1)]
 

@@ -19,6 +19,7 @@ from fitline.fit.least_squares import LeastSquares
 from fitline.fit.mixed.fit import Mixed
 from fitline.fit.model import Model
 from fitline.fit.recipe import Recipe
+from fitline.spelling import option
 
 MOST_REFITS = 20_000
 
@@ -44,7 +45,9 @@ def cross_validate(
         errors, values = found.errors(scale.transform), partial(found.values, given, scale.transform)
         refitted: Sequence[int] = sorted(found.doubtful)
     elif parts.count > MOST_REFITS:
-        raise OptionError(f"This model would be fitted {parts.count:,} times. Use fewer folds, such as folds=10.")
+        raise OptionError(
+            f"This model would be fitted {parts.count:,} times. Use fewer folds, such as {option('folds', 10)}."
+        )
     else:
         values, refitted = partial(np.full, (2, fit.tally.read), np.nan), range(parts.count)
     new_groups = 0
@@ -96,7 +99,7 @@ def _dependence_notes(fit: Model, folds: Folds, new_groups: int) -> list[str]:
     if folds.by is None and isinstance(fit, Mixed):
         notes.append(
             "Rows are predicted with the help of others of their group. For the error in a new group, name its "
-            f"column, as in groups={next(iter(fit.group_columns))!r}."
+            f"column, as in {option('groups', next(iter(fit.group_columns)))}."
         )
     if folds.by is None and isinstance(fit, SerialErrors):
         notes.append(

@@ -15,6 +15,7 @@ from fitline.design.reader import Rows
 from fitline.errors import DataError, ModelError, OptionError, counted, listing, quoted
 from fitline.fit.model import Model
 from fitline.fit.recipe import GIVEN
+from fitline.spelling import option, option_name
 
 SHUFFLED = 50_000  # above this many, drawing folds freely and evening them out is faster than a shuffle
 
@@ -52,11 +53,11 @@ class Folds:
 def check_options(folds: object, seed: object) -> None:
     if not (folds == "all" if isinstance(folds, str) else _is_whole(folds, least=2)):
         raise OptionError(
-            f"folds must be a whole number of 2 or more, or 'all', not {folds!r}. For folds of your own, give them as "
-            "groups, with folds='all'."
+            f"{option_name('folds')} must be a whole number of 2 or more, or 'all', not {folds!r}. For folds of your "
+            f"own, give them as {option_name('groups')}, with {option('folds', 'all')}."
         )
     if not _is_whole(seed, least=0):
-        raise OptionError(f"seed must be a whole number of zero or more, not {seed!r}.")
+        raise OptionError(f"{option_name('seed')} must be a whole number of zero or more, not {seed!r}.")
 
 
 def _is_whole(value: object, least: int) -> bool:
@@ -106,8 +107,8 @@ def _groups(fit: Model, groups: Any, used: Indices | slice) -> tuple[str, Indice
         and set(map(str, groups)) <= {*source.names}
     ):
         raise OptionError(
-            f"groups names one column, as in groups={groups[0]!r}. For groups within groups, name the outer one, or "
-            "join their labels in a new column."
+            f"{option_name('groups')} names one column, as in {option('groups', groups[0])}. For groups within "
+            "groups, name the outer one, or join their labels in a new column."
         )
     if not isinstance(groups, str):
         name = GIVEN["groups"]
@@ -146,7 +147,7 @@ def require_shared_levels(fit: Model, folds: Folds) -> None:
             if folds.by is not None:
                 way_out += f". If {node.text} only tells the groups apart, leave it out or make it a random term"
             elif not folds.one_each:
-                way_out += ". If the level has several rows, folds='all' parts them"
+                way_out += f". If the level has several rows, {option('folds', 'all')} parts them"
             raise ModelError(
                 f"{node.text} = {quoted(levels[int(lone[0])])} occurs only in {folds.name(int(highest[lone[0]]))}, so "
                 f"a fit to the other rows cannot predict it. {way_out}."

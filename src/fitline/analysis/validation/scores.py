@@ -13,6 +13,7 @@ from fitline.design.transforms import Transform
 from fitline.errors import check_choice, listing
 from fitline.fit.mixed.fit import Mixed
 from fitline.fit.model import Model
+from fitline.spelling import option
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +41,7 @@ class Scale:
         if self.back_transform == "median":
             notes.append(
                 f"Predictions of {response} are taken back with no correction, which gives a median. For a mean, use "
-                "back_transform='mean'."
+                f"{option('back_transform', 'mean')}."
             )
         elif self.transform.steps:
             notes.append(f"Predictions of {response} are taken back to the mean of {self.name}.")

@@ -6,6 +6,7 @@ import polars as pl
 from fitline.arrays import Vector
 from fitline.data.columns import MICROSECONDS_A_DAY
 from fitline.errors import OptionError, quoted
+from fitline.spelling import option_name
 
 _MONTH_NAMES = "january february march april may june july august september october november december".split()
 MONTHS = {name[:end]: number for number, name in enumerate(_MONTH_NAMES, 1) for end in (3, None)} | {"sept": 9}
@@ -66,7 +67,9 @@ def _formatted(texts: pl.Series, date_format: str) -> Vector:
     try:
         moments = texts.str.to_datetime(date_format, time_unit="us", strict=False)
     except pl.exceptions.PolarsError:
-        raise OptionError(f"date_format {quoted(date_format)} is not a format such as '%d/%m/%Y'.") from None
+        raise OptionError(
+            f"{option_name('date_format')} {quoted(date_format)} is not a format such as '%d/%m/%Y'."
+        ) from None
     # %Y would take 24 for the year 24.
     return np.asarray(
         np.where(moments.dt.year().to_numpy() >= 100, moments.to_physical().to_numpy() / MICROSECONDS_A_DAY, np.nan)

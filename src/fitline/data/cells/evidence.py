@@ -20,6 +20,7 @@ from fitline.data.cells.numbers import majority, other_mark, readings
 from fitline.data.cells.reading import NUMBER, TEXT, Reading
 from fitline.data.columns import DATED, Kind, Role
 from fitline.errors import DataError, quoted
+from fitline.spelling import reading_option
 
 # Each cell is of one sort. A limit is <0.5, an amount is 12 cm, and a gap is a mark for missing, such as n/a.
 type Sort = Literal["number", "limit", "date", "time", "amount", "logical", "word", "gap"]
@@ -286,8 +287,8 @@ class Evidence:
                 if seen.setdefault(value, text) != text:
                     raise DataError(
                         f"Column {quoted(name)} serves as labels, and spells one number in two ways: "
-                        f"{quoted(seen[value])} and {quoted(text)}. To keep them apart, give as_text={name!r} to "
-                        f"fl.read, or use --as-text. To merge them, give as_number={name!r}, or use --as-number."
+                        f"{quoted(seen[value])} and {quoted(text)}. To keep them apart, give "
+                        f"{reading_option('as_text', name)}. To merge them, give {reading_option('as_number', name)}."
                     )
 
 

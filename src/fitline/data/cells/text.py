@@ -18,6 +18,7 @@ from fitline.data.cells.notation import Context, Mark
 from fitline.data.cells.reading import LOGICALS, NUMBER, PADDING, TEXT, Reading
 from fitline.data.columns import Column, Labels, Numbers, Role, in_role, ranked
 from fitline.errors import DataError, counted, quoted
+from fitline.spelling import reading_option
 
 _MAY_BE_VALUE = re.compile(
     rf"(?im)^(?:[^\w\n]{{0,3}}\d|(?:{'|'.join(MONTHS)}|[a-z]{{3,9}},)\W+\w+\W+\d|[a-z]{{3}} \d+ )"
@@ -285,8 +286,8 @@ class Cells:
         if mark is None and found.ambiguous.any():
             at, text = self._first(found.ambiguous)
             raise DataError(
-                f"In column {quoted(self.name)}, {self.context.place(at)} is {quoted(text)}, and nothing shows whether "
-                "that is a fraction or thousands. Name the decimal mark with decimal= in fl.read, or --decimal."
+                f"In column {quoted(self.name)}, {self.context.place(at)} is {quoted(text)}, and nothing shows "
+                f"whether that is a fraction or thousands. Name the decimal mark with {reading_option('decimal')}."
             )
         mark = mark or self.notation.likely_decimal
         slips = found.grouped(mark) & (np.abs(found[mark]) > reading.largest_thousands)
@@ -315,7 +316,7 @@ class Cells:
         more = f", and {counted(others, 'more row')} cannot be read either" if others else ""
         return DataError(
             f"Column {quoted(self.name)} holds {holds}, but {self.context.place(at)} is {quoted(text)}{more}. "
-            f"{advice.for_stray(text, holds)}. If it means missing, list it with na= in fl.read, or --na. If the "
+            f"{advice.for_stray(text, holds)}. If it means missing, list it with {reading_option('na')}. If the "
             "values are labels, write factor() around the name."
         )
 
@@ -326,6 +327,6 @@ class Cells:
         formats = advice.date_formats(text, (order, rival))
         return DataError(
             f"The dates in column {quoted(self.name)} read both ways: {self.context.place(at)} is {quoted(text)}, "
-            f"which could be {days[0]} or {days[1]}. Give date_format={formats[0]!r} or {formats[1]!r} to fl.read, "
-            "or use --date-format."
+            f"which could be {days[0]} or {days[1]}. Give {reading_option('date_format', formats[0])}. For the other "
+            f"order, the format is {formats[1]!r}."
         )

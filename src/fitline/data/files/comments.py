@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from fitline.data.account import EMPTY, NOTE
-from fitline.data.files.layout import SAMPLE_ROWS, WITHOUT_NAMES, Layout, NoHeader, find_layout, loose
+from fitline.data.files.layout import SAMPLE_ROWS, Layout, NoHeader, find_layout, loose, without_names
 from fitline.data.files.origin import DataFile
 from fitline.data.files.rows import Record, filled_cells, is_sentence, is_value, is_word, looks_like_units
 from fitline.data.files.table import Part, Table
@@ -38,8 +38,8 @@ def layout_below_comments(head: Sequence[Record], names: Collection[str], file: 
             if not comments:
                 raise
             raise DataError(
-                f"No comment above the numbers in {file.name} has one name for each of the {width} columns. "
-                f"Write such a line, or {WITHOUT_NAMES}."
+                f"No comment above the numbers in {file.name} has one name for each of the {width} columns. Write "
+                f"such a line, or {without_names()}."
             ) from None
     first = layout.first_row
     for at in range(first, start):

@@ -22,11 +22,11 @@ from fitline.data.files.rows import (
 )
 from fitline.data.files.summaries import is_label
 from fitline.errors import DataError
+from fitline.spelling import reading_option
 
 HEAD_ROWS = 1000  # the header must lie within so many rows of the top, or of those skipped
 SAMPLE_ROWS = 30
 UNIT_ROWS = 3
-WITHOUT_NAMES = "read the columns as V1, V2 and so on with header=False in fl.read, or --no-header"
 
 
 class NoHeader(DataError):
@@ -53,6 +53,10 @@ def tidy_name(cell: str) -> str:
 def loose(name: str) -> str:
     """What is left of a name apart from its case and the space around it."""
     return tidy_name(name).casefold()
+
+
+def without_names() -> str:
+    return f"read the columns as V1, V2 and so on with {reading_option('header', False)}"
 
 
 def find_layout(
@@ -191,8 +195,8 @@ def _header_row(head: Sequence[Record], filled: list[int], wanted: set[str], tit
         return max(scores, key=lambda at: (scores[at], sum(map(bool, head[at]))))
     if likely is None:
         raise NoHeader(
-            f"{title} has no row of column names above its numbers. Add one, give the number of lines above it "
-            f"with skip= in fl.read, or --skip, or {WITHOUT_NAMES}."
+            f"{title} has no row of column names above its numbers. Add one, give the number of lines above it with "
+            f"{reading_option('skip')}, or {without_names()}."
         )
     return likely
 

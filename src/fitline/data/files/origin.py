@@ -19,6 +19,7 @@ from fitline.data.cells.notation import Mark, Notation
 from fitline.data.forks import require_threads
 from fitline.data.paths import Input, Unnamed, checksum, expanded
 from fitline.errors import DataError, OptionError, check_choice, nearest, quoted
+from fitline.spelling import option_name
 
 KEPT_BYTES = 1 << 24  # a file up to this size is held in memory, so that nothing done to it later can matter
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "whitespace": " ", "comma": ",", "semicolon": ";"}
@@ -57,11 +58,17 @@ class ReadOptions:
         check_choice("decimal", options.decimal, (None, ".", ","))
         check_choice("header", options.header, (True, False))
         if separator is not None and not (len(str(separator).encode()) == 1 and separator not in '"\r\n'):
-            raise OptionError(f"separator must be one character, such as ';', or 'tab', not {quoted(separator)}.")
+            raise OptionError(
+                f"{option_name('separator')} must be one character, such as ';', or 'tab', not {quoted(separator)}."
+            )
         if options.skip is not None and not (isinstance(options.skip, int) and options.skip >= 0):
-            raise OptionError(f"skip must be the number of lines above the header, not {options.skip!r}.")
+            raise OptionError(
+                f"{option_name('skip')} must be the number of lines above the header, not {options.skip!r}."
+            )
         if options.date_format is not None and "%" not in str(options.date_format):
-            raise OptionError(f"date_format must be a format such as '%d/%m/%Y', not {options.date_format!r}.")
+            raise OptionError(
+                f"{option_name('date_format')} must be a format such as '%d/%m/%Y', not {options.date_format!r}."
+            )
         try:
             "".encode(options.encoding or "utf-8")
             codecs.lookup(options.encoding or "utf-8")

@@ -11,6 +11,7 @@ import polars as pl
 from fitline.data.files.origin import DataFile
 from fitline.data.files.quotes import ends_in_quotes
 from fitline.errors import DataError
+from fitline.spelling import reading_option
 
 HEAD_BYTES = 1 << 16
 CELL_BYTES = 1 << 23  # a quotation that runs on for longer was never closed
@@ -100,8 +101,8 @@ class Text:
             lines = enumerate(replaced, 1)
             line = next((at for at, text in lines if text != ignored.readline() or self._is_mixed(text)), 1)
         return DataError(
-            f"Line {line} of {self.file.name} is not {self.encoding} text, and a file has one encoding. Give the right "
-            "one with encoding= in fl.read, or --encoding, or correct the line and save the file as UTF-8."
+            f"Line {line} of {self.file.name} is not {self.encoding} text, and a file has one encoding. Give the "
+            f"right one with {reading_option('encoding')}, or correct the line and save the file as UTF-8."
         )
 
 

@@ -22,6 +22,7 @@ from fitline.data.files.sheet import SheetColumn
 from fitline.data.files.signed_times import with_signs
 from fitline.data.files.table import Part, Table, above_the_data, beside_the_data
 from fitline.errors import DataError, FitlineWarning, OptionError, counted, listing, nearest, quoted
+from fitline.spelling import reading_option
 
 UNPACKED_BYTES = 2_000_000_000
 HEAD_CELLS = 200_000
@@ -43,7 +44,7 @@ class Sheet:
     @classmethod
     def load(cls, file: DataFile, content: bytes, book: Any, name: str) -> Sheet:
         title = f"sheet {quoted(name)} of {file.name}"
-        with _reporting(title, "Save it again as xlsx or CSV, or choose another with sheet= in fl.read, or --sheet."):
+        with _reporting(title, f"Save it again as xlsx or CSV, or choose another with {reading_option('sheet')}."):
             excel = not is_open_document(content)
             cells = book.get_sheet_by_name(name, load_merged_cells=excel)
             spans = excel_spans(cells) if excel else open_document_spans(content, name)
@@ -191,7 +192,7 @@ def open_workbook(file: DataFile, names: Collection[str]) -> Table:
     wanted = set(map(loose, names))
     scores = [(len(wanted.intersection(map(loose, one.header.values()))), bool(one.layout.measured)) for one in tables]
     best = [table for table, score in zip(tables, scores, strict=True) if score == max(scores)]
-    choice = f"{listing(quoted(table.sheet.name) for table in best)}. Choose one with sheet= in fl.read, or --sheet."
+    choice = f"{listing(quoted(table.sheet.name) for table in best)}. Choose one with {reading_option('sheet')}."
     if len(best) > 1 and wanted and max(scores)[0] == len(wanted):
         raise DataError(f"Several sheets of {file.name} have these columns: {choice}")
     if len(best) > 1 and not wanted:

@@ -13,6 +13,7 @@ from fitline.arrays import Vector
 from fitline.design.formula.nodes import Call, Chain, Constant, Name, Node, Prefixed, fault
 from fitline.design.formula.parser import parse_expression
 from fitline.errors import FormulaError, nearest, quoted
+from fitline.spelling import option
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,7 +63,7 @@ def parse_hypotheses(text: str, names: Sequence[str]) -> list[Hypothesis]:
         sides = [(clause.start() + side.start(), side[0]) for side in re.finditer(r"[^=]+", clause[0])]
         if re.search(r"[<>]|!=", clause[0]):
             raise FormulaError(
-                "A hypothesis is an equation. For a one-sided test, add alternative='less' or 'greater'."
+                f"A hypothesis is an equation. For a one-sided test, add {option('alternative', 'less')} or 'greater'."
             )
         if not sides or clause[0].strip().endswith("=") or clause[0].strip().startswith("="):
             raise fault(text, clause.end(), "A hypothesis has two sides, as in x = 2.")

@@ -10,6 +10,7 @@ from fitline.design.formula.functions import COMPARISONS, OPERATORS
 from fitline.design.formula.nodes import Call, Chain, Constant, Name, Node, Prefixed
 from fitline.design.formula.shorthand import is_indexed, is_named_curve, refuse_outside_curves
 from fitline.errors import DataError, FormulaError, quoted
+from fitline.spelling import option
 
 type Yield = Literal["number", "logical", "labels", "columns", "string"]
 
@@ -75,7 +76,7 @@ def yields(node: Node, kinds: Mapping[str, Kind]) -> Yield:
         case Prefixed(operator="("):
             return yields(node.operand, kinds)
         case Call(function="cbind"):
-            raise FormulaError(f"{node.text} can only be the response of glm(family='binomial').")
+            raise FormulaError(f"{node.text} can only be the response of a glm with {option('family', 'binomial')}.")
         case Call() if is_indexed(node) or is_named_curve(node):
             refuse_outside_curves(node)
         case Call(function="I"):

@@ -17,6 +17,7 @@ from fitline.fit.least_squares import LeastSquares
 from fitline.fit.options import Option
 from fitline.fit.registry import register
 from fitline.fit.saving.state import State
+from fitline.spelling import option_name
 
 
 @register
@@ -31,7 +32,7 @@ class DemingFit(AxisFit):
     @classmethod
     def fit(cls, formula: str, source: Source, variance_ratio: Any = 1.0, **_: Any) -> Self:
         if not (isinstance(variance_ratio, Real) and 0 < float(variance_ratio) < np.inf):
-            raise OptionError(f"variance_ratio must be a positive number, not {variance_ratio!r}.")
+            raise OptionError(f"{option_name('variance_ratio')} must be a positive number, not {variance_ratio!r}.")
         start, ratio = straight_line(formula, source), float(variance_ratio)
         return cls.after(start, variance_ratio=ratio, **through_the_means(start, *_jackknifed(start, ratio)))
 

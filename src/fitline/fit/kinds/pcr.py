@@ -14,6 +14,7 @@ from fitline.fit.least_squares import fit_linear
 from fitline.fit.options import WEIGHTS, Option
 from fitline.fit.registry import register
 from fitline.fit.saving.state import State, require
+from fitline.spelling import option_name
 
 
 @register
@@ -26,7 +27,9 @@ class ComponentFit(ShrunkFit):
         found = Components(fit_linear(formula, source, weights))
         most = len(found.lengths)
         if components is not None and not (isinstance(components, Integral) and 1 <= int(components) <= most):
-            raise OptionError(f"components must be a whole number from 1 to {most} here, not {components!r}.")
+            raise OptionError(
+                f"{option_name('components')} must be a whole number from 1 to {most} here, not {components!r}."
+            )
         counts = np.arange(1.0, most + 1) if components is None else np.array([float(components)])
         shares = (np.arange(most) < counts[:, None]).astype(float)
         return cls.after(found.start, **found.shrunk(counts, shares, chosen=components is None))

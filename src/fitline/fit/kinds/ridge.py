@@ -11,6 +11,7 @@ from fitline.fit.kinds.shrinkage import Components, ShrunkFit
 from fitline.fit.least_squares import fit_linear
 from fitline.fit.options import WEIGHTS, Option
 from fitline.fit.registry import register
+from fitline.spelling import option_name
 
 PENALTIES = 60
 
@@ -23,7 +24,7 @@ class RidgeFit(ShrunkFit):
     @classmethod
     def fit(cls, formula: str, source: Source, penalty: Any = None, weights: Any = None, **_: Any) -> Self:
         if penalty is not None and not (isinstance(penalty, Real) and 0 <= float(penalty) < np.inf):
-            raise OptionError(f"penalty must be a number of zero or more, not {penalty!r}.")
+            raise OptionError(f"{option_name('penalty')} must be a number of zero or more, not {penalty!r}.")
         found = Components(fit_linear(formula, source, weights))
         squares = found.lengths**2
         lowest = max(squares[-1] * 1e-3, squares[0] * 1e-12)

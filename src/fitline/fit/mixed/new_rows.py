@@ -18,6 +18,7 @@ from fitline.errors import DataError, quoted
 from fitline.fit.mixed.fit import GroupEffects, Mixed
 from fitline.fit.mixed.labels import is_text
 from fitline.fit.passes.new_rows import Evaluator, beyond_range, evaluate_new_rows
+from fitline.spelling import spelled
 
 
 class Variance(NamedTuple):
@@ -64,8 +65,9 @@ def grouping_request(fit: Mixed, source: Source) -> Request:
     columns = fit.group_columns
     if absent := [name for name in columns if name not in source.names]:
         raise DataError(
-            f"The new rows have no column {quoted(absent[0])}, which says whose effects to use. Add it, with a missing "
-            "value for a new group, or ask for the population's line with random=False, or --no-random."
+            f"The new rows have no column {quoted(absent[0])}, which says whose effects to use. Add it, with a "
+            "missing value for a new group, or ask for the population's line with "
+            f"{spelled('random=False', '--no-random')}."
         )
     return {name: "text" if is_text(column) else "labels" for name, column in columns.items()}
 

@@ -23,6 +23,7 @@ from fitline.fit.model import Model
 from fitline.fit.options import Option
 from fitline.fit.saving.state import State, require
 from fitline.linalg.block import grouped_products
+from fitline.spelling import method_name, option_name
 
 VARIANCE = Option("variance", "how the spread changes: power(COLUMN) or by(COLUMN).", metavar="RULE")
 MOST_LEVELS = 200  # the degrees of freedom need a matrix for each
@@ -236,7 +237,7 @@ class Ratios(Spread):
         lines = [f"Standard deviation of the errors by {self.argument.text}, and its ratio to the first:"]
         lines += [f"  {level:<{width}}  {short(sigma * ratio):>9}  {short(ratio):>9}" for level, ratio in shown]
         if len(shown) < len(self.levels):
-            lines.append(f"  glance() has the ratios of all {len(self.levels)} levels.")
+            lines.append(f"  {method_name('glance')} has the ratios of all {len(self.levels)} levels.")
         return lines
 
     def words(self) -> str:
@@ -261,7 +262,7 @@ def as_factor(node: Node) -> Call:
 def spread_named(rule: object, names: Sequence[str]) -> Spread:
     """The spread that `variance=` asks for, on data with columns of these names."""
     found = re.fullmatch(r"\s*(power|by)\s*\((.+)\)\s*", rule) if isinstance(rule, str) else None
-    hint = f"variance must be one rule, such as 'power(dbh)' or 'by(site)', not {rule!r}."
+    hint = f"{option_name('variance')} must be one rule, such as 'power(dbh)' or 'by(site)', not {rule!r}."
     if not found:
         raise OptionError(hint)
     inner = found[2].strip()

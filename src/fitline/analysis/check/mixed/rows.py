@@ -17,6 +17,7 @@ from fitline.design.coding import INTERCEPT
 from fitline.errors import listing
 from fitline.fit.mixed.conditional import Conditional, Working
 from fitline.fit.passes.keys import in_order, key_names
+from fitline.spelling import option
 
 
 class GroupedExamination(Examination):
@@ -112,7 +113,10 @@ class GroupedDependence(Dependence):
             return found
         if self.groups:
             return Finding("independence", "ok", allowed)
-        advice = "If rows also follow each other in time, or share anything else, name it with order= or groups=."
+        advice = (
+            f"If rows also follow each other in time, or share anything else, name it with {option('order')} or "
+            f"{option('groups')}."
+        )
         return found.saying("not_checked", f"{allowed} {advice}")
 
 

@@ -38,6 +38,7 @@ from fitline.inference.goodness import criteria
 from fitline.inference.satterthwaite import Satterthwaite
 from fitline.inference.wald import FTest
 from fitline.linalg.threads import quiet_blas
+from fitline.spelling import option, wald_intervals
 
 FAMILIES = ("gaussian", "binomial", "poisson", "negative_binomial", "gamma")
 
@@ -82,13 +83,13 @@ class AdditiveFit(Additive):
         return self.log_lik
 
     def deviance_gain(self, at: int, value: float) -> float:
-        raise ModelError("An additive model has no profile intervals. Use method='wald'.")
+        raise ModelError(f"An additive model has no profile intervals. {wald_intervals()}.")
 
     def scatter(self) -> float:
         if not self.family.normal:
             raise ModelError(
-                f"A prediction interval needs normal errors, which the {self.family.name} family does not have. "
-                "Use interval='confidence'."
+                f"A prediction interval needs normal errors, which the {self.family.name} family does not have. Use "
+                f"{option('interval', 'confidence')}."
             )
         return self.scale
 
@@ -134,7 +135,7 @@ class AdditiveFit(Additive):
     def cautions(self) -> list[str]:
         if self.overdispersion is None:
             return []
-        remedy = "Use family='negative_binomial'."
+        remedy = f"Use {option('family', 'negative_binomial')}."
         if self.family.of_trials:
             remedy = "Add a random term with a level for each row."
         return [
@@ -173,7 +174,8 @@ class AdditiveFit(Additive):
             return super().recipe_for(formula)
         if self.spec.formula.random:
             raise ModelError(
-                "Without a smooth it is a mixed model, whose likelihood does not compare. Name a smooth in keep=."
+                "Without a smooth it is a mixed model, whose likelihood does not compare. Name a smooth in "
+                f"{option('keep')}."
             )
         if self.family.normal:
             return Recipe("lm", formula, {"weights": self.given_weights})

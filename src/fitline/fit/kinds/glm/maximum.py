@@ -13,6 +13,7 @@ from fitline.fit.kinds.glm.limit import Limit, limit_of
 from fitline.fit.kinds.glm.scoring import Scored, Scorer, Separation, pilot_effects
 from fitline.fit.least_squares import LeastSquares
 from fitline.inference.families import Family
+from fitline.spelling import option, other_errors
 
 
 def maximum(start: LeastSquares, family: Family, effects: Vector | None = None, limit: Limit | None = None) -> Scored:
@@ -38,8 +39,8 @@ def penalized_maximum(start: DesignFit, family: Family) -> Scored:
     """That of the likelihood times Jeffreys's prior (Firth 1993), which is always finite."""
     if family.quasi or family.parameters or family.has_edge:
         raise OptionError(
-            "firth=True is for the binomial family with the logit, probit or cloglog link, and for the poisson "
-            f"family with the log link, not for {family.name} with {family.link.name}."
+            f"{option('firth', True)} is for the binomial family with the logit, probit or cloglog link, and for the "
+            f"poisson family with the log link, not for {family.name} with {family.link.name}."
         )
     scorer, descent = Scorer(start, family), Descent(start, family, firth=True)
     scorer.require_possible()
@@ -68,6 +69,7 @@ def _below_certainty(start: DesignFit, family: Family) -> Vector:
     if descent.highest_predictor(effects) > descent.highest_predictor(before) / 2:  # only the barrier holds it back
         raise ModelError(
             "With the log link, the best fit gives some rows a chance of exactly 1, where standard errors do not "
-            "hold. For relative risks, use family='quasipoisson' and with_errors('HC3'); or use the logit link."
+            f"hold. For relative risks, use {option('family', 'quasipoisson')} and {other_errors('HC3')}; or use the "
+            "logit link."
         )
     return effects

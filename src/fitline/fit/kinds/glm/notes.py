@@ -10,6 +10,7 @@ from fitline.fit.kinds.glm.scoring import firth_advice
 from fitline.inference.dispersion import Dispersion
 from fitline.inference.estimates import Estimates
 from fitline.inference.families import Family, NegativeBinomial
+from fitline.spelling import option
 
 PENALIZED = "The estimates maximize Firth's penalized likelihood. The deviance and AIC are without the penalty."
 
@@ -32,8 +33,8 @@ def limit_note(limit: Limit, family: Family, estimates: Estimates, aliased: Mask
 
 def overdispersion_note(found: Dispersion, family: Family) -> str:
     return (
-        f"The data are overdispersed: they vary {found.ratio:.3g} times as much as a {family.name} "
-        f"model allows, so these standard errors are too small. Use family='quasi{family.name}'."
+        f"The data are overdispersed: they vary {found.ratio:.3g} times as much as a {family.name} model allows, so "
+        f"these standard errors are too small. Use {option('family', 'quasi' + family.name)}."
     )
 
 

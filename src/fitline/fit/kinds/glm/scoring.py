@@ -14,6 +14,7 @@ from fitline.fit.design_fit import DesignFit
 from fitline.fit.kinds.glm.limit import Limit
 from fitline.fit.least_squares import LeastSquares
 from fitline.inference.families import FAMILIES, Family, NegativeBinomial
+from fitline.spelling import option
 
 MOST_STEPS = 200
 CONVERGED = 1e-14  # the squared last step, as a share of the squared residuals, where convergence is slow
@@ -171,9 +172,9 @@ def firth_advice(family: Family) -> str:
     """The options that give a penalized fit in place of this family's."""
     advice = "firth=True"
     if isinstance(family, NegativeBinomial):
-        advice += " with family='poisson'"
+        advice += f" with {option('family', 'poisson')}"
     elif family.estimates_dispersion:
-        advice += f" with family='{family.distribution}'"
+        advice += f" with {option('family', family.distribution)}"
     return f"{advice} and the default link" if family.has_edge else advice
 
 

@@ -21,6 +21,7 @@ from fitline.fit.kinds.glm.scoring import PILOT_ROWS, Scored, Scorer, Separation
 from fitline.fit.least_squares import LeastSquares
 from fitline.inference import gamma_poisson
 from fitline.inference.families import NegativeBinomial
+from fitline.spelling import option
 
 MOST_ROUNDS = 200
 SETTLED = 1e-5  # in standard errors of the clumping
@@ -52,7 +53,9 @@ class ThetaSearch:
             if (found.clumping - clumping) ** 2 * abs(found.information) <= SETTLED**2:
                 return found
             clumping = found.clumping
-        raise ModelError("The estimate of theta did not converge. Try a simpler formula, or family='quasipoisson'.")
+        raise ModelError(
+            f"The estimate of theta did not converge. Try a simpler formula, or {option('family', 'quasipoisson')}."
+        )
 
     def _best(self, effects: Vector, clumping: float) -> Clumped:
         """Newton's method, kept between values that are known to be too low and too high."""
@@ -72,7 +75,9 @@ class ThetaSearch:
                 is_negligible = abs(slope) * clumping < NEAR
                 trial = 0.0 if is_negligible else clumping / STRIDE
             clumping = trial if low < trial < high else (low + high) / 2
-        raise ModelError("Theta cannot be estimated from these counts. Try family='poisson', or a simpler formula.")
+        raise ModelError(
+            f"Theta cannot be estimated from these counts. Try {option('family', 'poisson')}, or a simpler formula."
+        )
 
     def _sums(self, effects: Vector, clumping: float) -> Vector:
         """The log likelihood, its slope in the clumping, and minus its curvature."""

@@ -40,6 +40,7 @@ from fitline.inference.satterthwaite import Satterthwaite
 from fitline.inference.wald import FTest
 from fitline.linalg import newton
 from fitline.linalg.threads import quiet_blas
+from fitline.spelling import option
 
 FAMILIES = ("binomial", "poisson", "negative_binomial", "gamma")
 
@@ -192,7 +193,7 @@ def _family(family: Any, link: Any) -> Family:
     if name in ("quasibinomial", "quasipoisson"):
         raise ModelError(
             f"The {name} family has no likelihood, which glmer needs. For overdispersion, add a random term with a "
-            "level for each row, or for counts use family='negative_binomial'."
+            f"level for each row, or for counts use {option('family', 'negative_binomial')}."
         )
     return family_named(name, link, FAMILIES)
 

@@ -16,6 +16,7 @@ from fitline.fit.mixed.laplace import Mode, Search
 from fitline.fit.mixed.outcomes import theta_on_boundary
 from fitline.fit.mixed.surface import least
 from fitline.linalg import newton
+from fitline.spelling import option
 
 SHARP = 1e6  # beyond this, rounding shows in the smallest differences of the gradient
 
@@ -78,8 +79,8 @@ def _not_converged(problem: GroupedLaplace) -> ModelError:
     family = problem.outcomes.family
     if family.has_edge:
         return ModelError(
-            f"The fit did not converge. With the {family.link.name} link, the best means of some groups may lie at the "
-            f"edge of what is possible. Try link='{'logit' if family.of_trials else 'log'}'."
+            f"The fit did not converge. With the {family.link.name} link, the best means of some groups may lie at "
+            f"the edge of what is possible. Try {option('link', 'logit' if family.of_trials else 'log')}."
         )
     return ModelError(
         "The fit did not converge. This happens where the terms and the groups fit the response almost exactly. "

@@ -10,6 +10,7 @@ from fitline.fit.mixed.columns import Columns, RandomColumns
 from fitline.fit.mixed.covariances import Covariances
 from fitline.fit.mixed.factors import Factor
 from fitline.inference.families import Family, Gamma, NegativeBinomial
+from fitline.spelling import option
 
 
 def scattering_factors(random: RandomColumns, covariances: Covariances, factors: Sequence[Factor]) -> list[Factor]:
@@ -48,7 +49,7 @@ def scatter_notes(scattering: Sequence[Factor], family: Family) -> list[str]:
         return []
     own, advice = "the coefficient of variation", "Leave out that term, or its random slope."
     if isinstance(family, NegativeBinomial):
-        own, advice = "theta", "Leave out that term or its random slope, or use family='poisson'."
+        own, advice = "theta", f"Leave out that term or its random slope, or use {option('family', 'poisson')}."
     return [
         f"The random term of {factor.name} gives each row an effect of its own, so only the shape of the scatter tells "
         f"its variance from {own}. Do not read the two apart. {advice}"

@@ -31,6 +31,7 @@ from fitline.fit.spread.functions import VARIANCE, as_factor, further_columns, s
 from fitline.fit.spread.search import innovations, kept_rows
 from fitline.inference.goodness import criteria
 from fitline.inference.wald import FTest
+from fitline.spelling import option
 
 
 @register
@@ -285,7 +286,10 @@ def _series_nodes(ar1: object, groups: object) -> list[Node]:
     if groups is None:
         return [column(ar1)]
     if not isinstance(groups, str) or groups == ar1:
-        raise OptionError("groups must name the column that tells the series apart, as in groups='tree'.")
+        raise OptionError(
+            "groups must name the column that tells the series apart, as in "
+            f"{option('groups', 'tree', flag='--series')}."
+        )
     return [column(ar1), as_factor(column(groups))]
 
 

@@ -15,6 +15,7 @@ from fitline.fit.passes.keys import in_order
 from fitline.fit.spread.functions import Spread
 from fitline.fit.spread.precision import Precision, spread_precision
 from fitline.fit.spread.search import SpreadProblem, deviance_of
+from fitline.spelling import option
 
 MOST_ROUNDS = 200
 SETTLED = 1e-8  # the gain in deviance from a round of both searches
@@ -108,7 +109,10 @@ def _checked_gaps(start: LeastSquares, gaps: Vector, time: str, groups: str | No
         seen = f"{time} is {times[at]:g} more than once, in rows {first} and {second}"
         if groups:
             raise DataError(f"Each row of one {groups} needs its own time, but {seen}. Correct or average them.")
-        raise DataError(f"Each row needs its own time, but {seen}. For several series, name their column in groups=.")
+        raise DataError(
+            f"Each row needs its own time, but {seen}. For several series, name their column in "
+            f"{option('groups', flag='--series')}."
+        )
     if np.isinf(gaps).all():
         raise DataError(
             f"Each level of {quoted(str(groups))} has only one row, so no errors follow each other. Name the column "

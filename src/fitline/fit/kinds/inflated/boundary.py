@@ -10,6 +10,7 @@ from fitline.design.reader import Rows
 from fitline.errors import counted, listing
 from fitline.fit.kinds.inflated.problem import Prepared, Problem
 from fitline.fit.saving.state import State
+from fitline.spelling import option, option_name
 
 INVOLVED = 1e-3  # the share of a combination that must lie along the flat directions for it to depend on them
 FAR = 10.0  # a predictor beyond this, which the likelihood does not hold back, is on its way to infinity
@@ -31,7 +32,7 @@ class Boundary:
         if self.never == rows:
             opening = (
                 "There are no excess zeros: the counts alone explain them all, so the chance of an extra zero is "
-                "estimated as 0. The other estimates are those of a fit without zeros=."
+                f"estimated as 0. The other estimates are those of a fit without {option('zeros')}."
             )
         elif self.never or self.always:
             ends = [f"{end} in {counted(count, 'row')}" for end, count in enumerate((self.never, self.always)) if count]
@@ -40,7 +41,11 @@ class Boundary:
             opening = f"The mean is estimated as 0 in {counted(self.empty, 'row')}, whose counts are all zero."
         else:
             opening = "These data cannot tell the extra zeros from those of the counts."
-        advice = " Try fewer terms in zeros." if self.never < rows and (self.never or not self.empty) else ""
+        advice = (
+            f" Try fewer terms in {option_name('zeros')}."
+            if self.never < rows and (self.never or not self.empty)
+            else ""
+        )
         return (
             f"{opening} That leaves {listing(names[:10], len(names))} without a finite estimate, standard error or "
             f"Wald test.{advice}"

@@ -36,6 +36,7 @@ from fitline.inference.families import Family, NegativeBinomial, family_named
 from fitline.inference.goodness import criteria
 from fitline.linalg.solution import Solution
 from fitline.linalg.triangle import Triangle
+from fitline.spelling import option, option_name, profile_intervals
 
 FAMILIES = ("poisson", "negative_binomial")
 RIVAL = 2.0  # a maximum whose log likelihood is lower by less than this fits about as well
@@ -163,13 +164,13 @@ class InflatedFit(OverallResiduals, Likelihood):
         cautions = []
         if (found := self.scatter_of_positives) and found.excessive:
             cautions.append(
-                f"The counts above zero are overdispersed: they vary {found.ratio:.3g} times as much as Poisson counts "
-                "do, so these standard errors are too small. Use family='negative_binomial'."
+                f"The counts above zero are overdispersed: they vary {found.ratio:.3g} times as much as Poisson "
+                f"counts do, so these standard errors are too small. Use {option('family', 'negative_binomial')}."
             )
         if self.rival < RIVAL and not self.boundary:
             cautions.append(
                 f"The likelihood has another maximum, whose log is only {self.rival:.2g} lower, so these standard "
-                "errors understate the doubt. Use confint(method='profile'), or fewer terms in zeros."
+                f"errors understate the doubt. Use {profile_intervals()}, or fewer terms in {option_name('zeros')}."
             )
         return cautions
 
@@ -230,7 +231,10 @@ class InflatedFit(OverallResiduals, Likelihood):
 def _family(options: dict[str, Any]) -> Family:
     name = options.get("family")
     if not isinstance(name, str) or name.lower() not in FAMILIES:
-        raise OptionError(f"zeros is for counts, with family='poisson' or 'negative_binomial', not {name!r}.")
+        raise OptionError(
+            f"{option_name('zeros')} is for counts, with {option('family', 'poisson')} or 'negative_binomial', not "
+            f"{name!r}."
+        )
     if options.get("link") not in (None, "log") or options.get("firth"):
         raise OptionError("A model with extra zeros has the log link, and no penalty. Leave out link and firth.")
     return family_named(name.lower())
@@ -242,7 +246,7 @@ def _parts(start: LeastSquares, of_zeros: Triangle, family: Family) -> Parts:
     if aliased := [name for name, kept in zip(spec.names, solution.kept, strict=True) if not kept]:
         raise ModelError(
             f"In zeros, {listing(aliased)} cannot be estimated: in these rows each is zero, or a combination of "
-            "earlier terms. Use fewer terms in zeros."
+            f"earlier terms. Use fewer terms in {option_name('zeros')}."
         )
     if twice := set(start.spec.names) & {PREFIX + name for name in spec.names}:
         raise ModelError(f"Both parts would have a term named {min(twice)}. Rename that column.")

@@ -10,6 +10,7 @@ from fitline.arrays import Matrix, Vector
 from fitline.errors import ModelError
 from fitline.fit.kinds.inflated.problem import Expansion, Prepared, Problem
 from fitline.linalg.newton import minimise
+from fitline.spelling import option, option_name
 
 SEARCHED_ROWS = 4000  # of many rows, about so many show where the maxima lie
 SAME = 1e-4  # maxima whose deviances differ by less are one
@@ -71,7 +72,9 @@ def maxima(problem: Problem, of_counts: Vector) -> list[Peak]:
         afresh = [] if finite and finite[0] is seen[0] else tried[:2]
         tried = [_off_the_poisson(problem, peak.point) for peak in finite] + afresh
     if not (found := distinct([climbed(problem, start) for start in tried])):
-        raise ModelError("The fit did not converge. Try fewer terms in zeros, or zeros='~ 1'.")
+        raise ModelError(
+            f"The fit did not converge. Try fewer terms in {option_name('zeros')}, or {option('zeros', '~ 1')}."
+        )
     return [_polished(problem, found[0]), *found[1:]]
 
 

@@ -18,6 +18,7 @@ from fitline.fit.kinds.nls.equivalents import differ, equivalents
 from fitline.fit.kinds.nls.problem import Problem
 from fitline.fit.kinds.nls.sample import Sample
 from fitline.linalg.marquardt import MOST_STEPS, Minimum
+from fitline.spelling import option
 
 PILOT_ROWS = 5000
 MOST_FINISHED = 8  # of the search's rough descents
@@ -154,8 +155,8 @@ def _lowest(problem: Problem, tried: Sequence[Minimum]) -> Best:
             return Best(best, limit_rss=limit.rss if limit.rss < best.rss else None)
     raise ModelError(
         f"The fit did not converge: the data do not settle {listing(_unsettled(problem, finite))}. Either two "
-        "parameters do the same job, a name that was meant as a column is misspelt, or the best curve lies at a limit, "
-        "as when the data never level off. Try a simpler curve, or other values in start=."
+        "parameters do the same job, a name that was meant as a column is misspelt, or the best curve lies at a "
+        f"limit, as when the data never level off. Try a simpler curve, or other values in {option('start')}."
     )
 
 
@@ -173,7 +174,9 @@ def _refuse_undefined(problem: Problem) -> NoReturn:
     parts = curve.fixed_parts(problem.shape.node, problem.shape.names)
     # This names a row with a log of zero, which is a fault only now that the curve has no limit there.
     problem.model.fold(lambda rows: sum(len(rows.scope.finite(part)) for part in parts), add)
-    raise ModelError("The curve is infinite or undefined at every start that was tried. Give other values in start=.")
+    raise ModelError(
+        f"The curve is infinite or undefined at every start that was tried. Give other values in {option('start')}."
+    )
 
 
 def _equal_minima(problem: Problem, sample: Sample, best: Minimum, given: Vector) -> list[Minimum]:

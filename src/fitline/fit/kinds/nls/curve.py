@@ -17,6 +17,7 @@ from fitline.design.spec import DesignSpec
 from fitline.errors import OptionError, nearest, quoted
 from fitline.fit.kinds.nls.shape import Shape
 from fitline.linalg.bounds import Bounds
+from fitline.spelling import option_name
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +84,9 @@ class Curve:
         known = list(dict.fromkeys([*self.symbols, *self.names]))
         if unknown := [name for name in given if name not in known]:
             hint = nearest(unknown[0], known, "parameters")
-            raise OptionError(f"{option} names {quoted(unknown[0])}, but the curve has no such parameter. {hint}")
+            raise OptionError(
+                f"{option_name(option)} names {quoted(unknown[0])}, but the curve has no such parameter. {hint}"
+            )
         shared = [given.get(self.symbols[owner], default) for owner in self.owners]
         return np.array([given.get(name, value) for name, value in zip(self.names, shared, strict=True)], float)
 

@@ -35,6 +35,7 @@ from fitline.fit.weights import attach_weights
 from fitline.inference.estimates import Alternative, Estimates
 from fitline.inference.goodness import criteria, log_likelihood
 from fitline.inference.wald import FTest, added_squares
+from fitline.spelling import option, option_name, profile_intervals
 
 BETTER_FIT = 1e-4  # a refit that lowers the deviance by more has found another minimum
 
@@ -82,7 +83,10 @@ class CurveFit(Curved, Likelihood, Combinations):
         from fitline.fit.kinds.nls.spread import SpreadCurveFit
 
         if weights is not None:
-            raise OptionError("weights state the spread, and variance estimates it. Give only one of them.")
+            raise OptionError(
+                f"{option_name('weights')} state the spread, and {option_name('variance')} estimates it. Give only "
+                "one of them."
+            )
         spread = spread_named(variance, source.names)
         return SpreadCurveFit.after(cls(**_least_squares(formula, source, start, None, lower, upper, spread)), spread)
 
@@ -159,8 +163,8 @@ class CurveFit(Curved, Likelihood, Combinations):
     def _tested(self, multipliers: Matrix) -> Matrix:
         if stuck := list(compress(self.parameters, self.at_bound & multipliers.any(axis=0))):
             raise ModelError(
-                f"A Wald test does not hold at a bound, as for {listing(stuck)}. Use confint(method='profile'), or "
-                "fit without the bound."
+                f"A Wald test does not hold at a bound, as for {listing(stuck)}. Use {profile_intervals()}, or fit "
+                "without the bound."
             )
         return np.asarray(multipliers @ self.directions)
 
@@ -193,7 +197,7 @@ class CurveFit(Curved, Likelihood, Combinations):
         if gain < -BETTER_FIT:
             raise ModelError(
                 f"The curve fits better with {self.parameters[at]} at {value:g} than at its estimate. Fit it again "
-                "with that value in start=, or with no start."
+                f"with that value in {option('start')}, or with no start."
             )
         return max(gain, 0.0)
 
@@ -249,7 +253,7 @@ class CurveFit(Curved, Likelihood, Combinations):
             ]
         return [
             "Standard errors and bands are approximate: they take the curve as linear in its parameters. Where the "
-            "data barely settle one, confint(method='profile') is more reliable.",
+            f"data barely settle one, {profile_intervals()} is more reliable.",
             *self.error_notes(),
             *self._solution_notes(),
         ]
@@ -259,12 +263,12 @@ class CurveFit(Curved, Likelihood, Combinations):
         for name, value in compress(zip(self.parameters, self.values, strict=True), self.at_bound):
             notes.append(
                 f"{name} is at its bound, {value:g}, where a standard error, a test and a Wald interval do not hold. "
-                "confint(method='profile') gives its interval."
+                f"{profile_intervals()} gives its interval."
             )
         if self.equivalent is not None:
             values = zip(self.parameters, self.equivalent, strict=True)
             other = ", ".join(f"{name} = {value:.4g}" for name, value in values)
-            notes.append(f"Another solution fits equally well: {other}. Give it in start= to get that one.")
+            notes.append(f"Another solution fits equally well: {other}. Give it in {option('start')} to get that one.")
         if self.limit_rss is not None:
             notes.append(
                 f"This is the best fit that has estimates. The residual squares fall from {self.rss:.4g} to "

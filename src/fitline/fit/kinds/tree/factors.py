@@ -10,6 +10,7 @@ from fitline.design.spec import DesignSpec
 from fitline.errors import OptionError, listing
 from fitline.fit.partition.fit import predictor_terms
 from fitline.fit.partition.nodes import LevelSets, Node
+from fitline.spelling import option, option_name
 
 # Sets of so many levels with so few rows fit noise well enough to be split before a real predictor.
 MANY_LEVELS, FEW_ROWS_A_LEVEL = 10, 5
@@ -36,7 +37,10 @@ def asked_in_order(ordered: object, spec: DesignSpec, own_order: Collection[str]
     names = list(ordered) if isinstance(ordered, Iterable) and not isinstance(ordered, str) else [ordered]
     for name in names:
         if not isinstance(name, str) or name not in columns:
-            raise OptionError(f"ordered must name columns that are predictors as they stand, and {name!r} is not one.")
+            raise OptionError(
+                f"{option_name('ordered')} must name columns that are predictors as they stand, and {name!r} is not "
+                "one."
+            )
         if len(spec.levels.get(columns[name], ())) > 2 and columns[name] not in own_order:
             raise OptionError(
                 f"The data do not say in which order the levels of {name} come. Make it a pandas Categorical or a "
@@ -66,7 +70,7 @@ def order_note(terms: Collection[str], spec: DesignSpec) -> str:
     names = column_names_of(terms, spec)
     return (
         f"The levels of {listing(names)} were grouped without regard to their order. If they are ranks, as of an "
-        f"ordered factor in R, give ordered={names!r}."
+        f"ordered factor in R, give {option('ordered', names)}."
     )
 
 

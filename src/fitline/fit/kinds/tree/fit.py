@@ -27,6 +27,7 @@ from fitline.fit.passes import blocks
 from fitline.fit.registry import register
 from fitline.fit.saving.state import State, require
 from fitline.fit.weights import attach_weights
+from fitline.spelling import method_name, option, option_name
 
 MIN_SPLIT, MIN_LEAF = 20, 7
 # The tree that cross-validation prunes. A split that explains less than a thousandth is not worth a reader's time.
@@ -143,8 +144,8 @@ class RegressionTree(Partition):
             return [f"The response {self.spec.formula.response.text} is constant, so there is nothing to split."]
         if self.tally.used < fewest:
             return [
-                f"A split needs {fewest:,} rows, and there are only {self.tally.used:,}. "
-                "Lower min_split and min_leaf to allow one."
+                f"A split needs {fewest:,} rows, and there are only {self.tally.used:,}. Lower "
+                f"{option_name('min_split')} and {option_name('min_leaf')} to allow one."
             ]
         if self.cp is not None and pruning.simplest_adequate < self.chosen:
             size = _leaves(int(pruning.leaves[pruning.simplest_adequate]))
@@ -154,8 +155,9 @@ class RegressionTree(Partition):
             ]
         if self.cp is None and self.root.fork and self.deviance and pruning.cp[self.chosen] < NEAR_LOWEST_CP:
             return [
-                f"The tree was not grown beyond splits that explain {rough(100 * LOWEST_CP, 1)}% of the variation, and "
-                f"smaller ones may still help. For a larger tree, give cp={LOWEST_CP / 10:g} and see pruning()."
+                f"The tree was not grown beyond splits that explain {rough(100 * LOWEST_CP, 1)}% of the variation, "
+                f"and smaller ones may still help. For a larger tree, give {option('cp', LOWEST_CP / 10)} and see "
+                f"{method_name('pruning')}."
             ]
         return []
 

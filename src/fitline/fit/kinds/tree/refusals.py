@@ -8,16 +8,18 @@ from fitline.design.formula.nodes import column_names
 from fitline.design.formula.terms import Formula
 from fitline.design.spec import DesignSpec
 from fitline.errors import DataError, FormulaError, OptionError
+from fitline.spelling import option_name
 
 
 def check_options(cp: object, min_split: object, min_leaf: object) -> None:
     if cp is not None and (isinstance(cp, bool) or not isinstance(cp, Real) or not 0 <= float(cp) <= 1):
         raise OptionError(
-            f"cp must be a share from 0 to 1, such as 0.01, not {cp!r}. Without it, cross-validation prunes the tree."
+            f"{option_name('cp')} must be a share from 0 to 1, such as 0.01, not {cp!r}. Without it, cross-validation "
+            "prunes the tree."
         )
     for name, value in ("min_split", min_split), ("min_leaf", min_leaf):
         if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 1:
-            raise OptionError(f"{name} must be a whole number of rows, at least 1, not {value!r}.")
+            raise OptionError(f"{option_name(name)} must be a whole number of rows, at least 1, not {value!r}.")
 
 
 def refuse_stream(source: Source) -> None:
