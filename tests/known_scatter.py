@@ -43,8 +43,8 @@ class KnownScatterFit(DerivedFit, Linearisation):
     def glance(self):
         return {"sigma": self.sd, "nobs": self.tally.used}
 
-    def options(self):
-        return {"sd": self.sd, **super().options()}
+    def own_options(self):
+        return {"sd": self.sd, **super().own_options()}
 
     def summary_lines(self):
         return [f"Known standard deviation: {self.sd:g}"]

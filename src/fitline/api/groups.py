@@ -14,6 +14,7 @@ from fitline.api.results import Result
 from fitline.api.types import Data, Frame, Interval
 from fitline.backends.sources import source_of
 from fitline.design.formula.terms import mentioned_names
+from fitline.design.subset import with_subset
 from fitline.errors import OptionError, counted, listing, nearest
 from fitline.render import results
 from fitline.render.table import notes
@@ -119,9 +120,10 @@ class Fits(Mapping[Any, Fit[Frame]]):
 
 
 def lm_by[Given = pl.DataFrame](
-    formula: str, data: Data[Given], by: str | Sequence[str], weights: Any = None
+    formula: str, data: Data[Given], by: str | Sequence[str], weights: Any = None, *, subset: str | None = None
 ) -> Fits[Given]:
     """Fit the formula to each group of rows. A group that cannot be fitted gets missing values and a reason."""
     from fitline.fit.kinds.lm_by.fit import fit_grouped
 
-    return Fits(fit_grouped(formula, source_of(data, mentioned_names(formula)), by, weights))
+    source = with_subset(source_of(data, mentioned_names(formula)), subset)
+    return Fits(fit_grouped(formula, source, by, weights))

@@ -89,11 +89,17 @@ def fit(
 ) -> Result:
     """Fit FORMULA and print R's summary."""
     if by:
-        if profile or audit or explain or pruning or save or fitter.given.keys() - {"weights", "scheduler"}:
+        if profile or audit or explain or pruning or save or fitter.given.keys() - {"weights", "subset", "scheduler"}:
             raise OptionError(
-                "--by fits by least squares, and of the other options takes only --weights and --scheduler."
+                "--by fits by least squares, and of the other options takes only --weights, --subset and --scheduler."
             )
-        fits = groups.lm_by(formula, fitter.source(data, formula), list(by), fitter.given.get("weights"))
+        fits = groups.lm_by(
+            formula,
+            fitter.source(data, formula),
+            list(by),
+            fitter.given.get("weights"),
+            subset=fitter.given.get("subset"),
+        )
         return _Printout(fits, level, {})
     model, further = fitter(data, formula), {}
     if profile:

@@ -20,7 +20,7 @@ from fitline.fit.additive.fit import Additive
 from fitline.fit.capabilities import Curved, Linearisation
 from fitline.fit.mixed.fit import Mixed
 from fitline.fit.model import Model
-from fitline.fit.options import Option
+from fitline.fit.options import SUBSET, Option
 from fitline.fit.recipe import Recipe
 from fitline.fit.registry import every_kind, kind_named
 from fitline.spelling import flag_of
@@ -62,6 +62,7 @@ _OPTIONS = {
         help="The kind of model; by default the formula and the options choose it.",
     ),
     **{name: _as_click(option) for name, option in _OF_KINDS.items()},
+    "subset": _as_click(SUBSET),
     "errors": click.option(
         "--errors", type=click.Choice(ERRORS, case_sensitive=False), help="For lm, glm and nls: other standard errors."
     ),
@@ -107,7 +108,10 @@ class Fitter:
             strays.append("errors")
         if strays:
             raise OptionError(f"{self.flag(strays[0])} does not apply to {kind.kind}.")
-        return Recipe(kind.kind, formula, {_OF_KINDS[key].name: value for key, value in own.items()}, errors)
+        options = {_OF_KINDS[key].name: value for key, value in own.items()}
+        if "subset" in self.given:
+            options["subset"] = self.given["subset"]
+        return Recipe(kind.kind, formula, options, errors)
 
     def _errors(self) -> dict[str, Any]:
         """The arguments of `with_errors`, whose kind an option may imply."""

@@ -2,14 +2,14 @@
 
 import datetime as dt
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, Protocol
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from fitline.arrays import Indices
+from fitline.arrays import Indices, Mask
 from fitline.data.forks import require_threads
 from fitline.data.value_labels import ValueLabels
 
@@ -21,6 +21,9 @@ type Kind = NumberKind | Literal["text", "coded"]  # "coded" labels were numbers
 type Role = Literal["value", "labels", "text", "presence", "shown", "verbatim"]
 type Request = Mapping[str, Role]
 
+type Choices = NDArray[np.int8]  # for each row, whether a subset's condition holds: 1, 0, or -1 where it is missing
+
+CHOSEN, UNDECIDED = 1, -1
 HOLDS: dict[Kind, str] = {
     "number": "numbers",
     "float32": "numbers",
@@ -163,6 +166,13 @@ def in_role(column: Column, role: Role) -> Column:
     return Labels.of_numbers(column)
 
 
+def blanked(column: Column, rows: Mask) -> Column:
+    """A copy in which these rows are missing."""
+    if isinstance(column, Labels):
+        return replace(column, codes=np.where(rows, np.int8(-1), column.codes))
+    return replace(column, values=np.where(rows, np.nan, column.values[:]))
+
+
 @dataclass(frozen=True, slots=True)
 class Chunk:
     """Consecutive rows of the requested columns. `start` counts the rows that come before them."""
@@ -170,9 +180,14 @@ class Chunk:
     columns: Mapping[str, Column]
     rows: int
     start: int = 0
+    choices: Choices | None = None  # rows that a subset did not choose have no values
+
+    def choices_at(self, rows: slice | Indices) -> Choices | None:
+        return None if self.choices is None else self.choices[rows]
 
     def take(self, rows: Indices) -> Chunk:
-        return Chunk({name: column.take(rows) for name, column in self.columns.items()}, len(rows))
+        columns = {name: column.take(rows) for name, column in self.columns.items()}
+        return Chunk(columns, len(rows), choices=self.choices_at(rows))
 
 
 def joined(chunks: Sequence[Chunk]) -> Chunk:
@@ -180,12 +195,17 @@ def joined(chunks: Sequence[Chunk]) -> Chunk:
     if len(chunks) == 1:
         return chunks[0]
     columns = {name: _joined([chunk.columns[name] for chunk in chunks]) for name in chunks[0].columns}
-    return Chunk(columns, sum(chunk.rows for chunk in chunks))
+    whole = Chunk(columns, sum(chunk.rows for chunk in chunks))
+    if all(chunk.choices is None for chunk in chunks):
+        return whole
+    choices = [np.full(chunk.rows, CHOSEN, np.int8) if chunk.choices is None else chunk.choices for chunk in chunks]
+    return replace(whole, choices=np.concatenate(choices))
 
 
 def detached(chunk: Chunk, rows: Indices) -> Chunk:
     """Some rows to keep, without the texts that only the others have."""
-    return Chunk({name: _joined([column.take(rows)]) for name, column in chunk.columns.items()}, len(rows))
+    taken = chunk.take(rows)
+    return replace(taken, columns={name: _joined([column]) for name, column in taken.columns.items()})
 
 
 def _joined(parts: Sequence[Column]) -> Column:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fitline.arrays import Mask
-from fitline.data.columns import IN_DAYS, Chunk, Column, Kind, Labels, Request
+from fitline.data.columns import CHOSEN, IN_DAYS, Chunk, Column, Kind, Labels, Request
 from fitline.data.levels import level_name
 from fitline.data.sources.source import Source
 
@@ -43,11 +43,12 @@ class Profile:
     codes: Mapping[float, Places] | None = None  # extreme values that could be codes
 
     @classmethod
-    def of(cls, column: Column, start: int) -> Profile:
+    def of(cls, column: Column, start: int, among: Mask | bool = True) -> Profile:
+        """Only the rows `among` can count as missing."""
         if isinstance(column, Labels):
             present = np.flatnonzero(np.bincount(column.codes + 1)[1:])[: KEPT + 1]
             levels = frozenset(level_name(column.levels[code]) for code in present)
-            return cls(column.kind, len(column), Places.of(column.codes < 0, start), levels)
+            return cls(column.kind, len(column), Places.of((column.codes < 0) & among, start), levels)
         values = np.asarray(column.values[:], float)
         codes: dict[float, Places] = {}
         rest = values
@@ -58,7 +59,11 @@ class Profile:
             codes |= {code: Places.of(values == code, start) for code in ends}
             rest = rest[~np.isin(rest, ends)]
         return cls(
-            column.kind, rows=len(column), missing=Places.of(np.isnan(values), start), ordinary=ordinary, codes=codes
+            column.kind,
+            rows=len(column),
+            missing=Places.of(np.isnan(values) & among, start),
+            ordinary=ordinary,
+            codes=codes,
         )
 
     def merge(self, other: Profile) -> Profile:
@@ -95,6 +100,7 @@ class Profile:
 
 def profiles(source: Source, request: Request) -> dict[str, Profile]:
     def step(chunk: Chunk) -> dict[str, Profile]:
-        return {name: Profile.of(column, chunk.start) for name, column in chunk.columns.items()}
+        among = True if chunk.choices is None else chunk.choices == CHOSEN
+        return {name: Profile.of(column, chunk.start, among) for name, column in chunk.columns.items()}
 
     return source.fold(request, step, lambda a, b: {name: a[name].merge(b[name]) for name in a})

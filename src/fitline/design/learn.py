@@ -210,6 +210,9 @@ def require_rows(tally: Tally) -> None:
         return
     if not tally.read:
         raise DataError("The data have no rows.")
-    causes = [f"{quoted(name)} is missing in {count:,}" for name, count in tally.missing.items()]
+    if tally.excluded == tally.read:
+        raise DataError(f"None of the {tally.read:,} rows meets the condition of subset.")
+    causes = [f"subset leaves out {tally.excluded:,}"] if tally.excluded else []
+    causes += [f"{quoted(name)} is missing in {count:,}" for name, count in tally.missing.items()]
     causes += [f"the weight is zero in {tally.weightless:,}"] if tally.weightless else []
     raise DataError(f"There are no usable rows among the {tally.read:,}: {listing(causes)}.")

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fitline.arrays import Mask, Vector
-from fitline.data.columns import Chunk, Kind, Labels, Numbers, Request
+from fitline.data.columns import CHOSEN, UNDECIDED, Chunk, Kind, Labels, Numbers, Request
 from fitline.design.bases.basis import Learnt
 from fitline.design.formula.nodes import Node
 from fitline.design.scope import Scope
@@ -27,6 +27,8 @@ class Tally:
     total_weight: float
     log_weight: float
     weight_range: tuple[float, float]
+    excluded: int = 0  # the rows outside the subset, which count nowhere else
+    undecided: int = 0  # those of them in which its condition is missing
 
     def merge(self, other: Tally) -> Tally:
         names = {**self.missing, **other.missing}
@@ -43,11 +45,13 @@ class Tally:
                 min(self.weight_range[0], other.weight_range[0]),
                 max(self.weight_range[1], other.weight_range[1]),
             ),
+            excluded=self.excluded + other.excluded,
+            undecided=self.undecided + other.undecided,
         )
 
     @property
     def incomplete(self) -> int:
-        return self.read - self.used - self.weightless
+        return self.read - self.used - self.weightless - self.excluded
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,7 +62,7 @@ class Rows:
 
 
 class Reader:
-    """Reads the requested columns, and drops rows that have a missing value or a weight of zero."""
+    """Reads the requested columns, and drops rows that are outside the subset, lack a value or weigh nothing."""
 
     def __init__(self, request: Request, kinds: Mapping[str, Kind], weights: Node | None) -> None:
         self.request, self.kinds, self.weights = request, kinds, weights
@@ -92,6 +96,12 @@ class Reader:
         lowest = _lowest(scope)  # NaN spreads to the minimum, so a complete column needs no pass of its own
         gaps = {self.numeric[at]: np.isnan(scope.numbers[at + 1]) for at in np.isnan(lowest).nonzero()[0]}
         gaps |= {name: labels.codes < 0 for name, labels in scope.labelled.items() if labels.codes.min(initial=0) < 0}
+        excluded = undecided = 0
+        if (choices := chunk.choices_at(window)) is not None:
+            chosen = choices == CHOSEN
+            excluded, undecided = read - int(chosen.sum()), int(np.count_nonzero(choices == UNDECIDED))
+            gaps = {name: within for name, gap in gaps.items() if (within := gap & chosen).any()}
+            among = chosen if among is None else among & chosen
         if gaps or among is not None:
             scope = scope.where(~np.logical_or.reduce([*gaps.values(), *([] if among is None else [~among])]))
         complete = len(scope.positions)
@@ -121,6 +131,8 @@ class Reader:
             total_weight=total_weight,
             log_weight=log_weight,
             weight_range=weight_range,
+            excluded=excluded,
+            undecided=undecided,
         )
         return Rows(scope, weights, tally)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -11,9 +12,10 @@ from fitline.data.columns import IN_DAYS, Kind, Labels, Numbers
 from fitline.data.levels import level_name, level_number
 from fitline.data.value_labels import ValueLabels
 from fitline.design.bases.basis import Learnt
+from fitline.design.bases.intervals import Cut
 from fitline.design.bases.table import BASES, basis_of
-from fitline.design.formula import meaning
-from fitline.design.formula.functions import COMPARISONS, DOMAINS, ELEMENTWISE, OPERATORS
+from fitline.design.formula import comparisons, meaning
+from fitline.design.formula.functions import COMPARISONS, DOMAINS, ELEMENTWISE, EXTREMES, OPERATORS
 from fitline.design.formula.nodes import Call, Chain, Constant, Name, Node, Prefixed, column, column_names
 from fitline.errors import DataError, quoted
 
@@ -86,14 +88,85 @@ class Scope:
             case Call(function="as.character"):
                 inner = self.labels(node.arguments["x"])
                 return Labels(inner.codes, [str(level_name(level)) for level in inner.levels])
+            case Constant(value=str() as text):
+                return Labels(np.zeros(len(self.positions), np.intp), [text])
+            case Call(function="cut") if isinstance(cut := basis_of(node), Cut) and not cut.numbered:
+                numbers = np.nan_to_num(self._intervals(cut)).astype(np.intp)
+                return Labels(numbers - 1, cut.levels(self.learnt), ordered=True)
+            case Call(function="ifelse") if meaning.yields(node, self.kinds) == "labels":
+                return self._chosen_labels(node)
         values = self.finite(node)[0]
         if meaning.yields(node, self.kinds) == "logical":
-            return Labels((values != 0).astype(np.intp), [False, True], kind="coded")
+            return Labels(np.where(np.isnan(values), -1, values != 0), [False, True], kind="coded")
         if not isinstance(node, Name):
             return Labels.of_numbers(Numbers(values))
         kind = self.kinds.get(node.name)
         names = self.value_labels.get(node.name)
         return Labels.of_numbers(Numbers(values, kind if kind in IN_DAYS else "number", names))
+
+    def _intervals(self, cut: Cut) -> Vector:
+        """Refuses a value outside the breaks, which R would leave out in silence."""
+        values = self.vector(cut.operands[0])
+        numbers = cut.columns(values, self.learnt)  # type: ignore[arg-type]
+        if (lost := np.isnan(numbers) & self._complete(cut.call)).any():
+            self.where(lost).finite(cut.operands[0])
+            at = int(lost.argmax())
+            raise DataError(cut.outside(int(self.positions[at]) + 1, values[at], self.learnt))
+        return numbers
+
+    def _complete(self, node: Node) -> Mask:
+        """The rows that have each column of the expression."""
+        complete = np.ones(len(self.positions), bool)
+        for name in column_names(node):
+            complete &= ~self._missing(column(name))
+        return complete
+
+    def _missing(self, node: Node) -> Mask:
+        if meaning.yields(node, self.kinds) == "labels":
+            return np.asarray(self.labels(node).codes < 0)
+        return np.asarray(np.isnan(self.vector(node)))
+
+    def _chosen_labels(self, call: Call) -> Labels:
+        test = self.vector(call.arguments["x"])
+        self.where(np.isnan(test) & self._complete(call)).finite(call.arguments["x"])
+        places: dict[str, int] = {}
+        codes = np.full(len(test), -1)
+        for branch, rows in ("yes", np.abs(test) > 0), ("no", test == 0):
+            labels = self.where(rows).labels(call.arguments[branch])
+            known = [places.setdefault(str(level_name(level)), len(places)) for level in labels.levels]
+            codes[rows] = np.array([*known, -1])[labels.codes]
+        return Labels(codes, list(places))
+
+    def _matches(self, matching: comparisons.Matching) -> Vector:
+        """As in R, a missing value is in no list, and is neither equal nor unequal to anything."""
+        subject, operator, values = matching
+        dated, worded = comparisons.dated_kind(subject, self.kinds), any(isinstance(one, str) for one in values)
+        if (worded and not dated) or meaning.yields(subject, self.kinds) == "labels":
+            labels = self.labels(subject)
+            found = np.append(comparisons.levels_among(labels.levels, values), False)[labels.codes]
+            missing = labels.codes < 0
+        else:
+            numbers = self.vector(subject)
+            found = np.isin(self._as_stored(subject, numbers), [self._comparable(one, subject) for one in values])
+            missing = np.isnan(numbers)
+        if operator == "%in%":
+            return np.asarray(found, float)
+        return np.where(missing, np.nan, found == (operator == "=="))
+
+    def _as_stored(self, node: Node, numbers: Any) -> Any:
+        """In the column's own precision, so that float32's 0.1 equals 0.1."""
+        is_short = isinstance(node, Name) and self.kinds.get(node.name) == "float32"
+        return np.asarray(numbers, np.float32) if is_short else numbers
+
+    def _comparable(self, value: comparisons.Value, other: Node) -> Any:
+        """A number or a date that is spelled out, as the other side of a comparison would hold it."""
+        if isinstance(value, str):
+            return comparisons.days(value, other, comparisons.dated_kind(other, self.kinds) or "date")
+        return self._as_stored(other, float(value))
+
+    def _side(self, node: Node, other: Node) -> Any:
+        value = comparisons.constant(node)
+        return self._value(node) if value is None else self._comparable(value, other)
 
     def _value(self, node: Node) -> Any:
         match node:
@@ -108,13 +181,19 @@ class Scope:
                 return -operand if operator == "-" else operand
             case Call(function="as.numeric") if meaning.yields(node.arguments["x"], self.kinds) == "labels":
                 return self._as_numbers(node)
-            case Chain(
-                operators=(operator,),
-                operands=(Constant(value=str() as text), other) | (other, Constant(value=str() as text)),
-            ):
-                labels = self.labels(other)
-                matches = [(level_name(level) == text) == (operator == "==") for level in labels.levels]
-                return np.array([*matches, np.nan])[labels.codes]
+            case Call(function="is.na"):
+                return self._missing(node.arguments["x"]).astype(float)
+            case Call(function="ifelse"):
+                test, yes, no = (self._value(node.arguments[name]) for name in ("x", "yes", "no"))
+                return np.where(np.isnan(test), np.nan, np.where(test != 0, yes, no))
+            case Call(function="cut") if isinstance(cut := basis_of(node), Cut):
+                return self._intervals(cut)
+            case Call() if node.function in EXTREMES:
+                return reduce(EXTREMES[node.function], map(self._value, node.children()))
+            case Chain() if matching := comparisons.matching(node):
+                return self._matches(matching)
+            case Chain(operators=("<" | "<=" | ">" | ">=" as operator,), operands=(left, right)):
+                return _compared(operator, self._side(left, right), self._side(right, left))
             case Chain():
                 value = self._value(node.operands[0])
                 for operator, operand in node.steps():
@@ -153,7 +232,7 @@ class Scope:
     def _not_finite(self, node: Node, at: int) -> DataError:
         one = self.where(np.arange(len(self.positions)) == at)
         row = int(self.positions[at]) + 1
-        while inner := [child for child in node.children() if one._is_number_but_not_finite(child)]:
+        while inner := [child for child in one._used_children(node) if one._is_number_but_not_finite(child)]:
             node = inner[0]
         if isinstance(node, Call) and node.function in DOMAINS and "base" not in node.arguments:
             argument = node.arguments["x"]
@@ -167,6 +246,15 @@ class Scope:
         where = f", where {inputs}" if inputs else ""
         return DataError(f"{node.text} is infinite or undefined in row {row}{where}. Correct the value or the term.")
 
+    def _used_children(self, node: Node) -> list[Node]:
+        """Those that the value of a single row depends on."""
+        if isinstance(node, Call) and node.function == "ifelse":
+            test = node.arguments["x"]
+            return [test, node.arguments["yes" if self.vector(test)[0] else "no"]]
+        if matching := comparisons.matching(node):
+            return [matching.subject]
+        return basis_of(node).operands if isinstance(node, Call) and node.function in BASES else list(node.children())
+
     def _is_number_but_not_finite(self, node: Node) -> bool:
         if meaning.yields(node, self.kinds) in ("labels", "string"):
             return False
@@ -174,4 +262,10 @@ class Scope:
 
 
 def _compared(operator: str, left: Any, right: Any) -> Any:
-    return np.where(np.isnan(left) | np.isnan(right), np.nan, COMPARISONS[operator](left, right))
+    """Missing where a side is, unless the other side of & or | decides it."""
+    unknown = np.isnan(left) | np.isnan(right)
+    if operator == "&":
+        unknown = unknown & (left != 0) & (right != 0)
+    elif operator in ("|", "||"):
+        unknown = unknown & ~(np.abs(left) > 0) & ~(np.abs(right) > 0)
+    return np.where(unknown, np.nan, COMPARISONS[operator](left, right))

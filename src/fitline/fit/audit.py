@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from fitline.data.account import Account
-from fitline.data.columns import Chunk
-from fitline.data.profile import Profile, could_be_code, profiles
+from fitline.data.columns import CHOSEN, Chunk
+from fitline.data.profile import Places, Profile, could_be_code, profiles
 from fitline.design.reader import Tally
 from fitline.errors import counted, listing
 from fitline.fit.model import Model
@@ -23,12 +23,16 @@ class Audit:
     tally: Tally
     profiles: Mapping[str, Profile]
     weightless: list[int]
+    subset: str | None
+    excluded: list[int]
 
     def columns(self) -> dict[str, Any]:
         entries: list[tuple[str, str | None, str | None, int, list[int]]] = []
         for reason, count in self.account.counts.items():
             lines = [one.line for one in self.account.skipped if one.reason == reason]
             entries.append(("skipped", None, reason, count, lines))
+        if self.subset is not None:
+            entries.append(("outside_subset", None, self.subset, self.tally.excluded, self.excluded))
         for name, profile in self.profiles.items():
             if profile.missing.count:
                 entries.append(("missing", name, None, profile.missing.count, profile.missing.rows))
@@ -56,7 +60,13 @@ def audit(fit: Model) -> Audit:
     zeros = (
         fit.source.fold(reader.request, weightless, lambda a, b: (a + b)[:KEPT_ROWS]) if fit.tally.weightless else []
     )
-    return Audit(fit.source.account(), fit.tally, profiles(fit.source, reader.request), zeros)
+    excluded = fit.source.fold(reader.request, _excluded, Places.merge).rows if fit.tally.excluded else []
+    found = profiles(fit.source, reader.request)
+    return Audit(fit.source.account(), fit.tally, found, zeros, fit.source.subset, excluded)
+
+
+def _excluded(chunk: Chunk) -> Places:
+    return Places(0, []) if chunk.choices is None else Places.of(chunk.choices != CHOSEN, chunk.start)
 
 
 def audit_notes(fit: Model) -> list[str]:

@@ -120,6 +120,11 @@ class Model(ABC):
 
     def options(self) -> dict[str, Any]:
         """The arguments of the call, besides formula and data."""
+        subset = {} if self.source.subset is None else {"subset": self.source.subset}
+        return self.own_options() | subset
+
+    def own_options(self) -> dict[str, Any]:
+        """Those that the kind `takes`. Every kind also has `subset`, which it need not know of."""
         return {"weights": weights_option(self.spec.reader.weights)} if WEIGHTS in self.takes else {}
 
     def chosen_options(self) -> Collection[str]:
@@ -277,7 +282,7 @@ class Model(ABC):
         request = {**also, **{name: role for name, role in own.items() if role != "presence" or name not in also}}
 
         def of_chunk(chunk: Chunk) -> Folded:
-            read = Chunk({name: in_role(chunk.columns[name], own[name]) for name in own}, chunk.rows, chunk.start)
+            read = replace(chunk, columns={name: in_role(chunk.columns[name], own[name]) for name in own})
             return blocks.fold_rows(spec, step_for(chunk), merge, extra, read, least)
 
         return self.verified().source.fold(request, of_chunk, merge)

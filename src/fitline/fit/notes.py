@@ -18,11 +18,19 @@ AFTER_SELECTION = (
 )
 
 
-def left_out_notes(tally: Tally) -> list[str]:
+def left_out_notes(tally: Tally, subset: str | None, elsewhere: int = 0) -> list[str]:
+    """`elsewhere` rows were left out for a reason that the caller gives."""
     notes = []
-    if tally.incomplete:
+    if subset is not None:
+        kept = f"The subset {subset} keeps {tally.read - tally.excluded:,} of {counted(tally.read, 'row')}."
+        unknown = (
+            f" In {tally.undecided:,} of the others, a missing value leaves it undecided." if tally.undecided else ""
+        )
+        notes.append(kept + unknown)
+    if incomplete := tally.incomplete - elsewhere:
         counts = listing(f"{name} in {count:,}" for name, count in tally.missing.items())
-        notes.append(f"Left out {tally.incomplete:,} of {counted(tally.read, 'row')} for missing values: {counts}.")
+        rows = counted(tally.read - tally.excluded - elsewhere, "row")
+        notes.append(f"Left out {incomplete:,} of {rows} for missing values: {counts}.")
     if tally.weightless:
         notes.append(f"Left out {counted(tally.weightless, 'row')} of weight zero.")
     return notes
@@ -30,7 +38,7 @@ def left_out_notes(tally: Tally) -> list[str]:
 
 def row_notes(fit: Model) -> list[str]:
     """Which rows were left out and why, and whether the others also chose the model."""
-    formula, notes = fit.spec.formula, left_out_notes(fit.tally)
+    formula, notes = fit.spec.formula, left_out_notes(fit.tally, fit.source.subset)
     if fit.chosen_among > 1:
         notes.append(f"This model has the lowest AICc of {fit.chosen_among:,}. {AFTER_SELECTION}")
         if formula.removed:

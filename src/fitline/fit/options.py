@@ -15,4 +15,5 @@ class Option:
 
 
 REML = Option("reml", "restricted maximum likelihood, which is the default, or full.", bool, opposite="ml")
+SUBSET = Option("subset", "Use only these rows, as in \"site != 'B'\".", metavar="CONDITION", implies_kind=False)
 WEIGHTS = Option("weights", "A column of weights, or an expression like 1/x^2.", metavar="COLUMN", implies_kind=False)

@@ -28,6 +28,10 @@ def audit(value: Audit, source: Source) -> Document:
     rows = [(name, what, f"{at.count:,}", listing(at.rows, at.count)) for name, what, at in found]
     if value.weightless:
         rows.append(("(weights)", "zero", f"{tally.weightless:,}", listing(value.weightless, tally.weightless)))
+    if value.excluded:
+        rows.insert(
+            0, ("(subset)", f"outside {value.subset}", f"{tally.excluded:,}", listing(value.excluded, tally.excluded))
+        )
     if rows:
         document += ["", Table(["Column", "Value", "Count", "Rows"], list(zip(*rows, strict=True)), "<<><")]
     return document + notes([privacy.doubt(doubt) for doubt in value.account.doubts])

@@ -59,7 +59,7 @@ def test_a_spline_is_the_remedy_for_a_curve_that_no_cubic_follows():
         ("ns(Wind, knots = c(8, 50))", "between 1.7 and 20.7"),
         ("ns(Wind * 0, 3)", "distinct values"),
         ("ns(Wind, degree = 2)", "takes x, df and knots"),
-        ("c(Wind, Temp)", "no function"),
+        ("c(Wind, Temp)", "lists values"),
     ],
 )
 def test_refusals(air, term, words):

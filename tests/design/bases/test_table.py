@@ -28,7 +28,11 @@ def columns(basis, state):
 
 
 def test_every_basis_is_tried():
-    assert {basis_for(text).call.function for text in CALLS} == BASES.keys() - {"s", "te"}  # see test_smooths
+    assert {basis_for(text).call.function for text in CALLS} == BASES.keys() - {
+        "s",
+        "te",
+        "cut",
+    }  # which have their own
 
 
 @pytest.mark.parametrize("text", CALLS)

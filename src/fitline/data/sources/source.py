@@ -27,6 +27,7 @@ class Source(ABC):
     rereadable = True  # whether the rows can be visited again after the fit
     remote = False  # whether steps run on other machines, so that their results must be small
     example: str | None = None  # its name, if this is one of the data sets that ship with fitline
+    subset: str | None = None  # the condition outside which rows have no values
     read_options: Mapping[str, Any] = {}  # those of `read` that the caller set
     inputs: Sequence[Input] = ()  # the files that the rows come from, which no output may replace
 

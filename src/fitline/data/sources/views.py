@@ -11,7 +11,7 @@ import polars as pl
 
 from fitline.arrays import Indices
 from fitline.data.account import Account
-from fitline.data.columns import Chunk, Column, Labels, Request, Role, in_role, joined
+from fitline.data.columns import CHOSEN, Choices, Chunk, Column, Request, Role, blanked, in_role, joined
 from fitline.data.output import Frames
 from fitline.data.sources.source import MemorySource, Source
 from fitline.errors import DataError
@@ -25,7 +25,7 @@ class ChunkSource(MemorySource):
         self._chunk = chunk
 
     def chunk(self, request: Request) -> Chunk:
-        return replace(super().chunk(request), start=self._chunk.start)
+        return replace(super().chunk(request), start=self._chunk.start, choices=self._chunk.choices)
 
     def _column(self, name: str, role: Role) -> Column:
         return self._chunk.columns[name]
@@ -37,9 +37,10 @@ class Subset(MemorySource):
     def __init__(self, parent: Source, positions: Indices) -> None:
         super().__init__(parent.names, len(positions))
         self.parent, self.positions = parent, positions
-        self.unnamed, self.inputs = parent.unnamed, parent.inputs
+        self.unnamed, self.inputs, self.subset = parent.unnamed, parent.inputs, parent.subset
         self.frames = parent.frames.taking(positions)
         self._fetched: dict[str, Column] = {}
+        self._choices: Choices | None = None
 
     def row_numbers(self, positions: Indices) -> Indices:
         return self.parent.row_numbers(self.positions[positions])
@@ -55,8 +56,9 @@ class Subset(MemorySource):
         if lacking := {name: role for name, role in request.items() if (name, role) not in self._converted}:
             positions = self.positions
             picked = self.parent.fold(lacking, lambda chunk: [_picked(chunk, positions)], add)
-            self._fetched = dict(joined(picked).columns)
-        return super().chunk(request)
+            whole = joined(picked)
+            self._fetched, self._choices = dict(whole.columns), whole.choices
+        return replace(super().chunk(request), choices=self._choices)
 
     def _column(self, name: str, role: Role) -> Column:
         return self._fetched[name]
@@ -67,13 +69,13 @@ def seeded_positions(rows: int, count: int) -> Indices:
     return np.sort(np.random.default_rng(0).choice(rows, count, replace=False))
 
 
-class _View(Source):
+class View(Source):
     """The same rows as another source."""
 
     def __init__(self, source: Source) -> None:
         self._source = source
         self.names, self.unnamed, self.frames, self.inputs = source.names, source.unnamed, source.frames, source.inputs
-        self.example, self.read_options = source.example, source.read_options
+        self.example, self.read_options, self.subset = source.example, source.read_options, source.subset
         self.streamed, self.rereadable, self.remote = source.streamed, source.rereadable, source.remote
 
     def row_numbers(self, positions: Indices) -> Indices:
@@ -89,7 +91,7 @@ class _View(Source):
         return self._source.tables(as_text)
 
 
-class Extended(_View):
+class Extended(View):
     """A source with one more column, which the caller gave as a sequence."""
 
     def __init__(self, source: Source, name: str, column: Column) -> None:
@@ -115,12 +117,14 @@ class Extended(_View):
 
         def extended(chunk: Chunk) -> State:
             column = extra.take(slice(chunk.start, chunk.start + chunk.rows))
-            return step(Chunk({**chunk.columns, own: column}, chunk.rows, chunk.start))
+            if chunk.choices is not None:
+                column = blanked(column, chunk.choices != CHOSEN)
+            return step(replace(chunk, columns={**chunk.columns, own: column}))
 
         return self._source.fold(others or {self._source.names[0]: "presence"}, extended, merge)
 
 
-class Without(_View):
+class Without(View):
     """A source in which some rows lack a value in one column, so that a fit leaves them out."""
 
     def __init__(self, source: Source, name: str, positions: Indices) -> None:
@@ -132,22 +136,15 @@ class Without(_View):
     ) -> State:
         name, positions = self._name, self._positions
 
-        def blanked(chunk: Chunk) -> State:
-            rows = positions[(positions >= chunk.start) & (positions < chunk.start + chunk.rows)] - chunk.start
-            column = chunk.columns[name]
-            if isinstance(column, Labels):
-                column = column.take(np.arange(chunk.rows))
-                column.codes[rows] = -1
-            else:
-                values = np.array(column.values[:], float)
-                values[rows] = np.nan
-                column = replace(column, values=values)
-            return step(Chunk({**chunk.columns, name: column}, chunk.rows, chunk.start))
+        def without(chunk: Chunk) -> State:
+            rows = np.zeros(chunk.rows, bool)
+            rows[positions[(positions >= chunk.start) & (positions < chunk.start + chunk.rows)] - chunk.start] = True
+            return step(replace(chunk, columns={**chunk.columns, name: blanked(chunk.columns[name], rows)}))
 
-        return self._source.fold(request, blanked if name in request else step, merge)
+        return self._source.fold(request, without if name in request else step, merge)
 
 
-class _StreamedSubset(_View):
+class _StreamedSubset(View):
     """The rows at some ascending positions of a source that is too large to copy."""
 
     def __init__(self, source: Source, positions: Indices) -> None:

@@ -4,6 +4,7 @@ from typing import Any
 
 from fitline.design.bases.basis import Basis
 from fitline.design.bases.centring import Center, Mean, Scale
+from fitline.design.bases.intervals import Cut
 from fitline.design.bases.polynomial import Polynomial
 from fitline.design.bases.smooths import Smooth
 from fitline.design.bases.splines import NaturalSpline, Spline
@@ -16,6 +17,7 @@ BASES: dict[str, type[Basis[Any]]] = {
     "poly": Polynomial,
     "bs": Spline,
     "ns": NaturalSpline,
+    "cut": Cut,
     "s": Smooth,
     "te": Smooth,
 }

@@ -25,11 +25,17 @@ ELEMENTWISE: dict[str, Callable[[Any], Any]] = {
     "atan": np.arctan,
 }
 
-# Every function's first parameter is x, and only that one is required, except by a named curve.
+EXTREMES: dict[str, Callable[[Any, Any], Any]] = {"pmin": np.minimum, "pmax": np.maximum}  # of two or more values
+
+# Every function's first parameter is x, and only that one is required, except by a named curve and ifelse.
 PARAMETERS: dict[str, tuple[str, ...]] = {
     **dict.fromkeys([*ELEMENTWISE, "I", "offset", "tolower", "as.numeric", "as.character"], ("x",)),
     "log": ("x", "base"),
     "factor": ("x", "ref"),
+    "as.factor": ("x",),
+    "ifelse": ("x", "yes", "no"),
+    "is.na": ("x",),
+    **dict.fromkeys(EXTREMES, ("x",)),
     "cbind": ("x", "failures"),
     **{name: ("x", *curve.parameters) for name, curve in NAMED_CURVES.items()},
 }

@@ -4,8 +4,10 @@ from collections.abc import Iterable, Mapping
 from typing import Literal
 
 from fitline.data.columns import Kind, Role
+from fitline.design.bases.intervals import Cut
 from fitline.design.bases.smooths import Smooth
 from fitline.design.bases.table import BASES, bases_in, basis_of
+from fitline.design.formula import comparisons
 from fitline.design.formula.functions import COMPARISONS, OPERATORS
 from fitline.design.formula.nodes import Call, Chain, Constant, Name, Node, Prefixed
 from fitline.design.formula.shorthand import is_indexed, is_named_curve, refuse_outside_curves
@@ -57,7 +59,10 @@ def coded_names(nodes: Iterable[Node]) -> set[str]:
 def _role_within(node: Node) -> Role:
     if isinstance(node, Call) and node.function in _CONVERSIONS:
         return _CONVERSIONS[node.function]
-    return "text" if isinstance(node, Chain) and any(map(_is_string, node.operands)) else "value"
+    if isinstance(node, Call) and node.function == "is.na" and isinstance(node.arguments["x"], Name):
+        return "presence"
+    matching = comparisons.matching(node)
+    return "text" if matching and any(map(comparisons.is_label, matching.values)) else "value"
 
 
 def _is_string(node: Node) -> bool:
@@ -92,8 +97,17 @@ def yields(node: Node, kinds: Mapping[str, Kind]) -> Yield:
                 raise FormulaError(f"{node.text} needs one column.")
             reference(node)
             return "number" if node.function == "as.numeric" else "labels"
-        case Chain(operators=("==" | "!=",)) if {yields(side, kinds) for side in node.operands} == {"labels", "string"}:
+        case Call(function="cut") if isinstance(cut := basis_of(node), Cut):
+            require_number(cut.operands[0], kinds, node.text)
+            return "number" if cut.numbered else "labels"
+        case Call(function="ifelse"):
+            return _chosen(node, kinds)
+        case Call(function="is.na") if yields(node.arguments["x"], kinds) not in ("columns", "string"):
             return "logical"
+        case Chain() if _compares_with_values(node, kinds):
+            return "logical"
+        case Chain(operators=("<" | "<=" | ">" | ">=" | "==" | "!=", _, *_)):
+            raise FormulaError(f"{node.text} chains comparisons. Join them with &, as in x > 1 & x < 5.")
         case Chain() if unknown := set(node.operators) - OPERATORS.keys() - COMPARISONS.keys():
             raise FormulaError(f"{unknown.pop()} combines terms, so it cannot be used in {node.text}.")
     for child in node.children():
@@ -102,6 +116,25 @@ def yields(node: Node, kinds: Mapping[str, Kind]) -> Yield:
         return "columns" if node.function in BASES and basis_of(node).gives_matrix else "number"
     logical = node.operators[0] in COMPARISONS if isinstance(node, Chain) else node.text.startswith("!")
     return "logical" if logical else "number"
+
+
+def _compares_with_values(chain: Chain, kinds: Mapping[str, Kind]) -> bool:
+    if matching := comparisons.matching(chain):
+        return yields(matching.subject, kinds) not in ("columns", "string")
+    if len(chain.operands) != 2 or chain.operators[0] not in ("<", "<=", ">", ">="):
+        return False
+    return any(map(_is_string, chain.operands)) and any(comparisons.dated_kind(one, kinds) for one in chain.operands)
+
+
+def _chosen(call: Call, kinds: Mapping[str, Kind]) -> Yield:
+    """What ifelse() gives."""
+    require_number(call.arguments["x"], kinds, call.text)
+    found = {yields(call.arguments[branch], kinds) for branch in ("yes", "no")}
+    if found <= {"labels", "string"}:
+        return "labels"
+    if not found <= {"number", "logical"}:
+        raise FormulaError(f"{call.text} must give either numbers or labels, and one for each row.")
+    return "logical" if found == {"logical"} else "number"
 
 
 def require_number(node: Node, kinds: Mapping[str, Kind], user: str) -> None:

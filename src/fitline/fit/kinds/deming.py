@@ -36,7 +36,7 @@ class DemingFit(AxisFit):
         start, ratio = straight_line(formula, source), float(variance_ratio)
         return cls.after(start, variance_ratio=ratio, **through_the_means(start, *_jackknifed(start, ratio)))
 
-    def options(self) -> dict[str, Any]:
+    def own_options(self) -> dict[str, Any]:
         return {"variance_ratio": self.variance_ratio}
 
     def notes(self) -> list[str]:

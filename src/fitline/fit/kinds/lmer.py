@@ -131,8 +131,8 @@ class LinearMixedFit(Mixed):
             "freedom": restored_freedom(state.part("freedom"), fields["least_squares"].rank),
         }
 
-    def options(self) -> dict[str, Any]:
-        return super().options() if self.reml else {**super().options(), "reml": False}
+    def own_options(self) -> dict[str, Any]:
+        return super().own_options() if self.reml else {**super().own_options(), "reml": False}
 
     def unrestricted(self) -> Self:
         return self if self.problem and not self.reml else self._by_full_likelihood

@@ -34,8 +34,8 @@ class ComponentFit(ShrunkFit):
         shares = (np.arange(most) < counts[:, None]).astype(float)
         return cls.after(found.start, **found.shrunk(counts, shares, chosen=components is None))
 
-    def options(self) -> dict[str, Any]:
-        return {"components": int(self.amount), **super().options()}
+    def own_options(self) -> dict[str, Any]:
+        return {"components": int(self.amount), **super().own_options()}
 
     @classmethod
     def restored_fields(cls, state: State, spec: DesignSpec, tally: Tally) -> dict[str, Any]:

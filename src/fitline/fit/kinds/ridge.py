@@ -32,8 +32,8 @@ class RidgeFit(ShrunkFit):
         shares = squares / (squares + penalties[:, None])
         return cls.after(found.start, **found.shrunk(penalties, shares, chosen=penalty is None))
 
-    def options(self) -> dict[str, Any]:
-        return {"penalty": self.amount, **super().options()}
+    def own_options(self) -> dict[str, Any]:
+        return {"penalty": self.amount, **super().own_options()}
 
     def r_call(self, arguments: str) -> str:
         return f"MASS::lm.ridge({arguments}, lambda = {self.amount})"

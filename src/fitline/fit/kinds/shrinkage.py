@@ -36,7 +36,7 @@ class ShrunkFit(DerivedFit):
     def glance(self) -> dict[str, Any]:
         total = self.least_squares.rss + float(np.sum(self.least_squares.effects[1:] ** 2))
         return {
-            **{name: value for name, value in self.options().items() if name != "weights"},
+            **{name: value for name, value in self.own_options().items() if name != "weights"},
             "effective_df": self.effective_df,
             "r_squared": 1 - self.rss / total if total else np.nan,
             "rmse": float(np.sqrt(self.rss / self.tally.total_weight)),

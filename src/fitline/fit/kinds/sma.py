@@ -57,7 +57,7 @@ class MajorAxisFit(AxisFit):
         fit = cls.after(start, **through_the_means(start, found, np.diag(np.sqrt(variances))))
         return fit if slope is None else replace(fit, tested_slope=fit.slope_test(slope)["null_value"][0])
 
-    def options(self) -> dict[str, Any]:
+    def own_options(self) -> dict[str, Any]:
         return {"slope": self.tested_slope}
 
     def estimates(self) -> Estimates:

@@ -59,7 +59,7 @@ def evaluate_new_rows(
         if not rows.tally.used:
             return [result]
         require_same_kinds(spec.kinds, {name: kinds[name] for name in spec.predictors})
-        at = rows.scope.indices - chunk.start - window.start if rows.tally.incomplete else slice(None)
+        at = rows.scope.indices - chunk.start - window.start if rows.tally.used < rows.tally.read else slice(None)
         for row, values in zip(result[:-1], evaluator.values(rows), strict=True):
             row[at] = values
         return [result]

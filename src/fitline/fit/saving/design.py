@@ -31,6 +31,7 @@ class SavedColumns(Absent):
         require(len(columns) == saved.length("columns"), "columns")
         super().__init__(list(columns), Frames(), NO_ROWS)
         self.inputs = [path]
+        self.subset = saved.text("subset") if saved.has("subset") else None
         self.roles = {
             name: cast(Role, column.text("role", get_args(Role.__value__))) for name, column in columns.items()
         }
@@ -47,6 +48,7 @@ def design_state(fit: Model) -> dict[str, Any]:
         "formula": fit.formula,
         "dot": spec.formula.dotted,
         "weights": fit.options().get("weights"),
+        "subset": fit.source.subset,
         "columns": [
             {"name": name, "role": role, "kind": spec.kinds[name]} for name, role in spec.reader.request.items()
         ],
@@ -111,4 +113,5 @@ def restored_tally(saved: State, reader: Reader) -> Tally:
         total_weight=saved.number("total_weight", low=sys.float_info.min),
         log_weight=saved.number("log_weight"),
         weight_range=(lightest, heaviest),
+        **{name: saved.count(name, high=read - used) for name in ("excluded", "undecided") if saved.has(name)},
     )

@@ -28,5 +28,5 @@ def free_curve(subject: Subject) -> Iterator[Candidate]:
         terms.append(smooth if size > 3 else node.text)
     if len(terms) <= FEW_VARIABLES:
         formula = f"{subject.formula.response.text} ~ {' + '.join(terms)}"
-        recipe = Recipe("gam", formula, {"weights": subject.recipe.options.get("weights")})
+        recipe = Recipe("gam", formula, {name: subject.recipe.options.get(name) for name in ("weights", "subset")})
         yield Candidate("a smooth in the curve's place, if its parameters are not needed", recipe, doubtful=True)

@@ -13,6 +13,7 @@ from fitline.arrays import Vector
 from fitline.design.formula.nodes import Name, Node
 from fitline.design.formula.terms import Formula, rewritten
 from fitline.fit.model import Model
+from fitline.fit.options import SUBSET
 from fitline.fit.recipe import Recipe
 from fitline.fit.registry import kind_named
 
@@ -53,7 +54,7 @@ class Subject:
     def as_kind(self, words: str, kind: str, formula: str = "", **options: Any) -> Iterator[Candidate]:
         """Nothing if that kind would lose an option of this fit. An option is given up by setting it to None."""
         given = {name: value for name, value in {**self.recipe.options, **options}.items() if value is not None}
-        taken = [option.name for option in kind_named(kind).takes]
+        taken = [option.name for option in (*kind_named(kind).takes, SUBSET)]
         if "reml" not in taken:
             given.pop("reml", None)
         if set(given) <= set(taken):

@@ -165,7 +165,7 @@ class AdditiveFit(Additive):
             "overdispersion": state.number("overdispersion", low=1) if state.has("overdispersion") else None,
         }
 
-    def options(self) -> dict[str, Any]:
+    def own_options(self) -> dict[str, Any]:
         link = None if self.family.has_default_link else self.family.link.name
         return {"family": None if self.family.normal else self.family.name, "link": link, "weights": self.given_weights}
 
@@ -178,7 +178,7 @@ class AdditiveFit(Additive):
                 f"{option('keep')}."
             )
         if self.family.normal:
-            return Recipe("lm", formula, {"weights": self.given_weights})
+            return Recipe("lm", formula, {"weights": self.given_weights, "subset": self.source.subset})
         return Recipe("glm", formula, self.options())
 
     def r_call(self, arguments: str) -> str:

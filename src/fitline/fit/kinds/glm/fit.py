@@ -134,7 +134,7 @@ class GeneralizedFit(DevianceFit, Linearisation):
             return None
         return Dispersion(self.pearson, self.df_residual, single_trials=self.totals.binary)
 
-    def options(self) -> dict[str, Any]:
+    def own_options(self) -> dict[str, Any]:
         link = None if self.family.has_default_link else self.family.link.name
         options: dict[str, Any] = {"family": self.family.name, "link": link, "weights": self.given_weights}
         return options | {"firth": True} if self.firth else options

@@ -153,7 +153,7 @@ class GeneralizedMixedFit(Mixed):
             "freedom": restored_freedom(state.part("freedom"), fields["least_squares"].rank),
         }
 
-    def options(self) -> dict[str, Any]:
+    def own_options(self) -> dict[str, Any]:
         link = None if self.family.has_default_link else self.family.link.name
         return {"family": self.family.name, "link": link, "weights": self.given_weights}
 

@@ -142,7 +142,7 @@ class GlsFit(DerivedFit, EstimatedErrors, Likelihood):
         deviance = held.maximum(restricted=False).deviance + self.tally.used * np.log(start.rss)
         return max(float(deviance + 2 * self.unrestricted().log_lik), 0.0)
 
-    def options(self) -> dict[str, Any]:
+    def own_options(self) -> dict[str, Any]:
         (time, groups), rule = self._series, self.spread and self.spread.text
         given = {"ar1": time, "groups": groups, "variance": rule, "reml": None if self.reml else False}
         return {name: value for name, value in given.items() if value is not None}

@@ -131,8 +131,8 @@ class InflatedFit(OverallResiduals, Likelihood):
     def _zeros(self) -> str:
         return right_side(self.parts.zeros.spec.formula.text)
 
-    def options(self) -> dict[str, Any]:
-        return {"family": self.family.name, **super().options(), "zeros": self._zeros}
+    def own_options(self) -> dict[str, Any]:
+        return {"family": self.family.name, **super().own_options(), "zeros": self._zeros}
 
     def method(self) -> str:
         return f"{super().method()}, with {self._zeros} for the log odds of an extra zero"

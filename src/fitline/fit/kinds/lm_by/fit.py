@@ -1,6 +1,6 @@
 """The fits of many groups as one value: its tables, its predictions, and each group as an ordinary fit."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -95,7 +95,8 @@ class GroupedFit:
 
     def notes(self) -> list[str]:
         tally, keyless = self.solved.tally, self.solved.keyless
-        notes = left_out_notes(replace(tally, read=tally.read - keyless))
+        keyless -= tally.excluded  # they have lost their keys too
+        notes = left_out_notes(tally, self.source.subset, keyless)
         if keyless:
             notes.append(f"Left out {counted(keyless, 'row')} with no group.")
         if lacking := len(self._reasons):

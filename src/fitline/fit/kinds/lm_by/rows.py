@@ -127,7 +127,7 @@ def with_learning(plan: learn.Plan, source: Source, by: Sequence[str]) -> tuple[
 
 def require_groups(rows: GroupedRows, tally: Tally) -> None:
     """Refuse data in which no row can be used, once the keys are known."""
-    if tally.read and rows.keys.is_empty():
+    if tally.read > tally.excluded and rows.keys.is_empty():
         raise DataError(f"{listing(map(quoted, rows.by))} is missing in every row, so there are no groups.")
     learn.require_rows(tally)
 

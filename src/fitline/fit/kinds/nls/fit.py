@@ -124,9 +124,9 @@ class CurveFit(Curved, Likelihood, Combinations):
     def sigma(self) -> float:
         return float(np.sqrt(self.rss / self.df_residual)) if self.df_residual else np.nan
 
-    def options(self) -> dict[str, Any]:
+    def own_options(self) -> dict[str, Any]:
         bounds = {name: values for name, values in self._given_bounds().items() if values}
-        return {"start": self.start and dict(self.start), **bounds, **super().options()}
+        return {"start": self.start and dict(self.start), **bounds, **super().own_options()}
 
     def _given_bounds(self) -> dict[str, dict[str, float]]:
         return {"lower": dict(self.curve.lower), "upper": dict(self.curve.upper)}

@@ -104,8 +104,8 @@ class SpreadCurveFit(CurveFit, EstimatedErrors):
             raise ModelError(f"The curve fits better with {self.parameters[at]} at {value:g} than at its estimate.")
         return max(gain, 0.0)
 
-    def options(self) -> dict[str, Any]:
-        given = {name: value for name, value in super().options().items() if name != "weights"}
+    def own_options(self) -> dict[str, Any]:
+        given = {name: value for name, value in super().own_options().items() if name != "weights"}
         return given | {"variance": self.spread.text}
 
     def method(self) -> str:

@@ -97,13 +97,13 @@ class RegressionTree(Partition):
             min_leaf=int(min_leaf),
         )
 
-    def options(self) -> dict[str, Any]:
+    def own_options(self) -> dict[str, Any]:
         return {
             "cp": self.cp,
             "min_split": None if self.min_split == MIN_SPLIT else self.min_split,
             "min_leaf": None if self.min_leaf == MIN_LEAF else self.min_leaf,
             "ordered": factors.column_names_of(self.ordered, self.spec) or None,
-            **super().options(),
+            **super().own_options(),
         }
 
     @property
