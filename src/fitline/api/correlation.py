@@ -65,8 +65,12 @@ def plot_pairs(
     log: LogAxes = "none",
     ax: AxesLike | None = None,
 ) -> Figure:
-    """A scatter plot, with Pearson's r, for each pair among `columns`, or among all numeric ones."""
-    from fitline.analysis.plots.scatter import scatter_matrix
+    """A scatter plot, with Pearson's r, for each pair among `columns`, or among all numeric ones.
+
+    One column gives its histogram, and of two the first is x. They may hold numbers, factors or dates. `color` names
+    a column that colours the points, and `log` is "x", "y" or "xy".
+    """
+    from fitline.analysis.plots.scatter import first_look
 
     columns = [columns] if isinstance(columns, str) else columns
-    return drawn(scatter_matrix(source_of(data, columns or ()), columns), ax)
+    return drawn(first_look(source_of(data, columns or ()), columns, color, log), ax)

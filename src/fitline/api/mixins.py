@@ -8,8 +8,6 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
-import numpy as np
-
 from fitline.api.answers import Check, Marginals, Plottable, drawn
 from fitline.api.model import Model
 from fitline.api.results import LabelledMatrix, Result
@@ -45,8 +43,7 @@ class WithCoefficients(Model[Estimated, Frame]):
         return results.fit(call_text(self._fit), self._fit.estimates(), self._fit.notes() + row_notes(self._fit))
 
     def _equation_title(self) -> str:
-        share = self._fit.glance().get("r_squared", np.nan)
-        return f"{self.equation()},  R² = {share:.3f}" if np.isfinite(share) else self.equation()
+        return self.equation()
 
     def _caution(self) -> None:
         """A plain frame cannot carry the notes itself."""

@@ -226,15 +226,19 @@ class Model(Generic[Inner, Frame]):
         """The points, the line and its confidence band, in a panel for each predictor or for those named in `x`.
 
         The flags add the prediction band, a segment for each residual, and the equation with R².
+        `log` is "x", "y", "xy" or "none"; by default a logged variable that spans decades has a log axis. `xlim`
+        extends the line, dashed beyond the data. `color` names any column, which colours the points.
         """
         from fitline.analysis.marginal.grid import Grid
         from fitline.analysis.plots.choice import effects_for, plotted_cases
         from fitline.analysis.plots.effects import titled
+        from fitline.analysis.plots.view import Asked
 
         cases = plotted_cases(self._fit, PLOTTED_ROWS)
-        sheet = effects_for(cases.fit)(cases, Grid(cases.fit), level, prediction, residuals).sheet(x)
+        asked = Asked(log, xlim, color, equation)
+        sheet = effects_for(cases.fit)(cases, Grid(cases.fit), level, prediction, residuals, asked=asked).sheet(x)
         if equation:
-            sheet = titled(sheet, self._equation_title())
+            sheet = titled(sheet, self._equation_title(), self._fit.glance().get("r_squared", np.nan))
         return drawn(sheet, ax)
 
     def plot_diagnostics(

@@ -1,7 +1,7 @@
 """What a model may be able to do. Shared code asks for these, and never for a kind."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import ClassVar
@@ -244,6 +244,10 @@ class Curved(Linearisation):
     @abstractmethod
     def predicted_without(self, position: int) -> float:
         """The fitted value of one row in a refit to all the others; missing if that does not converge."""
+
+    @abstractmethod
+    def curve_text(self, levels: Mapping[str, str], number: Callable[[float], str]) -> str:
+        """The formula's right side, with the estimates for these levels of columns in place of the parameters."""
 
 
 class SerialErrors(Linearisation):

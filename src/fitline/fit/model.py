@@ -56,6 +56,7 @@ class Model(ABC):
     title: ClassVar[str]  # what a sentence calls the method
     takes: ClassVar[Sequence[Option]] = (WEIGHTS,)
     made_for: ClassVar[Collection[str]] = ()  # the faults that are its purpose
+    compares_methods: ClassVar[bool] = False  # whether x and y measure one thing, so that y = x means agreement
     r_summary: ClassVar[str] = "summary(fit)"
 
     spec: DesignSpec

@@ -17,6 +17,8 @@ _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 def set_scales(ax: Axes, panel: Panel) -> None:
     """After the marks are drawn, and before anything is placed by the axes' limits."""
+    if panel.bare:
+        ax.set_axis_off()
     _set_scale(ax, ax.xaxis, panel.x_scale)
     _set_scale(ax, ax.yaxis, panel.y_scale)
     for set_limits, scale in (ax.set_xlim, panel.x_scale), (ax.set_ylim, panel.y_scale):

@@ -1,7 +1,7 @@
 """The data with the fitted line: a panel for each predictor, on the scale of the data."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
 from typing import Any, ClassVar
@@ -10,7 +10,10 @@ import numpy as np
 
 from fitline.analysis.diagnostics.cases import Cases
 from fitline.analysis.marginal.grid import Grid
+from fitline.analysis.plots.colouring import Variable, coloured, variables_of
+from fitline.analysis.plots.equations import line_equation
 from fitline.analysis.plots.marks import Band, Intervals, Line, Mark, Panel, Points, Sheet, Stems
+from fitline.analysis.plots.view import Asked, View
 from fitline.arrays import Indices, Matrix, Vector
 from fitline.data.columns import DATED, Chunk
 from fitline.data.numerals import rough
@@ -18,7 +21,7 @@ from fitline.design.bases.smooths import Smooth
 from fitline.design.bases.splines import Spline
 from fitline.design.bases.table import bases_in
 from fitline.design.formula.nodes import column_names
-from fitline.errors import ModelError, check_level, listing
+from fitline.errors import ModelError, OptionError, check_level, listing
 from fitline.fit.model import Model
 from fitline.fit.spread.fit import spread_of
 from fitline.spelling import method_name, option
@@ -48,6 +51,11 @@ class Effects:
     level: float = 0.95
     prediction: bool = False
     residuals: bool = False
+    asked: Asked = field(default=Asked(), kw_only=True)
+
+    @cached_property
+    def view(self) -> View:
+        return View(self.cases, self.grid, self.asked)
 
     @cached_property
     def codes(self) -> dict[str, Indices]:
@@ -63,6 +71,12 @@ class Effects:
     def colour(self) -> str | None:
         """The first factor with few levels, other than the one that must be the axis."""
         factors = list(self.codes)[0 if self.numeric else 1 :]
+        return self._first_with_few_levels(factors)
+
+    def _first_with_few_levels(self, factors: Sequence[str]) -> str | None:
+        """The factor that the caller chose for the colours goes before the others."""
+        if self.asked.color in self.codes and (self.numeric or len(self.codes) > 1):
+            factors = [self.asked.color, *factors]
         return next((name for name in factors if len(self.grid.levels[name]) <= MOST_COLOURS), None)
 
     @property
@@ -72,6 +86,8 @@ class Effects:
     def sheet(self, x: str | Sequence[str] | None = None) -> Sheet:
         check_level(self.level)
         fit = self.grid.fit
+        if not isinstance(self.asked.color, str | None):
+            raise OptionError("color takes the name of a column. To choose the colours themselves, use colors=.")
         if self.prediction and (spread := spread_of(fit)) and not set(spread.columns) <= set(fit.spec.predictors):
             raise ModelError(
                 f"The spread follows {spread.text}, which the formula does not use, so there is no one prediction "
@@ -90,7 +106,15 @@ class Effects:
             raise ModelError(
                 f"There is no predictor to plot against. {method_name('plot_diagnostics')} shows the residuals."
             )
-        return Sheet(panels, " ".join(notes + self.grid.fit.cautions()))
+        panels, of_scales = self.view.applied(panels, self.y_label)
+        if self.asked.color is not None:
+            panels = coloured(panels, self._variable(self.asked.color), self.cases.numbers)
+        return Sheet(panels, " ".join(notes + of_scales + self.grid.fit.cautions()))
+
+    def _variable(self, name: str) -> Variable:
+        if name in self.codes:
+            return Variable(name, self.codes[name].astype(float), self.grid.levels[name])
+        return variables_of(self.cases.subset.source, [name])[0]
 
     def usual_panels(self) -> Iterator[Panel]:
         return self.panels_along([*self.numeric, *(name for name in self.codes if name != self.colour)])
@@ -108,6 +132,9 @@ class Effects:
             setting = held | ({colour: ([label], 0)} if colour else {})
             if own.any():
                 marks += (self._means if name in self.codes else self._curves)(name, setting, own, group, label)
+        if self.grid.fit.compares_methods and name in self.numeric:
+            along = self.view.extended(name, self.along(name, x), CURVE_POINTS)
+            marks.append(Line(along, along, "guide", label="y = x"))
         hint = self._hint(self.in_words(held)) if held else ""
         ticks = self.grid.levels.get(name)
         return Panel(name, self.y_label, marks, hint=hint, x_ticks=ticks, dates=self.dated(name), legend=colour or "")
@@ -190,16 +217,16 @@ class Effects:
         )
 
     def line(self, name: str, setting: dict[str, Any], values: Vector, interval: str | None) -> tuple[Vector, Matrix]:
-        """From the lowest to the highest of the values."""
-        xs = self.along(name, values)
+        """From the lowest to the highest of the values, and on to the axis's limits if those were chosen."""
+        xs = self.view.extended(name, self.along(name, values), CURVE_POINTS)
         chunk = self.grid.chunk(setting | {name: (xs, np.arange(len(xs)))}, len(xs))
         return xs, self.grid.predicted(chunk, interval, self.level)
 
     def along(self, name: str, values: Vector) -> Vector:
         """Where a curve over these values is worked out."""
         low, high = values.min(), values.max()
-        xs = np.linspace(low, high, CURVE_POINTS)
-        if 0 < 50 * low < high:  # a log bends sharply near zero
+        xs = self.view.evenly(name, low, high, CURVE_POINTS)
+        if 0 < 50 * low < high and not self.view.log_x(name):  # a log bends sharply near zero
             xs = np.union1d(xs, np.geomspace(low, high, CURVE_POINTS))
         return np.union1d(xs, bent) if len(bent := self.bends(name, low, high)) else xs
 
@@ -218,7 +245,9 @@ class Effects:
         whole = self.cases.sampled and own.all()
         values = np.array(self.grid.fit.span(name)) if whole else self.cases.column(name)[own]
         xs, (fitted, low, high) = self.line(name, setting, values, self._confidence)
-        marks: list[Mark] = [Line(xs, fitted, group=group, label=label)]
+        equation = line_equation(self.grid, name, setting) if label and self.asked.equation else None
+        line = Line(xs, fitted, group=group, label=f"{label}: {equation}" if equation else label, stated=bool(equation))
+        marks = self.view.dashed(line, self.along(name, values))
         named = self.prediction and not label
         if self._confidence:
             marks.append(Band(xs, low, high, group, label=f"{100 * self.level:g}% confidence" if named else ""))
@@ -278,6 +307,9 @@ def overlaid(each: Sequence[Effects], labels: Sequence[str]) -> Sheet:
     return Sheet(panels[:MOST_PANELS], first.cases.plot_note)
 
 
-def titled(sheet: Sheet, title: str) -> Sheet:
+def titled(sheet: Sheet, equation: str, share: float) -> Sheet:
+    """With R², if there is one, and with the model's equation unless the lines have their own."""
     first = sheet.panels[0]
+    parts = [] if first and any(isinstance(mark, Line) and mark.stated for mark in first.marks) else [equation]
+    title = ",  ".join([*parts, f"R² = {share:.3f}"] if np.isfinite(share) else parts)
     return replace(sheet, panels=[first and replace(first, title=title), *sheet.panels[1:]])

@@ -82,7 +82,7 @@ class GroupedEffects(Effects):
         else:
             bends = self.bends(name, x.min(), x.max())
             count = int(np.clip(len(bends) // 3, LINE_POINTS, CURVE_POINTS))
-            along = [np.linspace(own.min(), own.max(), count) for own in owned]
+            along = [self.view.evenly(name, own.min(), own.max(), count) for own in owned]
         xs, lengths = np.concatenate(along), list(map(len, along))
         like = np.repeat(rows[first], lengths)  # for each point, a row of its line
         setting: dict[str, Any] = self.held(name, colour)

@@ -16,7 +16,8 @@ class LevelCurves(Effects):
     @cached_property
     def colour(self) -> str | None:
         factors = list(self.codes)[0 if self.numeric else 1 :]
-        return self.by or next(iter(factors), None)
+        chosen = self.asked.color if self.asked.color in factors else None
+        return self.by or chosen or next(iter(factors), None)
 
     def usual_panels(self) -> Iterator[Panel]:
         """A further factor has curves of its own too, which a panel of means would hide."""
@@ -32,4 +33,4 @@ class LevelCurves(Effects):
         # Colours now repeat, so a legend would mislead, and so many bands would hide the rows.
         xs, found = self.line(name, setting, self.cases.column(name)[own], None)
         asked = super()._curves(name, setting, own, group, label)[-1:] if self.prediction else []
-        return [Line(xs, found[0], group=group), *asked]
+        return [*self.view.dashed(Line(xs, found[0], group=group), self.cases.column(name)[own]), *asked]

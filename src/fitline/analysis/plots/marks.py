@@ -53,6 +53,7 @@ class Line:
     group: int = 0
     label: str = ""
     beyond: bool = False  # whether it lies outside the data, and so is dashed
+    stated: bool = False  # whether the label has its equation
 
 
 @dataclass(frozen=True, slots=True)
@@ -170,6 +171,7 @@ class Panel:
     legend: str = ""
     y_dates: bool = False
     equal_axes: bool = False  # whether a unit is as long on one axis as on the other, as on a map
+    bare: bool = False  # whether it has no axes, and holds only a key
     x_scale: Scale = Scale()
     y_scale: Scale = Scale()
 

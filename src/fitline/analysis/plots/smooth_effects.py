@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fitline.analysis.plots.effects import MOST_COLOURS, POINTS_A_COLUMN, Effects
+from fitline.analysis.plots.effects import CURVE_POINTS, MOST_COLOURS, POINTS_A_COLUMN, Effects
 from fitline.analysis.plots.grouped_effects import GroupedEffects
 from fitline.analysis.plots.marks import Band, Level, Line, Mark, Panel, Points, Rug, Stems, Strands
 from fitline.analysis.plots.surfaces import TOO_FAR, SurfacePlot
@@ -40,8 +40,7 @@ class SmoothEffects(Effects):
     @cached_property
     def colour(self) -> str | None:
         """A factor that has smooths of its own colours only those, since its levels may cover different ranges."""
-        others = (name for name in self.codes if name not in self._by_factors)
-        return self.by or next((name for name in others if len(self.grid.levels[name]) <= MOST_COLOURS), None)
+        return self.by or self._first_with_few_levels([name for name in self.codes if name not in self._by_factors])
 
     @cached_property
     def _by_factors(self) -> set[str]:
@@ -180,13 +179,14 @@ class SmoothEffects(Effects):
     def _slope_panel(self, smooth: SmoothTerm) -> Panel:
         [name] = self._axes(smooth)
         values, held = self.cases.column(name), self.held(name)
-        xs = self.along(name, values)
+        within = self.along(name, values)
+        xs = self.view.extended(name, within, CURVE_POINTS)
         slope, low, high = self._slopes(smooth, self.grid.chunk(held | {name: (xs, np.arange(len(xs)))}, len(xs)))
         rug = np.unique(np.quantile(values, np.linspace(0, 1, RUG_MARKS), method="nearest"))
         others = column_names(*(node for one in self._sharing_slope(smooth) for node in one.basis.operands))
         settings = {other: held[other] for other in others if other != name}
         hint = f"At {self.in_words(settings)}." if settings else ""
-        marks: list[Mark] = [Level(0), Rug(rug), Line(xs, slope), Band(xs, low, high)]
+        marks: list[Mark] = [Level(0), Rug(rug), *self.view.dashed(Line(xs, slope), within), Band(xs, low, high)]
         return Panel(name, self._slope_label(smooth), marks, hint=hint, dates=self.dated(name))
 
     def _surface(self, smooth: SmoothTerm) -> SurfacePlot:

@@ -25,6 +25,7 @@ from fitline.spelling import option_name
 class DemingFit(AxisFit):
     kind, title = "deming", "Deming regression"
     takes = (Option("variance_ratio", "y's error variance over x's.", float),)
+    compares_methods = True
     r_summary = "coef(fit)"
 
     variance_ratio: float

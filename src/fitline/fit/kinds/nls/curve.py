@@ -1,6 +1,7 @@
 """A formula's curve on a design's rows: its parameters, one for each level where they are indexed, and their bounds."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import Any
@@ -17,6 +18,8 @@ from fitline.design.spec import DesignSpec
 from fitline.errors import OptionError, nearest, quoted
 from fitline.fit.kinds.nls.shape import Shape
 from fitline.linalg.bounds import Bounds
+
+_WORD = re.compile(r"""`[^`]*`|"[^"]*"|'[^']*'|[\w.]+\(?""")  # a function's name keeps its bracket, and so is no symbol
 from fitline.spelling import option_name
 
 
@@ -74,6 +77,15 @@ class Curve:
                     "write the number in its place."
                 )
         return found
+
+    def text_with(self, values: Vector, levels: Mapping[str, str], number: Callable[[float], str]) -> str:
+        """The arithmetic, with the values at these levels of columns in place of the symbols."""
+        texts = {}
+        for symbol, place in zip(self.symbols, self.firsts.tolist(), strict=True):
+            if symbol in self.factors:
+                place += list(self.levels(symbol)).index(levels[column_names(self.factors[symbol])[0]])
+            texts[spelled(symbol)] = f"({number(values[place])})" if values[place] < 0 else number(values[place])
+        return _WORD.sub(lambda word: texts.get(word[0], word[0]), self.shape.node.text)
 
     def bounds_in_words(self) -> list[str]:
         limits = {"at least": self.lower, "at most": self.upper}

@@ -1,6 +1,6 @@
 """Curves whose formula is arithmetic on columns and parameters, fitted by least squares."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
 from typing import Any
@@ -107,6 +107,9 @@ class CurveFit(Curved, Likelihood, Combinations):
     @property
     def parameters(self) -> Sequence[str]:
         return self.curve.names
+
+    def curve_text(self, levels: Mapping[str, str], number: Callable[[float], str]) -> str:
+        return self.curve.text_with(self.values, levels, number)
 
     @property
     def at_bound(self) -> Mask:
