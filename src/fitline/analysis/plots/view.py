@@ -43,7 +43,7 @@ class View:
 
     @cached_property
     def log_y(self) -> bool:
-        """A power law is straight only if both axes are logarithmic, so one that spans decades takes the other along."""
+        """A power law is straight only on two log axes, so one that spans decades takes the other along."""
         transform = self.grid.fit.transform
         if self._log != "auto" or transform.names != ["log"]:
             return "y" in self._log

@@ -18,9 +18,9 @@ from fitline.design.spec import DesignSpec
 from fitline.errors import OptionError, nearest, quoted
 from fitline.fit.kinds.nls.shape import Shape
 from fitline.linalg.bounds import Bounds
+from fitline.spelling import option_name
 
 _WORD = re.compile(r"""`[^`]*`|"[^"]*"|'[^']*'|[\w.]+\(?""")  # a function's name keeps its bracket, and so is no symbol
-from fitline.spelling import option_name
 
 
 @dataclass(frozen=True, eq=False)
