@@ -1,6 +1,6 @@
 """Any column of the data, as the colours of points."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -42,11 +42,12 @@ class Variable:
         return cls(name, positions[labels.codes], levels)
 
 
-def variables_of(source: Source, names: Sequence[Any]) -> list[Variable]:
+def variables_of(source: Source, names: Sequence[Any], factors: Collection[str] = ()) -> list[Variable]:
+    """The columns `factors` have levels, even if they hold numbers."""
     if others := [name for name in names if not isinstance(name, str)]:
         raise OptionError(f"A column is chosen by its name, not by a {type(others[0]).__name__}.")
     source.require(names)
-    chunk = joined(list(source.chunks(dict.fromkeys(names, "value"))))
+    chunk = joined(list(source.chunks({name: "labels" if name in factors else "value" for name in names})))
     return [Variable.of(name, chunk.columns[name]) for name in names]
 
 
@@ -85,6 +86,7 @@ def coloured(panels: Sequence[Panel], variable: Variable, numbers: Indices) -> l
             if isinstance(mark, Points) and mark.rows is not None:
                 own = shading.values[order[np.searchsorted(numbers, mark.rows, sorter=order)]]
                 marks.append(replace(mark, shading=replace(shading, values=own), always_dots=True))
+                shading = replace(shading, with_bar=False)  # one serves all the panels
             else:
                 marks.append(mark if panel.legend else _neutral(mark))
         legend = panel.legend

@@ -87,7 +87,7 @@ class Effects:
         check_level(self.level)
         fit = self.grid.fit
         if not isinstance(self.asked.color, str | None):
-            raise OptionError("color takes the name of a column. To choose the colours themselves, use colors=.")
+            raise OptionError("color takes the name of a column. For the colours themselves, use colors=.")
         if self.prediction and (spread := spread_of(fit)) and not set(spread.columns) <= set(fit.spec.predictors):
             raise ModelError(
                 f"The spread follows {spread.text}, which the formula does not use, so there is no one prediction "
@@ -114,7 +114,12 @@ class Effects:
     def _variable(self, name: str) -> Variable:
         if name in self.codes:
             return Variable(name, self.codes[name].astype(float), self.grid.levels[name])
-        return variables_of(self.cases.subset.source, [name])[0]
+        return variables_of(self.cases.subset.source, [name], self._groupings)[0]
+
+    @property
+    def _groupings(self) -> list[str]:
+        """The columns that tell groups apart, although they may hold numbers."""
+        return []
 
     def usual_panels(self) -> Iterator[Panel]:
         return self.panels_along([*self.numeric, *(name for name in self.codes if name != self.colour)])
@@ -287,24 +292,36 @@ class Effects:
 
 def overlaid(each: Sequence[Effects], labels: Sequence[str]) -> Sheet:
     """The lines of several fits of the same rows, along each predictor that they share."""
-    first, panels = each[0], []
+    first, panels, notes = each[0], [], [each[0].cases.plot_note]
     for name in (
         name
         for name in dict.fromkeys(name for one in each for name in one.numeric)
         if all(name in one.numeric or not one.grid.fit.spec.predictors for one in each)
     ):
+        scales = _shared_log(each, name)
+        lines = [replace(one, asked=Asked(scales)) for one in each]
         cases = (owner := next(one for one in each if name in one.numeric)).cases
         x, observed = owner.cases.column(name), owner.grid.fit.transform.back(cases.found.observed)
         marks: list[Mark] = [Points(x, observed, cases.numbers, typical=cases.typical)]
-        for group, (one, label) in enumerate(zip(each, labels, strict=True)):
+        for group, (one, label) in enumerate(zip(lines, labels, strict=True)):
             along = name if name in one.numeric else None
             xs, found = one.line(name, one.held(name), x, None) if along else (x, one.grid.predicted(Chunk({}, len(x))))
             marks.append(Line(xs, found[0], group=group, label=label))
         hint = "Other predictors are at their mean or first level." if any(one.held(name) for one in each) else ""
-        panels.append(Panel(name, first.y_label, marks, hint=hint, dates=owner.grid.fit.spec.kinds[name] in DATED))
+        panel = Panel(name, first.y_label, marks, hint=hint, dates=owner.dated(name))
+        [panel], more = replace(owner, asked=Asked(scales)).view.applied([panel], first.y_label)
+        panels.append(panel)
+        notes += more
     if not panels:
         raise ModelError("The fits share no numeric predictor, so their lines cannot be overlaid. Plot each by itself.")
-    return Sheet(panels[:MOST_PANELS], first.cases.plot_note)
+    return Sheet(panels[:MOST_PANELS], " ".join(dict.fromkeys(notes)).strip())
+
+
+def _shared_log(each: Sequence[Effects], name: str) -> str:
+    """The axes that any of the fits would have on a log scale by itself."""
+    views = [View(one.cases, one.grid, Asked("auto")) for one in each]
+    across = "x" if any(view.log_x(name) for view in views) else ""
+    return f"{across}y" if any(view.log_y for view in views) else across
 
 
 def titled(sheet: Sheet, equation: str, share: float) -> Sheet:

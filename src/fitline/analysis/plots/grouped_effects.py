@@ -31,6 +31,11 @@ class GroupedEffects(Effects):
         rows = self.cases.rows()
         return [group.codes(rows) for group in self.mixed.groups]
 
+    @property
+    def _groupings(self) -> list[str]:
+        columns = set(self.mixed.spec.reader.request) - set(self.mixed.spec.predictors)
+        return [name for name in columns if any(name in group.factor.name.split(":") for group in self.mixed.groups)]
+
     def panel(self, name: str) -> Panel:
         panel, colour = super().panel(name), None if self.colour == name else self.colour
         x = self.codes[name].astype(float) if name in self.codes else self.cases.column(name)

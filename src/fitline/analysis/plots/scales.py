@@ -60,7 +60,7 @@ def on_log_scale(panel: Panel, side: Side, name: str) -> tuple[Panel, list[str]]
         zeros = Zeros(edge / step, edge, "≤ 0" if low.min() < 0 else "0")
         scale = replace(scale, low=zeros.at / step, zeros=zeros)
         values = "0 or less" if low.min() < 0 else "0"
-        notes.append(f"Drawn apart, at the end of the log axis: {counted(len(low), 'row')} where {name} is {values}.")
+        notes.append(f"Beyond the dotted line: {counted(len(low), 'row')} where {name} is {values}.")
     elif side == "y" and drawn.min() <= 0:
         edge /= step
         scale = replace(scale, low=edge)
@@ -68,7 +68,7 @@ def on_log_scale(panel: Panel, side: Side, name: str) -> tuple[Panel, list[str]]
         edge = float(drawn[drawn > 0].min())
     fitted = _joined(values for mark in panel.marks if not _follows_rows(mark) for values in _places(mark, side))
     if side == "y" and np.any(fitted <= 0):
-        notes.append("The fit or its interval reaches zero or less, and is cut off there by the log axis.")
+        notes.append("The log axis cuts off the fit or its band, which reaches 0.")
     marks = [_within(mark, side, edge, scale.zeros.at if scale.zeros else edge) for mark in panel.marks]
     if side == "x":
         return replace(panel, marks=marks, x_scale=scale), notes

@@ -12,7 +12,19 @@ import numpy as np
 from fitline.analysis.correlation import correlation_matrix
 from fitline.analysis.diagnostics.cases import SAMPLED_ROWS
 from fitline.analysis.plots.colouring import Variable, shading_of, variables_of
-from fitline.analysis.plots.marks import MISSING, Bars, Intervals, Key, Mark, Panel, Points, Scale, Shading, Sheet
+from fitline.analysis.plots.marks import (
+    MISSING,
+    NEUTRAL,
+    Bars,
+    Intervals,
+    Key,
+    Mark,
+    Panel,
+    Points,
+    Scale,
+    Shading,
+    Sheet,
+)
 from fitline.analysis.plots.scales import checked_log, on_log_scale
 from fitline.arrays import Vector
 from fitline.data.sources.source import Source
@@ -29,7 +41,7 @@ def first_look(source: Source, columns: Sequence[str] | None, color: str | None 
     if not names:
         raise OptionError("There is no column to plot. Name at least one.")
     if len(names) > MOST_COLUMNS:
-        raise OptionError(f"{len(names)} columns make too many panels. Choose at most {MOST_COLUMNS} with columns=.")
+        raise OptionError(f"{len(names)} columns make too many panels. Name at most {MOST_COLUMNS} of them.")
     source.require(name for name in names if isinstance(name, str))
     rows, drawn, notes = source.fold({names[0]: "presence"}, lambda chunk: chunk.rows, add), source, []
     if rows > SAMPLED_ROWS and len(names) > 1:
@@ -176,4 +188,4 @@ def _quartiles(factor: Variable, numbers: Variable) -> Intervals:
     levels, starts = np.unique(factor.values[known][order], return_index=True)
     each = np.split(numbers.values[known][order], starts)[1:]
     median, low, high = np.array([np.quantile(own, [0.5, 0.25, 0.75]) for own in each]).reshape(-1, 3).T
-    return Intervals(levels, median, low, high)
+    return Intervals(levels, median, low, high, NEUTRAL)

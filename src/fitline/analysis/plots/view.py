@@ -14,11 +14,12 @@ from fitline.analysis.plots.scales import checked_log, logged_columns, on_log_sc
 from fitline.arrays import Vector
 from fitline.data.columns import DATED
 from fitline.errors import OptionError, counted, listing
+from fitline.spelling import option, option_name
 
 
 @dataclass(frozen=True, slots=True)
 class Asked:
-    log: Any = "auto"
+    log: Any = "none"
     xlim: Any = None
     color: str | None = None
     equation: bool = False
@@ -72,9 +73,11 @@ class View:
         span = self.grid.fit.span(name)
         if (span[0] if low is None else low) >= (span[1] if high is None else high):
             known = " to ".join(self.grid.shown(name, end) for end in span)
-            raise OptionError(f"xlim must go from low to high, but it is {tuple(given)!r}, and {name} is from {known}.")
+            raise OptionError(
+                f"The limits must go from low to high, but they are {tuple(given)}, and {name} is from {known}."
+            )
         if "x" in self._log and low is not None and low <= 0:
-            raise OptionError(f"A log axis cannot start at {low:g}. Give xlim a positive start.")
+            raise OptionError(f"A log axis cannot start at {low:g}. Give {option_name('xlim')} a positive start.")
         return low, high
 
     def _end(self, name: str, given: Any) -> float:
@@ -82,7 +85,7 @@ class View:
             [end] = self.grid.settings({name: given})[name]
         except OptionError, ValueError:
             wanted = "dates, such as '2024-05-31'" if self._dated(name) else "numbers"
-            raise OptionError(f"xlim needs {wanted} for {name}, not {given!r}.") from None
+            raise OptionError(f"{option_name('xlim')} needs {wanted} for {name}, not {given!r}.") from None
         return float(end)
 
     def evenly(self, name: str, low: float, high: float, count: int) -> Vector:
@@ -126,13 +129,15 @@ class View:
 
     def _refuse_unsuited(self, along: Sequence[str], shows_response: bool) -> None:
         if self.asked.xlim is not None and len(along) > 1:
-            raise OptionError(f"xlim suits one predictor, but the panels have {listing(along)}. Choose one with x=.")
+            raise OptionError(
+                f"The limits suit one predictor, but there are {listing(along)}. Choose with {option('x')}."
+            )
         if self.asked.xlim is not None and not along:
-            raise OptionError("xlim needs a curve along a numeric predictor, and this plot has none.")
+            raise OptionError(f"{option_name('xlim')} needs a curve along a numeric predictor, and this plot has none.")
         if "x" in self._log and not any(map(self.log_x, along)):
             raise OptionError("A log x axis needs a curve along numbers, not dates or levels, and this plot has none.")
         if "y" in self._log and not shows_response:
-            raise OptionError("A log y axis needs the response on it. Choose a predictor with x=.")
+            raise OptionError(f"A log y axis needs the response on it. Choose a predictor with {option('x')}.")
 
     def _scaled(self, panel: Panel, response: str) -> tuple[Panel, list[str]]:
         name, notes = panel.x_label, []

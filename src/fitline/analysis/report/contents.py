@@ -21,6 +21,7 @@ from fitline.analysis.mixed.effects import caterpillar, random_effects
 from fitline.analysis.plots.choice import diagnostics_of, effects_for
 from fitline.analysis.plots.diagnostics import Diagnostics
 from fitline.analysis.plots.marks import Panel
+from fitline.analysis.plots.view import Asked
 from fitline.analysis.report import words
 from fitline.design.formula.nodes import column_names
 from fitline.errors import ModelError, check_level
@@ -80,7 +81,7 @@ def report_contents(fit: Coefficients, level: float, order: Any, groups: Any) ->
     }
     effects: list[Panel | None] = []
     with suppress(ModelError):
-        effects += effects_for(fit)(cases, grid, level).sheet().panels
+        effects += effects_for(fit)(cases, grid, level, asked=Asked("auto")).sheet().panels
     anova: AnovaTable | DevianceTable | TermTests | None = None
     survives = None
     if isinstance(fit, LeastSquares):
