@@ -13,7 +13,7 @@ from fitline.analysis.plots.marks import MISSING, Band, Bars, Intervals, Key, Li
 from fitline.analysis.plots.scatter import first_look
 from fitline.analysis.plots.view import Asked
 from fitline.backends.sources import source_of
-from fitline.cli import main
+from fitline.cli import command
 from fitline.render.marks import CELLS, dotted
 
 RNG = np.random.default_rng(5)
@@ -200,6 +200,6 @@ def test_a_first_look_at_one_column_or_two():
     ],
 )
 def test_the_command(arguments, words, tmp_path):
-    result = CliRunner().invoke(main, ["plot", "example:penguins", *arguments, "-o", str(tmp_path / "p.svg")])
+    result = CliRunner().invoke(command, ["plot", "example:penguins", *arguments, "-o", str(tmp_path / "p.svg")])
     assert (result.exit_code, (tmp_path / "p.svg").exists()) == ((2, False) if words else (0, True))
     assert words in result.output
