@@ -55,6 +55,14 @@ class Labelling:
         pattern = rf"({_BEFORE})({self._names}){_AFTER}"
         return re.sub(pattern, lambda found: found[1] + self._spellings[found[2]], text)
 
+    def condition(self, text: str) -> str:
+        """A tree's condition, such as "Temp < 82.5". What follows its first name is data, and stays."""
+        found = re.match(rf"(?:{self._names})(?= )", text) if self.given else None
+        if found:
+            return self._spellings[found[0]] + text[found.end() :]
+        name, *rest = re.split("( [<≥] )", text, maxsplit=1)
+        return "".join([self.term(name), *rest]) if rest else text
+
     @cached_property
     def _spellings(self) -> dict[str, str]:
         return {**self.coefficients, **{spelled(name): label for name, label in self.given.items()}, **self.given}

@@ -1,162 +1,220 @@
 """Panels of marks as matplotlib figures, with no state in pyplot."""
 
 import io
-import math
-import textwrap
-from collections.abc import Sequence
+import warnings
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any, cast
 
 import numpy as np
-from matplotlib import dates, ticker
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.transforms import ScaledTranslation
 
-from fitline.analysis.plots.marks import Panel, Points, Sheet
-from fitline.errors import OptionError
-from fitline.render.marks import INK, MUTED, Ticks, draw, draw_guide, is_guide, name_points, plain
-from fitline.render.scales import set_scales
-from fitline.spelling import option
+from fitline.analysis.plots.marks import Sheet
+from fitline.errors import OptionError, counted
+from fitline.render.arrangement import MM, POINTS_AN_INCH, arranged, font_for, needed_height
+from fitline.render.legends import NARROW, legend_below, legend_in
+from fitline.render.lettering import folded, plain, text_height
+from fitline.render.panels import DrawnPanel
+from fitline.render.style import MM_AN_INCH, Inches, Style, inches_of, is_set, setting, styled
 
-PANEL_INCHES, SINGLE_INCHES, MATRIX_INCHES = (4.2, 3.4), (6.2, 4.3), (1.9, 1.8)
-LETTERS_AN_INCH = 13
-FEW_TICKS, MOST_TICKS = 12, 60
-SHORT_NAME = 20  # letters
+EXACT_DPI = 508  # 20 pixels a millimetre, so that a whole number of pixels has the size
+EDGE, NOTE_FONT = 3.0, 7.5  # points
 
 
 class Plot(Figure):
     """A matplotlib figure that a notebook shows by itself."""
 
-    def _repr_png_(self) -> bytes:
-        return self.image("png", 110)
+    has_exact_size = False
 
-    def image(self, format: str, dpi: int = 200) -> bytes:
-        self.savefig(content := io.BytesIO(), format=format, dpi=dpi)
+    def _repr_png_(self) -> bytes:
+        return self.image("png", 150 if self.has_exact_size else 110)
+
+    def image(self, format: str, dpi: int | None = None) -> bytes:
+        usual = setting("savefig.dpi", EXACT_DPI if self.has_exact_size else 200)
+        self.savefig(content := io.BytesIO(), format=format, dpi=dpi or usual)
         return content.getvalue()
 
+    def savefig(self, *arguments: Any, **options: Any) -> None:
+        if self.has_exact_size:
+            options.setdefault("dpi", setting("savefig.dpi", EXACT_DPI))
+            if is_set("savefig.bbox"):  # cropping would change the size that was asked for
+                options.setdefault("bbox_inches", self.bbox_inches.frozen())
+        super().savefig(*arguments, **options)
 
-class _Spaced(ticker.MaxNLocator):
-    """matplotlib leaves three font sizes for a label along x, so every other tick goes where labels need more."""
+    def show(self, warn: bool = True) -> None:
+        """Hand the figure to pyplot, which shows it as it does its own."""
+        from matplotlib import pyplot
 
-    def __call__(self) -> Any:
-        axis: Any = self.axis
-        ticks = np.asarray(super().__call__())
-        if axis.axis_name != "x" or len(ticks) < 6:
-            return ticks
-        step = ticks[1] - ticks[0]
-        room = 3 * (axis.get_tick_space() + 1) * step / np.ptp(axis.get_view_interval())
-        letters = max(map(len, axis.get_major_formatter().format_ticks(ticks)))
-        return ticks[np.rint(ticks / step) % 2 == 0] if 0.7 * letters > room else ticks
-
-
-def figure(sheet: Sheet, ax: Any = None, inches: tuple[float, float] | None = None) -> Figure:
-    """`ax` is an Axes of the caller's, or one for each panel."""
-    panels = [panel for panel in sheet.panels if panel]
-    made: Any
-    if ax is None:
-        made, axes = _blank(sheet, inches)
-    else:
-        axes = list(np.ravel(ax))
-        if len(axes) == len(sheet.panels) and sheet.matrix:
-            for one, panel in zip(axes, sheet.panels, strict=True):
-                one.set_visible(bool(panel))
-            axes = [one for one in axes if one.get_visible()]
-        if len(axes) < len(panels) or not all(isinstance(one, Axes) for one in axes):
-            raise OptionError(
-                f"This plot has {len(panels)} panels, so ax must be that many matplotlib Axes. Or choose one panel, "
-                f"with {option('x')} or {option('which')}."
-            )
-        made = axes[0].figure
-    legends = set()
-    for one, panel in zip(axes, panels, strict=False):
-        _panel(one, panel, panel.legend not in legends, 7 if sheet.matrix else 9)
-        legends.add(panel.legend)
-    if sheet.note and ax is None:
-        made.supxlabel(_wrapped(sheet.note, made.get_figwidth() * 1.2), fontsize=7.5, color=MUTED)
-    elif sheet.note:
-        axes[0].text(0.99, 0.01, _wrapped(sheet.note, 4), transform=axes[0].transAxes, ha="right", size=6, color=MUTED)
-    return cast(Figure, made)
+        pyplot.figure(self)
+        pyplot.show()
 
 
-def _blank(sheet: Sheet, inches: tuple[float, float] | None) -> tuple[Plot, list[Axes]]:
-    count, named = len(sheet.panels), [panel.y_ticks for panel in sheet.panels if panel and panel.y_ticks]
-    most_columns = 2 if count == 4 or named else 3
-    columns = math.isqrt(count) if sheet.matrix else min(count, most_columns)
-    usual = SINGLE_INCHES if count == 1 or named else PANEL_INCHES
-    width, height = inches or (MATRIX_INCHES if sheet.matrix else usual)
-    if named:
-        one_line = all(len(name) <= SHORT_NAME for names in named for name in names)
-        many = max(map(len, named)) > FEW_TICKS
-        height = 1.3 + (0.18 if one_line and many else 0.33) * min(max(map(len, named)), MOST_TICKS)
-    rows = -(-count // columns)
-    made = Plot((width * columns, height * rows), 150, layout="constrained", facecolor="white")
-    return made, [made.add_subplot(rows, columns, at) for at, panel in enumerate(sheet.panels, 1) if panel]
+def blank(width: float, height: float, is_exact: bool, **options: Any) -> Plot:
+    """Of a size in points."""
+    made = Plot((width / POINTS_AN_INCH, height / POINTS_AN_INCH), setting("figure.dpi", 150), **options)
+    made.has_exact_size = is_exact
+    return made
 
 
-def _wrapped(text: str, inches: float, lines: int = 3) -> str:
-    return plain(textwrap.fill(text, max(int(inches * LETTERS_AN_INCH), 12), max_lines=lines, placeholder="…"))
+def asked_size(size: Any, ax: Any, is_single: bool) -> Inches | None:
+    """A size in rcParams is that of one panel, so several take only its width."""
+    if size is not None and ax is not None:
+        raise OptionError("size is that of a new figure, so it does not go with ax. Set the size of your own figure.")
+    if size is None and ax is None and is_set("figure.figsize"):
+        width, height = setting("figure.figsize", None)
+        return width, height if is_single else None
+    return inches_of(size)
 
 
-def _panel(ax: Axes, panel: Panel, with_legend: bool, size: float) -> None:
-    grid = spec.get_gridspec() if (spec := ax.get_subplotspec()) else None
-    width, height = np.array(ax.figure.bbox.size) / ax.figure.dpi / ((grid.ncols, grid.nrows) if grid else 1)
-    entries = {}
-    for mark in panel.marks:
-        if not is_guide(mark) and (artist := draw(ax, mark)) is not None and (label := getattr(mark, "label", "")):
-            entries[_wrapped(label, 2.6)] = artist
-    ax.spines[["top", "right"]].set_visible(False)
-    ax.spines[["left", "bottom"]].set_color(MUTED)
-    ax.tick_params(color=MUTED, labelcolor=INK, labelsize=size)
-    ax.set_xlabel(_wrapped(panel.x_label, width - 0.9), size=size + 1, color=INK)
-    ax.set_ylabel(_wrapped(panel.y_label, height - 0.9), size=size + 1, color=INK)
-    _axes(ax, panel, width)
-    set_scales(ax, panel)
-    for mark in panel.marks:
-        if is_guide(mark):
-            draw_guide(ax, mark)
-        elif isinstance(mark, Points):
-            name_points(ax, mark)
-    hint = _wrapped(panel.hint, (width - 0.7) * 1.12)
-    if hint:
-        ax.annotate(hint, (0, 1), (0, 4), "axes fraction", "offset points", va="bottom", size=size - 0.5, color=MUTED)
-    pad = 6 + (size + 2) * (hint.count("\n") + 1) if hint else 6
-    ax.set_title(
-        _wrapped(panel.title, (width - 0.7) * 0.85), loc="left", pad=pad, size=size + 1.5, weight="bold", color=INK
-    )
-    if entries and with_legend:
-        look: Any = {"fontsize": size - 0.5, "title_fontsize": size - 0.5, "alignment": "left", "edgecolor": "none"}
-        place: Any = {"loc": "upper left", "bbox_to_anchor": (1, 1)} if len(entries) > 4 else {"loc": "best"}
-        legend = ax.legend(
-            list(entries.values()), ["-"] * len(entries), title=_wrapped(panel.legend, 2), **look, **place
+def figure(
+    sheet: Sheet, ax: Any = None, inches: tuple[float, float] | None = None, *, size: Any = None, colors: Any = None
+) -> Figure:
+    """`ax` is an Axes of the caller's, or one for each panel. `inches` is a panel's size, and `size` the figure's."""
+    whole = asked_size(size, ax, len(sheet.panels) == 1 and not any(one and one.y_ticks for one in sheet.panels))
+    if ax is not None:
+        return _in_axes(sheet, list(np.ravel(ax)), colors)
+    plan = arranged(sheet, whole, inches)
+    style = styled(font_for(sheet, plan.width, bool(whole)), colors, _groups(sheet))
+    if whole and sheet.matrix:
+        sheet, style = _for_matrix(sheet, style, plan.width)
+    height = plan.height or max(needed_height(one, plan.width, style, sheet.matrix) for one in sheet.panels if one)
+    made = blank(plan.width * plan.columns, height * plan.rows, size is not None, layout="constrained")
+    drawn = {
+        at: DrawnPanel(made.add_subplot(plan.rows, plan.columns, at + 1), panel, style, plan.width)
+        for at, panel in enumerate(sheet.panels)
+        if panel
+    }
+    panels = list(drawn.values())
+    for one in panels:
+        one.letter(_likely_width(one), height - 6.5 * style.label)
+    footer = _footer(made, sheet.note, panels if whole else [], style)
+    if whole and not plan.height:
+        made.set_figheight(np.ceil((height * plan.rows + footer) / MM) / MM_AN_INCH)
+    engine: Any = made.get_layout_engine()
+    share = footer / (made.get_figheight() * POINTS_AN_INCH)
+    engine.set(rect=(0, share, 1, 1 - share))
+    if whole and sheet.matrix:
+        engine.set(w_pad=0.015, h_pad=0.015, wspace=0, hspace=0)
+        _outer_ticks_only(drawn, plan.columns)
+    if whole or is_set("font.size"):
+        _settle(made, panels, strict=size is not None)
+    for one in _with_legends([] if whole else panels):
+        legend_in(one.ax, one.panel.legend, one.entries, style, is_narrow=False)
+    for one in panels:
+        one.annotate()
+    return made
+
+
+def _groups(sheet: Sheet) -> dict[str, int]:
+    marks: list[Any] = [mark for panel in sheet.panels if panel for mark in panel.marks]
+    return {mark.label: mark.group for mark in marks if getattr(mark, "label", "") and getattr(mark, "style", "") != "guide"}
+
+
+def _likely_width(one: DrawnPanel) -> float:
+    return max(one.width * (0.6 if one.panel.y_ticks else 1) - 5 * one.style.label, one.width / 2)
+
+
+def _with_legends(panels: Sequence[DrawnPanel]) -> Iterator[DrawnPanel]:
+    """The first panel to have each legend."""
+    seen = set()
+    for one in panels:
+        if one.entries and (legend := (one.panel.legend, *one.entries)) not in seen:
+            seen.add(legend)
+            yield one
+
+
+def _footer(made: Figure, note: str, panels: Sequence[DrawnPanel], style: Style) -> float:
+    """The height of the note and of these panels' legends, which cover nothing when they stand below them all."""
+    height = 0.0
+    if note:
+        size = style.small if is_set("font.size") else min(style.small, NOTE_FONT)
+        text = folded(note, made.get_figwidth() * POINTS_AN_INCH - 2 * EDGE, size, 12)
+        raised = ScaledTranslation(0, EDGE / POINTS_AN_INCH, made.dpi_scale_trans)
+        made.supxlabel(plain(text), y=0, transform=made.transFigure + raised, fontsize=size, color=style.muted)
+        height += text_height(text, size) + EDGE
+    for one in reversed(list(_with_legends(panels))):
+        height += legend_below(made, one.panel.legend, one.entries, style, height + 1) + 1
+    return height
+
+
+def _settle(made: Figure, panels: Sequence[DrawnPanel], strict: bool) -> None:
+    """Fold the texts to the axes as they are laid out. That changes the layout, so it is done until both agree."""
+    engine: Any = made.get_layout_engine()
+    boxes = np.full((len(panels), 2), np.inf)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        for _ in range(4):
+            caught.clear()
+            engine.execute(made)
+            found = np.array([one.box() for one in panels])
+            if np.all(found > boxes - 1):
+                break
+            boxes = np.minimum(boxes, found)
+            for one, box in zip(panels, boxes, strict=True):
+                one.letter(*box)
+    collapsed = any("collapsed" in str(one.message) for one in caught)
+    if strict and (collapsed or found.min() < 2 * panels[0].style.tick):
+        width, height = made.get_size_inches() * MM_AN_INCH
+        raise OptionError(
+            f"{width:.0f} by {height:.0f} mm is too small for {counted(len(panels), 'panel')} with text of "
+            f"{panels[0].style.tick:g} points. Give a larger size, the width alone, or fewer panels."
         )
-        for text, label in zip(legend.get_texts(), entries, strict=True):  # given directly, a leading _ would hide it
-            text.set_text(label)
 
 
-def _axes(ax: Axes, panel: Panel, width: float) -> None:
-    ax.margins(0.05, 0.07)
-    for axis, names in (ax.xaxis, panel.x_ticks), (ax.yaxis, panel.y_ticks):
-        if names is None:
-            axis.set_major_locator(_Spaced("auto", steps=[1, 2, 5, 10]))
-            axis.set_major_formatter(Ticks(useOffset=False))
-    for axis, dated in (ax.xaxis, panel.dates), (ax.yaxis, panel.y_dates):
-        if dated:
-            axis.set_major_locator(locator := dates.AutoDateLocator(minticks=3, maxticks=6))  # type: ignore[no-untyped-call]
-            axis.set_major_formatter(dates.ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
-    if panel.equal_axes:
-        ax.set_aspect("equal")
-    if panel.x_ticks is not None:
-        at, names = _thinned(panel.x_ticks, int(5 * width))
-        crowded = (max(map(len, names)) + 1) * len(names) > LETTERS_AN_INCH * (width - 1)
-        slant: Any = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
-        ax.set_xticks(at, [_wrapped(name, 1.6, 1) for name in names], **slant)
-        ax.set_xlim(-0.6, len(panel.x_ticks) - 0.4)
-    if panel.y_ticks is not None:
-        at, names = _thinned(panel.y_ticks, MOST_TICKS)
-        ax.set_yticks(at, [_wrapped(name, min(width * 0.4, 2.6), 2) for name in names])
-        if names:
-            ax.set_ylim(len(panel.y_ticks) - 0.4, -0.6)
+def _for_matrix(sheet: Sheet, style: Style, width: float) -> tuple[Sheet, Style]:
+    """In small cells, r stands alone above each, and the names only along the edges."""
+    style = replace(style, title=min(style.title, style.tick), label=min(style.label, style.tick + 0.5))
+    if width >= 30 * MM:
+        return sheet, style
+    count = round(len(sheet.panels) ** 0.5)
+    panels = list(sheet.panels)
+    for at, panel in enumerate(panels):
+        if panel and at % (count + 1) == 0:
+            panels[at] = replace(panel, title="", y_label=panel.y_label if at else panel.title)
+        elif panel and width < 16 * MM:
+            panels[at] = replace(panel, title=panel.title.removeprefix("r = "))
+    return replace(sheet, panels=panels), style
 
 
-def _thinned(names: Sequence[str], most: int) -> tuple[range, Sequence[str]]:
-    step = max(-(-len(names) // max(most, 1)), 1)
-    return range(0, len(names), step), names[::step]
+def _outer_ticks_only(drawn: dict[int, DrawnPanel], count: int) -> None:
+    """Each row and each column of a matrix then needs one scale, which missing values could otherwise vary."""
+    for at, one in drawn.items():
+        row, column = divmod(at, count)
+        one.ax.tick_params(labelbottom=row == count - 1, labelleft=column == 0, length=2, pad=1.5)
+        one.ax.tick_params(axis="x", labelrotation=90 if one.width < 22 * MM else 0)
+    for line in range(count):
+        above = [one.ax for at, one in drawn.items() if at % count == line]
+        beside = [one.ax for at, one in drawn.items() if at // count == line and at % count < line]
+        for axes, name in (above, "xlim"), (beside, "ylim"):
+            limits = [getattr(ax, f"get_{name}")() for ax in axes]
+            for ax in axes:
+                ax.set(**{name: (np.min(limits), np.max(limits))})
+
+
+def _in_axes(sheet: Sheet, axes: list[Any], colors: Any) -> Figure:
+    panels = [panel for panel in sheet.panels if panel]
+    are_axes = all(isinstance(one, Axes) for one in axes)
+    if are_axes and len(axes) == len(sheet.panels) and sheet.matrix:
+        for one, panel in zip(axes, sheet.panels, strict=True):
+            one.set_visible(bool(panel))
+        axes = [one for one in axes if one.get_visible()]
+    if len(axes) < len(panels) or not are_axes:
+        raise OptionError(
+            f"This plot has {len(panels)} panels, so ax must be that many matplotlib Axes. Or choose one panel, "
+            "with x= or which=."
+        )
+    width = axes[0].bbox.width * POINTS_AN_INCH / axes[0].figure.dpi / 0.775  # the share that subplots gives to axes
+    style = styled(font_for(sheet, width, is_sized=True), colors, _groups(sheet))
+    drawn = [DrawnPanel(ax, panel, style, width) for ax, panel in zip(axes, panels, strict=False)]
+    for each in drawn:
+        each.letter(*each.box())
+    for each in _with_legends(drawn):
+        legend_in(each.ax, each.panel.legend, each.entries, style, is_narrow=each.box()[0] < NARROW)
+    for each in drawn:
+        each.annotate()
+    if sheet.note:
+        note = plain(folded(sheet.note, drawn[0].box()[0], 6, 8))
+        axes[0].text(0.99, 0.01, note, transform=axes[0].transAxes, ha="right", size=6, color=style.muted)
+    return cast(Figure, axes[0].figure)

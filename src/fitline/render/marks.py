@@ -1,6 +1,5 @@
 """How each kind of mark is drawn."""
 
-import textwrap
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,6 @@ from matplotlib.patheffects import withStroke
 from matplotlib.ticker import MaxNLocator, ScalarFormatter
 
 from fitline.analysis.plots.marks import (
-    NEUTRAL,
     Band,
     Bars,
     Contours,
@@ -29,21 +27,15 @@ from fitline.analysis.plots.marks import (
 )
 from fitline.arrays import Indices, Vector
 from fitline.render.shading import GREY, SHAPES, colour_bar, draw_shaded, key_entry
-from fitline.render.table import visible
+from fitline.render.style import COLOURS, Style, blend
+from fitline.render.lettering import folded, plain, text_width
 
-# Okabe and Ito's (2008) colours, which stay distinct under the common kinds of colour blindness.
-COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
-INK, MUTED, DOT = "#1F2933", "#616E7C", "#52606D"
 MOST_DOTS = 2000  # beyond this, points are drawn as a density
 VECTOR_DOTS = 600  # beyond this, they are an image within an SVG or PDF
 LONGEST_NAME = 20
 CELLS, LONE_DOTS = 60, 600
-_LINES: dict[str, Any] = {
-    "fit": {"linewidth": 1.9},
-    "smooth": {"linewidth": 1.5},
-    "bold": {"linewidth": 2.6, "path_effects": [withStroke(linewidth=4.6, foreground="white")]},
-}
-_DENSITY = LinearSegmentedColormap.from_list("density", ["#DDE3EA", "#3E4C59"])
+_WIDTHS = {"fit": 1.9, "smooth": 1.5, "bold": 2.6}
+_PATTERNS = ("-", ":", "-.", (0, (5, 1, 1, 1, 1, 1)))  # for groups that share a colour; dashes mean extrapolation
 _HEIGHTS = LinearSegmentedColormap.from_list("heights", ["#FFF3C4", "#BFE3B4", "#6CC3C1", "#4A9BD1", "#7570C4"])
 CONTOUR_STEPS = 12
 
@@ -60,50 +52,38 @@ class Ticks(ScalarFormatter):
         return [text if abs(one) > 1e-12 * largest else "0" for one, text in zip(values, short, strict=True)]
 
 
-def plain(text: str) -> str:
-    """The text, safe from being typeset as mathematics."""
-    return "\n".join(map(visible, text.split("\n"))).replace("$", r"\$")
-
-
-def colour(group: int) -> str:
-    return INK if group == NEUTRAL else COLOURS[group % len(COLOURS)]
-
-
 def is_guide(mark: Mark) -> bool:
     return isinstance(mark, Line) and mark.style == "guide"
 
 
-def draw(ax: Axes, mark: Mark) -> Any:
+def draw(ax: Axes, mark: Mark, style: Style) -> Any:
     """The artist that a legend would show."""
     match mark:
         case Points():
-            _points(ax, mark)
+            _points(ax, mark, style)
         case Key():
-            return key_entry(mark, colour)
+            return key_entry(mark, style.colour)
         case Line():
-            own = colour(1 if mark.style == "smooth" else mark.group)
-            return ax.plot(
-                mark.x, mark.y, color=own, linestyle="--" if mark.beyond else "-", zorder=4, **_LINES[mark.style]
-            )[0]
+            return _line(ax, mark, style)
         case Strands():
-            _strands(ax, mark)
+            _strands(ax, mark, style)
         case Level():
-            look: Any = {"color": MUTED, "linewidth": 0.8, "linestyle": "-" if mark.solid else (0, (4, 3)), "zorder": 2}
+            look: Any = {"color": style.muted, "linewidth": 0.8, "linestyle": "-" if mark.solid else (0, (4, 3)), "zorder": 2}
             (ax.axvline if mark.upright else ax.axhline)(mark.at, **look)
         case Band():
-            look = {"color": colour(mark.group), "alpha": 0.09 if mark.faint else 0.2, "linewidth": 0, "zorder": 2}
+            look = {"color": style.colour(mark.group), "alpha": 0.09 if mark.faint else 0.2, "linewidth": 0, "zorder": 2}
             return ax.fill_between(mark.x, mark.low, mark.high, **look)
         case Intervals():
-            return _intervals(ax, mark)
+            return _intervals(ax, mark, style)
         case Labels():
-            _labels(ax, mark)
+            _labels(ax, mark, style)
         case Stems():
-            ax.vlines(mark.x, mark.start, mark.end, color=MUTED, linewidth=0.8, rasterized=len(mark.x) > VECTOR_DOTS)
+            ax.vlines(mark.x, mark.start, mark.end, color=style.muted, linewidth=0.8, rasterized=len(mark.x) > VECTOR_DOTS)
         case Rug():
-            look = {"color": DOT, "linewidth": 0.6, "alpha": 0.5, "transform": ax.get_xaxis_transform()}
+            look = {"color": style.dot, "linewidth": 0.6, "alpha": 0.5, "transform": ax.get_xaxis_transform()}
             ax.vlines(mark.x, 0, 0.03, **look)
         case Contours():
-            _contours(ax, mark)
+            _contours(ax, mark, style)
         case Bars():
             ax.bar(
                 mark.edges[:-1],
@@ -111,21 +91,32 @@ def draw(ax: Axes, mark: Mark) -> Any:
                 np.diff(mark.edges),
                 align="edge",
                 bottom=mark.base,
-                color=_bar_colour(mark.group),
-                edgecolor="white",
+                color=_bar_colour(mark.group, style),
+                edgecolor=style.paper,
                 linewidth=0.5,
             )
     return None
 
 
-def _bar_colour(group: int | None) -> str:
+def _line(ax: Axes, line: Line, style: Style) -> Any:
+    width = _WIDTHS[line.style] * style.lines
+    look: Any = {"color": style.colour(1 if line.style == "smooth" else line.group), "linewidth": width, "zorder": 4}
+    if line.style == "bold":
+        look["path_effects"] = [withStroke(linewidth=width + 2 * style.lines, foreground=style.paper)]
+    pattern = "--" if line.beyond else _PATTERNS[style.repeats(line.group) % len(_PATTERNS)]
+    return ax.plot(line.x, line.y, linestyle=pattern, **look)[0]
+
+
+def _bar_colour(group: int | None, style: Style) -> Any:
     if group is None:
-        return "#A9C7DD"
-    return colour(group) if group >= 0 else GREY
+        return "#A9C7DD" if style.colour(0) == COLOURS[0] else blend(style.colour(0), style.paper, 0.6)
+    return style.colour(group) if group >= 0 else GREY
 
 
-def draw_guide(ax: Axes, line: Any) -> None:
-    ax.add_artist(Line2D(line.x, line.y, color=colour(1), linewidth=0.9, linestyle=(0, (4, 3))))
+def draw_guide(ax: Axes, line: Any, style: Style) -> None:
+    ax.add_artist(Line2D(line.x, line.y, color=style.colour(1), linewidth=0.9 * style.lines, linestyle=(0, (4, 3))))
+    if not line.label:
+        return
     (left, right), (bottom, top) = ax.get_xlim(), ax.get_ylim()
     if len(
         inside := np.flatnonzero(
@@ -133,42 +124,42 @@ def draw_guide(ax: Axes, line: Any) -> None:
         )
     ):
         at = line.x[inside[-1]], line.y[inside[-1]]
-        ax.annotate(line.label, at, (-1, 2), textcoords="offset points", ha="right", size=7, color=colour(1))
+        ax.annotate(line.label, at, (-1, 2), textcoords="offset points", ha="right", size=min(7, style.small), color=style.colour(1))
 
 
-def _strands(ax: Axes, mark: Strands) -> None:
+def _strands(ax: Axes, mark: Strands, style: Style) -> None:
     """The more there are, the fainter each is, so that the line over them stays plain."""
     alpha = float(np.clip(3.6 / np.sqrt(len(mark.lines)), 0.25, 0.55))
-    colours = [colour(group) for group in mark.groups]
-    ax.add_collection(LineCollection(mark.lines, colors=colours, linewidths=0.7, alpha=alpha, zorder=3.5))
+    colours = [style.colour(group) for group in mark.groups]
+    ax.add_collection(LineCollection(mark.lines, colors=colours, linewidths=0.7 * style.lines, alpha=alpha, zorder=3.5))
     ax.autoscale_view()
 
 
-def _contours(ax: Axes, mark: Contours) -> None:
+def _contours(ax: Axes, mark: Contours, style: Style) -> None:
     """The key is a child of the axes, so that it keeps to their height and takes no room from a caller's others."""
     locator = MaxNLocator(CONTOUR_STEPS, steps=[1, 2, 5, 10])
     levels = np.asarray(locator.tick_values(*locator.nonsingular(*mark.limits)))
     filled = ax.contourf(mark.x, mark.y, mark.heights, levels, cmap=_HEIGHTS, zorder=1)
-    ax.contour(mark.x, mark.y, mark.heights, levels, colors="white", linewidths=0.6, linestyles="solid", zorder=2)
+    ax.contour(mark.x, mark.y, mark.heights, levels, colors=style.paper, linewidths=0.6, linestyles="solid", zorder=2)
     ax.use_sticky_edges = False
     key = ax.figure.colorbar(filled, cax=ax.inset_axes((1.03, 0, 0.04, 1)), format=Ticks(useOffset=False))
-    key.set_label(plain(textwrap.fill(mark.quantity, 36, max_lines=2, placeholder="…")), size=9, color=INK)
-    key.ax.tick_params(color=MUTED, labelcolor=INK, labelsize=8)
+    key.set_label(plain(folded(mark.quantity, 0.85 * ax.bbox.height * 72 / ax.figure.dpi, style.tick)), size=style.tick, color=style.ink)
+    key.ax.tick_params(color=style.muted, labelcolor=style.ink, labelsize=style.small)
     key.ax.spines[:].set_visible(False)
 
 
-def _intervals(ax: Axes, mark: Intervals) -> Any:
-    own = colour(mark.group)
+def _intervals(ax: Axes, mark: Intervals, style: Style) -> Any:
+    own = style.colour(mark.group)
     lines = ax.hlines if mark.sideways else ax.vlines
-    lines(mark.at, mark.low, mark.high, color=own if mark.sideways else INK, linewidth=1.9, zorder=5)
+    lines(mark.at, mark.low, mark.high, color=own if mark.sideways else style.ink, linewidth=1.9 * style.lines, zorder=5)
     if not mark.sideways:  # these stand among the points, and need caps to be seen
         ax.plot(
             np.tile(mark.at, 2),
             np.append(mark.low, mark.high),
             "_",
-            color=INK,
-            markersize=13,
-            markeredgewidth=1.4,
+            color=style.ink,
+            markersize=13 * style.markers,
+            markeredgewidth=1.4 * style.lines,
             zorder=5,
         )
     centres = (mark.estimate, mark.at) if mark.sideways else (mark.at, mark.estimate)
@@ -176,16 +167,16 @@ def _intervals(ax: Axes, mark: Intervals) -> Any:
         *centres,
         SHAPES[mark.group % len(SHAPES)],
         color=own,
-        markersize=6.5,
-        markeredgecolor="white" if mark.sideways else INK,
+        markersize=6.5 * style.markers,
+        markeredgecolor=style.paper if mark.sideways else style.ink,
         zorder=6,
     )[0]
 
 
-def _labels(ax: Axes, mark: Labels) -> None:
+def _labels(ax: Axes, mark: Labels, style: Style) -> None:
     look: Any = {"ha": "left", "va": "center"} if mark.sideways else {"ha": "center", "va": "bottom"}
-    look |= {"textcoords": "offset points", "size": 9, "weight": "bold", "color": colour(mark.group), "zorder": 7}
-    look["path_effects"] = [withStroke(linewidth=2.5, foreground="white")]
+    look |= {"textcoords": "offset points", "size": style.tick, "weight": "bold", "color": style.colour(mark.group), "zorder": 7}
+    look["path_effects"] = [withStroke(linewidth=2.5, foreground=style.paper)]
     for x, y, text in zip(mark.x, mark.y, mark.texts, strict=True):
         if text and np.isfinite([x, y]).all():
             ax.annotate(plain(text), (x, y), (6, 0) if mark.sideways else (0, 3), **look)
@@ -213,19 +204,20 @@ def dotted(points: Points) -> Indices:
     return np.unique(np.concatenate([at[lone], extreme, [one for one in points.named if finite[one]]]).astype(np.intp))
 
 
-def _points(ax: Axes, points: Points) -> None:
+def _points(ax: Axes, points: Points, style: Style) -> None:
     shown, finite = dotted(points), np.isfinite(points.x) & np.isfinite(points.y)
     if dense := len(shown) < finite.sum():
         edges = [_cell_edges(part[finite], log) for part, log in zip((points.x, points.y), points.logged, strict=True)]
         counted = finite if points.typical is None else finite & points.typical
         counts, across, up = np.histogram2d(points.x[counted], points.y[counted], edges)
+        shades = LinearSegmentedColormap.from_list("density", [blend(style.dot, style.paper, 0.82), blend(style.dot, style.ink, 0.4)])
         mesh = ax.pcolormesh(
-            across, up, np.ma.masked_equal(counts.T, 0), cmap=_DENSITY, norm=PowerNorm(0.6), rasterized=True, zorder=1
+            across, up, np.ma.masked_equal(counts.T, 0), cmap=shades, norm=PowerNorm(0.6), rasterized=True, zorder=1
         )
         mesh.sticky_edges.x.clear()
         mesh.sticky_edges.y.clear()
     size = 2.2 if dense else float(np.clip(14 / max(len(shown), 1) ** 0.24, 2.2, 5.5))
-    size *= 0.65 if ax.bbox.width < 2 * ax.figure.dpi else 1
+    size *= style.markers * (0.65 if ax.bbox.width < 2 * ax.figure.dpi else 1)
     look: Any = {
         "markersize": size,
         "alpha": 0.65,
@@ -234,37 +226,46 @@ def _points(ax: Axes, points: Points) -> None:
         "zorder": 3,
     }
     if shading := points.shading:
-        if (dots := draw_shaded(ax, points, shown, look, colour)) is not None and shading.with_bar:
-            colour_bar(ax, dots, plain(shading.name), shading.dates, 9)
+        if (dots := draw_shaded(ax, points, shown, look, style.colour)) is not None and shading.with_bar:
+            colour_bar(ax, dots, shading.name, shading.dates, style)
         return
     if points.groups is None:
-        ax.plot(points.x[shown], points.y[shown], "o", color=DOT, **look)
+        ax.plot(points.x[shown], points.y[shown], "o", color=style.dot, **look)
         return
     for group in np.unique(points.groups[shown]).tolist():
         own = shown[points.groups[shown] == group]
-        ax.plot(points.x[own], points.y[own], SHAPES[group % len(SHAPES)], color=colour(group), **look)
+        ax.plot(points.x[own], points.y[own], SHAPES[group % len(SHAPES)], color=style.colour(group), **look)
 
 
-def name_points(ax: Axes, points: Points) -> None:
+def name_points(ax: Axes, points: Points, style: Style) -> None:
     """Each number goes on the side of its point where it stays inside the panel and covers least."""
     names = points.names if points.rows is None else [str(points.rows[at]) for at in points.named]
     if not names:
         return
-    box, taken = np.array(ax.bbox.size) * 72 / ax.figure.dpi, list[Any]()
-    places = ax.transLimits.transform(np.column_stack([points.x, points.y])) * box
+    box, size = np.array(ax.bbox.size) * 72 / ax.figure.dpi, max(style.tick - 1, min(style.small, 6))
+    places = (ax.transScale + ax.transLimits).transform(np.column_stack([points.x, points.y])) * box
+    taken = [_extent(ax, text) for text in ax.texts if getattr(text, "xycoords", None) == "data"]
     for at, name in zip(points.named, names, strict=True):
         if not np.isfinite(places[at]).all():
             continue
-        text = plain(name if len(name) <= LONGEST_NAME else f"{name[: LONGEST_NAME - 1]}…")
-        half = np.array([2.7 * len(text) + 1, 5])
+        text = name if len(name) <= LONGEST_NAME else f"{name[: LONGEST_NAME - 1]}…"
+        half = np.array([text_width(text, size) / 2 + 0.5, 0.62 * size])
         offsets = np.array([(1, 0), (-1, 0), (0, 1), (0, -1), (1, -1), (-1, -1), (-1, 1), (1, 1)]) * (half + 3)
+        offsets = np.concatenate([offsets, 2 * offsets])  # the farther ones only where all the nearer are taken
         costs = [
             (1000 if np.any((centre < half) | (centre > box - half)) else 0)
-            + 100 * sum(np.all(abs(centre - other) < half + size) for other, size in taken)
-            + np.count_nonzero(np.all(abs(places - centre) < half + 1.5, axis=1))
-            for centre in places[at] + offsets
+            + 100 * sum(np.all(abs(centre - other) < half + reach) for other, reach in taken)
+            + min(np.count_nonzero(np.all(abs(places - centre) < half + 1.5, axis=1)), 40)
+            + (50 if number >= len(offsets) // 2 else 0)
+            for number, centre in enumerate(places[at] + offsets)
         ]
         offset = offsets[np.argmin(costs)]
         taken.append((places[at] + offset, half))
-        look: Any = {"textcoords": "offset points", "ha": "center", "va": "center", "size": 8, "color": INK}
-        ax.annotate(text, (points.x[at], points.y[at]), tuple(offset), zorder=7, **look)
+        look: Any = {"textcoords": "offset points", "ha": "center", "va": "center", "size": size, "color": style.ink}
+        ax.annotate(plain(text), (points.x[at], points.y[at]), tuple(offset), zorder=7, in_layout=False, **look)
+
+
+def _extent(ax: Axes, text: Any) -> tuple[Vector, Vector]:
+    """Its centre within the axes, and half its size, in points."""
+    extent, scale = text.get_window_extent(), 72 / ax.figure.dpi
+    return (extent.p0 + extent.size / 2 - ax.bbox.p0) * scale, extent.size / 2 * scale

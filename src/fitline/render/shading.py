@@ -11,6 +11,8 @@ from matplotlib.lines import Line2D
 
 from fitline.analysis.plots.marks import MISSING, NEUTRAL, Key, Points
 from fitline.arrays import Indices
+from fitline.render.lettering import folded, plain
+from fitline.render.style import Style
 
 SHAPES = "o^sDvP*X"
 GREY = "#8A949E"
@@ -49,10 +51,11 @@ def draw_shaded(ax: Axes, points: Points, shown: Indices, look: dict[str, Any], 
     return ax.scatter(points.x[known], points.y[known], c=shading.values[known], **dots)
 
 
-def colour_bar(ax: Axes, dots: Any, label: str, dated: bool, size: float) -> None:
+def colour_bar(ax: Axes, dots: Any, label: str, dated: bool, style: Style) -> None:
     bar = ax.figure.colorbar(dots, ax=ax, fraction=0.05, pad=0.03, aspect=28)
-    bar.set_label(label, size=size)
-    bar.ax.tick_params(labelsize=size - 1)
+    room = 0.85 * ax.bbox.height * 72 / ax.figure.dpi
+    bar.set_label(plain(folded(label, room, style.tick)), size=style.tick, color=style.ink)
+    bar.ax.tick_params(which="both", color=style.muted, labelcolor=style.ink, labelsize=style.small)
     bar.ax.spines[:].set_visible(False)
     if dated:
         bar.locator = locator = dates.AutoDateLocator(minticks=3, maxticks=6)  # type: ignore[no-untyped-call]

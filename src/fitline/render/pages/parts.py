@@ -17,6 +17,7 @@ from fitline.data.numerals import rough
 from fitline.render.figures import figure
 from fitline.render.formats import as_html
 from fitline.render.marks import dotted
+from fitline.render.style import as_designed
 from fitline.render.svg import as_svg
 from fitline.render.table import Document, Table, for_others
 
@@ -44,7 +45,7 @@ _drawing = threading.Lock()  # the filters for warnings belong to the process
 
 @contextmanager
 def drawing() -> Iterator[None]:
-    with _drawing, warnings.catch_warnings():
+    with _drawing, as_designed(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")  # the browser draws the text, with its own fonts
         yield
 
