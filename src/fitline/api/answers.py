@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from fitline.analysis.check.finding import Remedy, Verdict
 from fitline.api.results import Result
-from fitline.api.types import Frame
+from fitline.api.types import Colors, Frame, Labels, Size
 from fitline.data.output import Columns
 from fitline.data.sources.source import Source
 from fitline.errors import check_choice
@@ -23,26 +23,47 @@ if TYPE_CHECKING:
     from fitline.analysis.marginal import means
     from fitline.analysis.plots.marks import Sheet
     from fitline.api.types import AxesLike
+    from fitline.fit.model import Model
 
 type Adjustment = Literal["tukey", "holm", "bonferroni", "none"]
 
 
-def drawn(sheet: Sheet, ax: AxesLike | None) -> Figure:
+def drawn(
+    sheet: Sheet,
+    ax: AxesLike | None,
+    *subjects: Model | Source,
+    labels: Labels | None,
+    size: Size | None,
+    colors: Colors | None,
+) -> Figure:
+    """`subjects` are the models or the data whose names may have labels."""
+    from fitline.analysis.plots.labelled import labelled_sheet, own_texts
+    from fitline.fit.labelling import labelling
     from fitline.render.figures import figure
 
-    return figure(sheet, ax)
+    names = labelling(labels, *subjects, others=own_texts(sheet))
+    return figure(labelled_sheet(sheet, names), ax, size=size, colors=colors)
 
 
 class Plottable(Result[Frame]):
     """A result that also has a plot."""
 
-    def __init__(self, document: Document, columns: Columns, sheet: Callable[[], Sheet], *sources: Source) -> None:
-        super().__init__(document, columns, *sources)
-        self._sheet = sheet
+    def __init__(
+        self, document: Document, columns: Columns, sheet: Callable[[], Sheet], *subjects: Model | Source
+    ) -> None:
+        super().__init__(document, columns, *(one if isinstance(one, Source) else one.source for one in subjects))
+        self._sheet, self._subjects = sheet, subjects
 
-    def plot(self, ax: AxesLike | None = None) -> Figure:
-        """A matplotlib figure of the result, drawn in `ax` if that is given."""
-        return drawn(self._sheet(), ax)
+    def plot(
+        self,
+        ax: AxesLike | None = None,
+        *,
+        labels: Labels | None = None,
+        size: Size | None = None,
+        colors: Colors | None = None,
+    ) -> Figure:
+        """A matplotlib figure of the result, drawn in `ax` if that is given. The rest is as in a fit's `plot`."""
+        return drawn(self._sheet(), ax, *self._subjects, labels=labels, size=size, colors=colors)
 
 
 class Marginals(Plottable[Frame]):
@@ -53,7 +74,7 @@ class Marginals(Plottable[Frame]):
 
         columns, self._found = found.columns(), found
         document = _described(self._title, columns, found.notes())
-        super().__init__(document, columns, partial(marginal, found), found.fit.source)
+        super().__init__(document, columns, partial(marginal, found), found.fit)
 
     @property
     def _title(self) -> str:
@@ -70,7 +91,7 @@ class Marginals(Plottable[Frame]):
 
         of, found = self._found, pairs(self._found, adjust, control)
         document = _described(f"Differences in the {of.quantity}", found.columns, of.notes() + found.remarks)
-        return Plottable(document, found.columns, partial(differences, found), of.fit.source)
+        return Plottable(document, found.columns, partial(differences, found), of.fit)
 
     def letters(self, adjust: Adjustment = "tukey") -> Plottable[Frame]:
         """The same rows with `letters`. Within each level of `by`, two share one exactly when they do not differ.
@@ -83,7 +104,7 @@ class Marginals(Plottable[Frame]):
         of, found = self._found, letters(self._found, adjust)
         columns = found.columns()
         document = _described(self._title, columns, of.notes() + found.remarks)
-        return Plottable(document, columns, partial(marginal, of, found), of.fit.source)
+        return Plottable(document, columns, partial(marginal, of, found), of.fit)
 
 
 def _described(title: str, columns: dict[str, Any], remarks: list[str]) -> Document:

@@ -10,7 +10,7 @@ import polars as pl
 from fitline.analysis.correlation import correlation_matrix, pair_test
 from fitline.api.answers import drawn
 from fitline.api.results import LabelledMatrix, Result
-from fitline.api.types import Data, LogAxes
+from fitline.api.types import Colors, Data, Labels, LogAxes, Size
 from fitline.backends.sources import source_of
 from fitline.errors import OptionError
 from fitline.inference.correlation import Method
@@ -63,6 +63,9 @@ def plot_pairs(
     *,
     color: str | None = None,
     log: LogAxes = "none",
+    labels: Labels | None = None,
+    size: Size | None = None,
+    colors: Colors | None = None,
     ax: AxesLike | None = None,
 ) -> Figure:
     """A scatter plot, with Pearson's r, for each pair among `columns`, or among all numeric ones.
@@ -73,4 +76,5 @@ def plot_pairs(
     from fitline.analysis.plots.scatter import first_look
 
     columns = [columns] if isinstance(columns, str) else columns
-    return drawn(first_look(source_of(data, columns or ()), columns, color, log), ax)
+    source = source_of(data, columns or ())
+    return drawn(first_look(source, columns, color, log), ax, source, labels=labels, size=size, colors=colors)

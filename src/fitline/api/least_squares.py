@@ -45,7 +45,7 @@ class WithSumsOfSquares(Model[LeastSquares, Frame]):
         found = boxcox(self._fit, level)
         title = f"Box-Cox power of {found.response}, with its {100 * level:g}% interval"
         document = [title, "", *results.frame(found.columns(), 4), "", Prose(found.advice())]
-        return Plottable(document, found.columns(), partial(estimates.boxcox, found), self._fit.source)
+        return Plottable(document, found.columns(), partial(estimates.boxcox, found), self._fit)
 
     def sensitivity(self, term: str | None = None, level: float = 0.95) -> Plottable[Frame]:
         """A term's estimate, or each term's, under other methods, and whether sign and significance hold throughout.
@@ -57,9 +57,7 @@ class WithSumsOfSquares(Model[LeastSquares, Frame]):
         from fitline.render import findings
 
         found = sensitivity(self._fit, term, level)
-        return Plottable(
-            findings.sensitivity(found), found.columns, partial(estimates.sensitivity, found), self._fit.source
-        )
+        return Plottable(findings.sensitivity(found), found.columns, partial(estimates.sensitivity, found), self._fit)
 
     def explain(self) -> Result[Frame]:
         """The calculation worked through with these numbers, and what each line of the summary means."""

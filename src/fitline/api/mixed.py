@@ -60,7 +60,7 @@ class WithVariances(Model["Mixed", Frame]):
             )
         shown = results.frame({name: values[:PRINTED_EFFECTS] for name, values in columns.items()}, 4)
         plot = partial(caterpillar, effects, fit.family.link.name)
-        return Plottable([*shown, *notes(remarks)], columns, plot, fit.source)
+        return Plottable([*shown, *notes(remarks)], columns, plot, fit)
 
 
 class WithFixedTests(Model[Tested, Frame]):

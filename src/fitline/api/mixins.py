@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar
 from fitline.api.answers import Check, Marginals, Plottable, drawn
 from fitline.api.model import Model
 from fitline.api.results import LabelledMatrix, Result
-from fitline.api.types import Frame, Interval, IntervalMethod
+from fitline.api.types import Colors, Frame, Interval, IntervalMethod, Labels, Size
 from fitline.errors import FitlineWarning, check_choice
 from fitline.fit import model
 from fitline.fit.capabilities import (
@@ -92,17 +92,29 @@ class WithCoefficients(Model[Estimated, Frame]):
         document = results.matrix(names, values, None, self._fit.cautions())
         return LabelledMatrix(document, names, values, self._fit.source)
 
-    def plot_coefficients(self, level: float = 0.95, *, intercept: bool = False, ax: AxesLike | None = None) -> Figure:
+    def plot_coefficients(
+        self,
+        level: float = 0.95,
+        *,
+        intercept: bool = False,
+        labels: Labels | None = None,
+        size: Size | None = None,
+        colors: Colors | None = None,
+        ax: AxesLike | None = None,
+    ) -> Figure:
         """Each coefficient with its confidence interval."""
         from fitline.analysis.plots.estimates import coefficients
 
-        return drawn(coefficients(self._fit, level, intercept), ax)
+        return drawn(coefficients(self._fit, level, intercept), ax, self._fit, labels=labels, size=size, colors=colors)
 
-    def equation(self, format: Literal["text", "latex"] = "text", digits: int = 4) -> str:
+    def equation(
+        self, format: Literal["text", "latex"] = "text", digits: int = 4, *, labels: Labels | None = None
+    ) -> str:
         """The fitted equation. Its LaTeX form goes inside math mode."""
+        from fitline.fit.labelling import labelling
         from fitline.render.models import equation
 
-        return equation(self._fit, format, digits)
+        return equation(self._fit, format, digits, labelling(labels, self._fit))
 
 
 class WithChecks(Model[Estimated, Frame]):
@@ -152,7 +164,7 @@ class WithCalibration(Model[Inner, Frame]):
         found = calibrate(self._fit, measured, level, interval=interval, replicates=replicates, weight=weight, at=at)
         title = f"{found.name} read from the curve, with {100 * level:g}% inversion intervals"
         document = [title, "", *results.frame(found.columns, 4), *notes(found.notes)]
-        return Plottable(document, found.columns, partial(calibration, found), self._fit.source)
+        return Plottable(document, found.columns, partial(calibration, found), self._fit)
 
 
 class WithTests(Model[Combinable, Frame]):

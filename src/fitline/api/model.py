@@ -11,7 +11,7 @@ import numpy as np
 
 from fitline.api.answers import drawn
 from fitline.api.results import Result
-from fitline.api.types import BackTransform, Data, DiagnosticPlot, Frame, Interval, LogAxes
+from fitline.api.types import BackTransform, Colors, Data, DiagnosticPlot, Frame, Interval, Labels, LogAxes, Size
 from fitline.api.validation import Validation
 from fitline.backends.sources import source_of
 from fitline.data.output import Columns, Frames
@@ -133,7 +133,7 @@ class Model(Generic[Inner, Frame]):
         """
         from fitline.analysis.validation.crossing import cross_validate
 
-        return Validation(cross_validate(self._fit, folds, groups, seed, back_transform), self._fit.source)
+        return Validation(cross_validate(self._fit, folds, groups, seed, back_transform), self._fit)
 
     @overload
     def score(self, new: dict[str, Any], *, back_transform: BackTransform = "median") -> Validation[Frame]: ...
@@ -152,7 +152,7 @@ class Model(Generic[Inner, Frame]):
         from fitline.analysis.validation.new_rows import score, sought_names
 
         fit = self._fit
-        return Validation(score(fit, new_rows(new, fit.source, sought_names(fit)), back_transform), fit.source)
+        return Validation(score(fit, new_rows(new, fit.source, sought_names(fit)), back_transform), fit)
 
     @overload
     def predict(
@@ -221,6 +221,9 @@ class Model(Generic[Inner, Frame]):
         xlim: tuple[Any, Any] | None = None,
         color: str | None = None,
         level: float = 0.95,
+        labels: Labels | None = None,
+        size: Size | None = None,
+        colors: Colors | None = None,
         ax: AxesLike | None = None,
     ) -> Figure:
         """The points, the line and its confidence band, in a panel for each predictor or for those named in `x`.
@@ -228,6 +231,9 @@ class Model(Generic[Inner, Frame]):
         The flags add the prediction band, a segment for each residual, and the equation with R².
         `log` is "x", "y", "xy" or "none"; by default a logged variable that spans decades has a log axis. `xlim`
         extends the line, dashed beyond the data. `color` names any column, which colours the points.
+
+        Every plot takes `labels`, a dict from a column or term to its label; `size` in millimetres, a width or a width
+        and a height; and `colors`, a list in the order of the groups, a dict by level, or a colormap's name.
         """
         from fitline.analysis.marginal.grid import Grid
         from fitline.analysis.plots.choice import effects_for, plotted_cases
@@ -239,12 +245,15 @@ class Model(Generic[Inner, Frame]):
         sheet = effects_for(cases.fit)(cases, Grid(cases.fit), level, prediction, residuals, asked=asked).sheet(x)
         if equation:
             sheet = titled(sheet, self._equation_title(), self._fit.glance().get("r_squared", np.nan))
-        return drawn(sheet, ax)
+        return drawn(sheet, ax, self._fit, labels=labels, size=size, colors=colors)
 
     def plot_diagnostics(
         self,
         which: DiagnosticPlot | Sequence[DiagnosticPlot] | Literal["all"] | None = None,
         *,
+        labels: Labels | None = None,
+        size: Size | None = None,
+        colors: Colors | None = None,
         ax: AxesLike | None = None,
     ) -> Figure:
         """The residual plots: by default `residuals standardized scale_location qq cooks leverage`.
@@ -254,7 +263,8 @@ class Model(Generic[Inner, Frame]):
         """
         from fitline.analysis.plots.choice import diagnostics_of, plotted_cases
 
-        return drawn(diagnostics_of(plotted_cases(self._fit, PLOTTED_ROWS)).sheet(which), ax)
+        sheet = diagnostics_of(plotted_cases(self._fit, PLOTTED_ROWS)).sheet(which)
+        return drawn(sheet, ax, self._fit, labels=labels, size=size, colors=colors)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as JSON that `load` reads. It holds no rows and no code."""

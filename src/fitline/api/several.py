@@ -14,7 +14,7 @@ from fitline.api.mixins import WithDeviances
 from fitline.api.model import PLOTTED_ROWS, Model
 from fitline.api.results import Result
 from fitline.api.selection import WithTwoParts
-from fitline.api.types import Frame
+from fitline.api.types import Frame, Labels
 from fitline.errors import ModelError, OptionError
 from fitline.fit.capabilities import (
     Coefficients,
@@ -76,7 +76,7 @@ def compare(*fits: Model[Any, Frame], names: Sequence[str] | None = None) -> Plo
     _refuse_trees("compare", inner)
     found = comparison.compare(inner, None if names is None else _checked_names(names, len(fits)))
     document = [*ranked(found.columns), *notes(found.notes)]
-    return Plottable(document, found.columns, partial(_overlaid, found), *(fit.source for fit in found.fits))
+    return Plottable(document, found.columns, partial(_overlaid, found), *found.fits)
 
 
 def _checked_names(names: Any, count: int) -> list[str]:
@@ -95,10 +95,18 @@ def _overlaid(found: Any) -> Any:
 
 
 def table(
-    *fits: Model[Any, Frame], names: Sequence[str] | None = None, digits: int = 3, level: float | None = None
+    *fits: Model[Any, Frame],
+    names: Sequence[str] | None = None,
+    digits: int = 3,
+    level: float | None = None,
+    labels: Labels | None = None,
 ) -> Result[Frame]:
-    """The models side by side, for a paper. With a `level`, intervals take the place of standard errors."""
+    """The models side by side, for a paper. With a `level`, intervals take the place of standard errors.
+
+    `labels` renames columns and terms in the table as shown; `tidy` keeps their names.
+    """
     from fitline.analysis.marginal.spline_terms import term_columns
+    from fitline.fit.labelling import labelling
     from fitline.render.models import side_by_side
 
     inner = _inner("table", fits)
@@ -111,4 +119,5 @@ def table(
         "model": models,
         **{name: np.concatenate([one[name] for one in each]) for name in each[0] if name != "df"},
     }
-    return Result(side_by_side(inner, names, digits, level), columns, *(fit.source for fit in inner))
+    document = side_by_side(inner, names, digits, level, labelling(labels, *inner))
+    return Result(document, columns, *(fit.source for fit in inner))

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from fitline.api.answers import Plottable
 from fitline.api.model import Model
 from fitline.api.results import Result
-from fitline.api.types import Frame, LogAxes
+from fitline.api.types import Colors, Frame, Labels, LogAxes, Size
 from fitline.errors import ModelError, OptionError
 from fitline.render.table import Document
 from fitline.spelling import method_name, option, option_name
@@ -69,7 +69,7 @@ class TreeFit(Model["Partition", Frame]):
         from fitline.render import trees
 
         fit = self._fit
-        return Plottable(trees.importance(fit), fit.importance(), partial(importance, fit), fit.source)
+        return Plottable(trees.importance(fit), fit.importance(), partial(importance, fit), fit)
 
     def pruning(self) -> Plottable[Frame]:
         """A row for each nested tree: `cp leaves error cv_error cv_std_error chosen`, as in rpart's `printcp`.
@@ -80,7 +80,7 @@ class TreeFit(Model["Partition", Frame]):
         from fitline.render import trees
 
         fit = self._fit
-        return Plottable(trees.pruning(fit), trees.pruning_columns(fit), partial(pruning, fit), fit.source)
+        return Plottable(trees.pruning(fit), trees.pruning_columns(fit), partial(pruning, fit), fit)
 
     def plot(
         self,
@@ -93,9 +93,13 @@ class TreeFit(Model["Partition", Frame]):
         xlim: tuple[Any, Any] | None = None,
         color: str | None = None,
         level: float = 0.95,
+        labels: Labels | None = None,
+        size: Size | None = None,
+        colors: Colors | None = None,
         ax: AxesLike | None = None,
     ) -> Figure:
         """The tree, with each leaf's mean and rows. With `x`, the points and the tree's steps along that predictor."""
+        from fitline.fit.labelling import labelling
         from fitline.render.tree_drawing import tree_figure
 
         if prediction:
@@ -103,14 +107,25 @@ class TreeFit(Model["Partition", Frame]):
         if equation:
             self._equation_title()
         if x is not None:
-            return super().plot(x, residuals=residuals, log=log, xlim=xlim, color=color, level=level, ax=ax)
+            return super().plot(
+                x,
+                residuals=residuals,
+                log=log,
+                xlim=xlim,
+                color=color,
+                level=level,
+                labels=labels,
+                size=size,
+                colors=colors,
+                ax=ax,
+            )
         asked = {"residuals": residuals, "log": log in ("x", "y", "xy"), "xlim": xlim is not None, "color": color}
         if given := [name for name, value in asked.items() if value]:
             raise OptionError(
                 f"The drawing of a tree has no points. For {option_name(given[0])}, name a predictor with "
                 f"{option('x')}."
             )
-        return tree_figure(self._fit, ax)
+        return tree_figure(self._fit, ax, labels=labelling(labels, self._fit), size=size, colors=colors)
 
     def report(self, path: str | os.PathLike[str]) -> None:
         """Write one offline page with the finding in words, the tree, its rules, its pruning and the methods."""

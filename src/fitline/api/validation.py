@@ -7,19 +7,19 @@ from typing import TYPE_CHECKING, cast
 
 from fitline.api.answers import Plottable
 from fitline.api.types import Frame
-from fitline.data.sources.source import Source
 from fitline.render import results
 from fitline.render.table import notes
 
 if TYPE_CHECKING:
     from fitline.analysis.plots.marks import Sheet
     from fitline.analysis.validation.scores import Scores
+    from fitline.fit.model import Model
 
 
 class Validation(Plottable[Frame]):
     """One row, `rmse mae bias r_squared`, pooled over held-out rows. Its plot sets them beside their predictions."""
 
-    def __init__(self, found: Scores, fitted: Source) -> None:
+    def __init__(self, found: Scores, fitted: Model) -> None:
         columns, self._found = found.errors.measures(), found
         remarks = list(found.notes)
         if math.isinf(columns["mae"][0]):

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from fitline.cli.common import level_option
+from fitline.cli.looks import Look, look_options
 from fitline.cli.models import formula_argument, tabulating
 from fitline.cli.options import Fitter, assignments, method_of, number
 from fitline.cli.pictures import image_format
@@ -23,6 +24,7 @@ _OPTIONS = [
         help="For the number of pairs: tukey (the default), dunnett (that with --control), holm, bonferroni or none.",
     ),
     click.option("--plot", metavar="FILE", help="Also draw the result, in a .png, .svg or .pdf file."),
+    look_options,
     level_option,
 ]
 
@@ -58,6 +60,7 @@ def _marginals(
     letters: bool,
     adjust: str | None,
     plot: str | None,
+    look: Look,
     level: float,
 ) -> Any:
     from fitline.data.writing import write_bytes
@@ -72,7 +75,7 @@ def _marginals(
     elif pairs or control or adjust:
         found = found.pairs(adjust, control=control or None)
     if plot:
-        write_bytes(plot, found.plot().image(format), model._fit.source.inputs)
+        write_bytes(plot, found.plot(**look).image(format), model._fit.source.inputs)
     return found
 
 

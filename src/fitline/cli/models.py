@@ -12,6 +12,7 @@ from fitline.api import groups, several
 from fitline.api.answers import Check
 from fitline.api.results import Result
 from fitline.cli.common import data_argument, level_option, order_options, prints
+from fitline.cli.looks import label_option
 from fitline.cli.options import Fitter, assignments, method_of, model_options
 from fitline.cli.output import table_output
 from fitline.errors import FitlineWarning, ModelError, OptionError
@@ -201,9 +202,10 @@ def anova(data: Any, formulas: Sequence[str], fitter: Fitter, kind: int | None, 
 @formulas_argument
 @click.option("--digits", default=3, show_default=True, help="Significant digits.")
 @click.option("--level", type=float, help="Show intervals at this level, in place of standard errors.")
-def table(data: Any, formulas: Sequence[str], fitter: Fitter, digits: int, level: float | None) -> Result:
+@label_option
+def table(data: Any, formulas: Sequence[str], fitter: Fitter, digits: int, level: float | None, labels: Any) -> Result:
     """Put models side by side, for a paper."""
-    return several.table(*_each(fitter, data, formulas), digits=digits, level=level)
+    return several.table(*_each(fitter, data, formulas), digits=digits, level=level, labels=labels)
 
 
 @tabulating

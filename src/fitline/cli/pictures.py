@@ -11,6 +11,7 @@ from fitline.api.correlation import plot_pairs
 from fitline.api.fitting import lm
 from fitline.backends.sources import source_of
 from fitline.cli.common import data_argument, level_option, order_options, prints
+from fitline.cli.looks import Look, look_options
 from fitline.cli.options import Fitter, method_of, model_options
 from fitline.errors import OptionError
 from fitline.fit.partition.fit import Partition
@@ -66,6 +67,7 @@ def _refuse_model_options(fitter: Fitter) -> None:
 @click.option("--log", type=click.Choice(["x", "y", "xy", "none"]), help="The log axes; by default the formula says.")
 @click.option("--xlim", metavar="LOW,HIGH", callback=_limits, help="Extend the line to here. One end may be empty.")
 @click.option("--color", metavar="COLUMN", help="Colour the points by this column.")
+@look_options
 @level_option
 @model_options
 def plot(
@@ -79,6 +81,7 @@ def plot(
     pruning: bool,
     importance: bool,
     level: float,
+    look: Look,
     **extras: Any,
 ) -> None:
     """Plot a formula's fit or its residuals or, for a first look, some columns."""
@@ -89,7 +92,7 @@ def plot(
     if not any("~" in subject for subject in subjects):
         _refuse_model_options(fitter)
         source = source_of(data, subjects)
-        write_bytes(output, plot_pairs(source, subjects or None, **extras).image(format), source.inputs)
+        write_bytes(output, plot_pairs(source, subjects or None, **extras, **look).image(format), source.inputs)
         return
     if len(subjects) > 1:
         raise OptionError('Give one formula, in quotes as in "y ~ x", or else only names of columns.')
@@ -100,11 +103,11 @@ def plot(
         )
     model = fitter(data, subjects[0])
     if diagnostics or which:
-        made = model.plot_diagnostics("all" if "all" in which else which or None)
+        made = model.plot_diagnostics("all" if "all" in which else which or None, **look)
     elif pruning or importance:
-        made = method_of(model, "pruning" if pruning else "importance")().plot()
+        made = method_of(model, "pruning" if pruning else "importance")().plot(**look)
     else:
-        made = model.plot_coefficients(level) if coefficients else model.plot(level=level, **extras)
+        made = model.plot_coefficients(level, **look) if coefficients else model.plot(level=level, **extras, **look)
     write_bytes(output, made.image(format), model._fit.source.inputs)
 
 

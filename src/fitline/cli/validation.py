@@ -8,6 +8,7 @@ import click
 
 from fitline.api.validation import Validation
 from fitline.cli.common import data_argument, prints, read_options
+from fitline.cli.looks import Look, look_options
 from fitline.cli.options import Fitter, model_options
 from fitline.cli.output import table_output
 from fitline.cli.pictures import image_format
@@ -24,11 +25,11 @@ back_option = click.option(
 )
 
 
-def _with_plot(result: Validation[Any], path: str | None) -> Validation[Any]:
+def _with_plot(result: Validation[Any], path: str | None, look: Look) -> Validation[Any]:
     from fitline.data.writing import write_bytes
 
     if path:
-        write_bytes(path, result.plot().image(image_format(path)), result._inputs)  # type: ignore[attr-defined]
+        write_bytes(path, result.plot(**look).image(image_format(path)), result._inputs)  # type: ignore[attr-defined]
     return result
 
 
@@ -41,16 +42,24 @@ def _with_plot(result: Validation[Any], path: str | None) -> Validation[Any]:
 @click.option("--groups", metavar="COLUMN", help="Hold out each plot, animal or batch whole.")
 @back_option
 @plot_option
+@look_options
 @model_options
 def cross_validate(
-    data: Any, formula: str, fitter: Fitter, folds: str, groups: str | None, back_transform: str, plot: str | None
+    data: Any,
+    formula: str,
+    fitter: Fitter,
+    folds: str,
+    groups: str | None,
+    back_transform: str,
+    plot: str | None,
+    look: Look,
 ) -> object:
     """Give the errors in rows that were held out of the fit. --seed deals other folds."""
     given = dict(fitter.given)
     seed = given.pop("seed", 0)
     model = replace(fitter, given=given)(data, formula)
     count = int(folds) if folds.isdecimal() else folds
-    return _with_plot(model.cross_validate(count, groups, seed, back_transform=back_transform), plot)
+    return _with_plot(model.cross_validate(count, groups, seed, back_transform=back_transform), plot, look)
 
 
 @click.command()
@@ -60,6 +69,7 @@ def cross_validate(
 @saved_model_option
 @back_option
 @plot_option
+@look_options
 @read_options
 @model_options
 def score(
@@ -67,9 +77,10 @@ def score(
     model: str | None,
     back_transform: str,
     plot: str | None,
+    look: Look,
     reading: ReadOptions,
     fitter: Fitter,
 ) -> object:
     """Give the errors in the rows of the file NEW."""
     fit, new = model_and_new_rows(arguments, model, reading, fitter)
-    return _with_plot(fit.score(new, back_transform=back_transform), plot)
+    return _with_plot(fit.score(new, back_transform=back_transform), plot, look)

@@ -55,14 +55,6 @@ class Labelling:
         pattern = rf"({_BEFORE})({self._names}){_AFTER}"
         return re.sub(pattern, lambda found: found[1] + self._spellings[found[2]], text)
 
-    def condition(self, text: str) -> str:
-        """A tree's condition, such as "Temp < 82.5". What follows its first name is data, and stays."""
-        found = re.match(rf"(?:{self._names})(?= )", text) if self.given else None
-        if found:
-            return self._spellings[found[0]] + text[found.end() :]
-        name, *rest = re.split("( [<≥] )", text, maxsplit=1)
-        return "".join([self.term(name), *rest]) if rest else text
-
     @cached_property
     def _spellings(self) -> dict[str, str]:
         return {**self.coefficients, **{spelled(name): label for name, label in self.given.items()}, **self.given}
@@ -96,7 +88,7 @@ def labelling(labels: object, *subjects: Model | Source, others: Collection[str]
         coefficients |= _coefficient_labels(spec, plain)
         if spec.formula.zeros is not None:
             of_zeros = _coefficient_labels(spec.of_zeros, plain)
-            coefficients |= {PREFIX + name: f"Extra zeros: {label}" for name, label in of_zeros.items()}
+            coefficients |= of_zeros | {PREFIX + name: f"Extra zeros: {label}" for name, label in of_zeros.items()}
     return Labelling(plain.given, coefficients)
 
 
@@ -106,11 +98,13 @@ def _names_in(subject: Model | Source) -> Iterable[str]:
     formula = subject.spec.formula
     nodes = [formula.response, *formula.variables, *formula.offsets]
     nodes += [group for random in formula.random for group in random.groups]
+    estimated = subject.estimates().terms if isinstance(subject, Coefficients) else []
     return [
+        *(name.partition("[")[0] for name in estimated),  # a curve's Vm, of Vm[treated]
         *column_names(*nodes),
         *(part.text for node in nodes for part in node.walk() if not isinstance(part, Constant)),
         *(term.label for term in subject.spec.terms),
-        *(subject.estimates().terms if isinstance(subject, Coefficients) else ()),
+        *(estimated),
         *subject.source.names,
     ]
 

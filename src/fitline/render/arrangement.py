@@ -70,10 +70,12 @@ def needed_height(panel: Panel, width: float, style: Style, in_matrix: bool) -> 
     if in_matrix:
         return width + style.title / 2
     names = row_names(panel, width, style)
-    room = (1 - TICK_SHARE) * width - 2 * style.label if names else width - 5 * style.label
+    room = (1 - TICK_SHARE) * width - 2 * style.label if names else width - 6.5 * style.label
     texts = (panel.title, style.title), (panel.hint, style.small), (panel.x_label, style.label)
-    around = sum(text_height(folded(text, room, size, 6), size) for text, size in texts) + 3 * style.tick
+    around = sum(text_height(folded(text, room, size, 8), size) for text, size in texts) + 3 * style.tick
     if not names:
-        return around + max(SHAPE * (width - 5 * style.label), 9 * style.tick)
-    pitch = max(text_height(name, style.tick) for name in names) + (0.8 if len(names) <= FEW_TICKS else 0.1) * style.tick
+        return around + max(SHAPE * (width - 5 * style.label), 12 * style.tick)
+    pitch = (
+        max(text_height(name, style.tick) for name in names) + (0.8 if len(names) <= FEW_TICKS else 0.1) * style.tick
+    )
     return around + max(pitch * (min(len(names), MOST_TICKS) + 0.5), 4 * LEADING * style.label)

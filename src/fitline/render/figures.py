@@ -18,6 +18,7 @@ from fitline.render.legends import NARROW, legend_below, legend_in
 from fitline.render.lettering import folded, plain, text_height
 from fitline.render.panels import DrawnPanel
 from fitline.render.style import MM_AN_INCH, Inches, Style, inches_of, is_set, setting, styled
+from fitline.spelling import option
 
 EXACT_DPI = 508  # 20 pixels a millimetre, so that a whole number of pixels has the size
 EDGE, NOTE_FONT = 3.0, 7.5  # points
@@ -109,7 +110,9 @@ def figure(
 
 def _groups(sheet: Sheet) -> dict[str, int]:
     marks: list[Any] = [mark for panel in sheet.panels if panel for mark in panel.marks]
-    return {mark.label: mark.group for mark in marks if getattr(mark, "label", "") and getattr(mark, "style", "") != "guide"}
+    return {
+        mark.label: mark.group for mark in marks if getattr(mark, "label", "") and getattr(mark, "style", "") != "guide"
+    }
 
 
 def _likely_width(one: DrawnPanel) -> float:
@@ -165,7 +168,7 @@ def _settle(made: Figure, panels: Sequence[DrawnPanel], strict: bool) -> None:
 
 def _for_matrix(sheet: Sheet, style: Style, width: float) -> tuple[Sheet, Style]:
     """In small cells, r stands alone above each, and the names only along the edges."""
-    style = replace(style, title=min(style.title, style.tick), label=min(style.label, style.tick + 0.5))
+    style = replace(style, title=min(style.title, style.tick), label=min(style.label, style.tick))
     if width >= 30 * MM:
         return sheet, style
     count = round(len(sheet.panels) ** 0.5)
@@ -203,7 +206,7 @@ def _in_axes(sheet: Sheet, axes: list[Any], colors: Any) -> Figure:
     if len(axes) < len(panels) or not are_axes:
         raise OptionError(
             f"This plot has {len(panels)} panels, so ax must be that many matplotlib Axes. Or choose one panel, "
-            "with x= or which=."
+            f"with {option('x')} or {option('which')}."
         )
     width = axes[0].bbox.width * POINTS_AN_INCH / axes[0].figure.dpi / 0.775  # the share that subplots gives to axes
     style = styled(font_for(sheet, width, is_sized=True), colors, _groups(sheet))

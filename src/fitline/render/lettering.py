@@ -47,12 +47,14 @@ def folded(text: str, room: float, size: float, most: int = 4, bold: bool = Fals
     room = max(room, 3 * size)
 
     def fits(line: str) -> bool:
-        return len(line) * size * 1.1 <= room or (len(line) * size * 0.2 < room and text_width(line, size, bold) <= room)
+        return len(line) * size * 1.1 <= room or (
+            len(line) * size * 0.2 < room and text_width(line, size, bold) <= room
+        )
 
     lines = []
     for rest in text.split("\n"):
         while not fits(rest) and len(lines) <= most:
-            ends = [found.end() for found in re.finditer(r" +|[:_(/]|(?<=\w)-", rest[:400])]
+            ends = [found.end() for found in re.finditer(r" +|(?<=\w)[-:_(/]", rest[:400])]
             end = _last_fitting(ends, rest, fits) or _last_fitting(range(1, min(len(rest), 400)), rest, fits) or 1
             lines.append(rest[:end].rstrip())
             rest = rest[end:]

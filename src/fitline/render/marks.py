@@ -26,9 +26,9 @@ from fitline.analysis.plots.marks import (
     Strands,
 )
 from fitline.arrays import Indices, Vector
+from fitline.render.lettering import folded, plain, text_width
 from fitline.render.shading import GREY, SHAPES, colour_bar, draw_shaded, key_entry
 from fitline.render.style import COLOURS, Style, blend
-from fitline.render.lettering import folded, plain, text_width
 
 MOST_DOTS = 2000  # beyond this, points are drawn as a density
 VECTOR_DOTS = 600  # beyond this, they are an image within an SVG or PDF
@@ -68,17 +68,29 @@ def draw(ax: Axes, mark: Mark, style: Style) -> Any:
         case Strands():
             _strands(ax, mark, style)
         case Level():
-            look: Any = {"color": style.muted, "linewidth": 0.8, "linestyle": "-" if mark.solid else (0, (4, 3)), "zorder": 2}
+            look: Any = {
+                "color": style.muted,
+                "linewidth": 0.8,
+                "linestyle": "-" if mark.solid else (0, (4, 3)),
+                "zorder": 2,
+            }
             (ax.axvline if mark.upright else ax.axhline)(mark.at, **look)
         case Band():
-            look = {"color": style.colour(mark.group), "alpha": 0.09 if mark.faint else 0.2, "linewidth": 0, "zorder": 2}
+            look = {
+                "color": style.colour(mark.group),
+                "alpha": 0.09 if mark.faint else 0.2,
+                "linewidth": 0,
+                "zorder": 2,
+            }
             return ax.fill_between(mark.x, mark.low, mark.high, **look)
         case Intervals():
             return _intervals(ax, mark, style)
         case Labels():
             _labels(ax, mark, style)
         case Stems():
-            ax.vlines(mark.x, mark.start, mark.end, color=style.muted, linewidth=0.8, rasterized=len(mark.x) > VECTOR_DOTS)
+            ax.vlines(
+                mark.x, mark.start, mark.end, color=style.muted, linewidth=0.8, rasterized=len(mark.x) > VECTOR_DOTS
+            )
         case Rug():
             look = {"color": style.dot, "linewidth": 0.6, "alpha": 0.5, "transform": ax.get_xaxis_transform()}
             ax.vlines(mark.x, 0, 0.03, **look)
@@ -124,7 +136,15 @@ def draw_guide(ax: Axes, line: Any, style: Style) -> None:
         )
     ):
         at = line.x[inside[-1]], line.y[inside[-1]]
-        ax.annotate(line.label, at, (-1, 2), textcoords="offset points", ha="right", size=min(7, style.small), color=style.colour(1))
+        ax.annotate(
+            line.label,
+            at,
+            (-1, 2),
+            textcoords="offset points",
+            ha="right",
+            size=min(7, style.small),
+            color=style.colour(1),
+        )
 
 
 def _strands(ax: Axes, mark: Strands, style: Style) -> None:
@@ -143,7 +163,11 @@ def _contours(ax: Axes, mark: Contours, style: Style) -> None:
     ax.contour(mark.x, mark.y, mark.heights, levels, colors=style.paper, linewidths=0.6, linestyles="solid", zorder=2)
     ax.use_sticky_edges = False
     key = ax.figure.colorbar(filled, cax=ax.inset_axes((1.03, 0, 0.04, 1)), format=Ticks(useOffset=False))
-    key.set_label(plain(folded(mark.quantity, 0.85 * ax.bbox.height * 72 / ax.figure.dpi, style.tick)), size=style.tick, color=style.ink)
+    key.set_label(
+        plain(folded(mark.quantity, 0.85 * ax.bbox.height * 72 / ax.figure.dpi, style.tick)),
+        size=style.tick,
+        color=style.ink,
+    )
     key.ax.tick_params(color=style.muted, labelcolor=style.ink, labelsize=style.small)
     key.ax.spines[:].set_visible(False)
 
@@ -151,7 +175,9 @@ def _contours(ax: Axes, mark: Contours, style: Style) -> None:
 def _intervals(ax: Axes, mark: Intervals, style: Style) -> Any:
     own = style.colour(mark.group)
     lines = ax.hlines if mark.sideways else ax.vlines
-    lines(mark.at, mark.low, mark.high, color=own if mark.sideways else style.ink, linewidth=1.9 * style.lines, zorder=5)
+    lines(
+        mark.at, mark.low, mark.high, color=own if mark.sideways else style.ink, linewidth=1.9 * style.lines, zorder=5
+    )
     if not mark.sideways:  # these stand among the points, and need caps to be seen
         ax.plot(
             np.tile(mark.at, 2),
@@ -175,7 +201,13 @@ def _intervals(ax: Axes, mark: Intervals, style: Style) -> Any:
 
 def _labels(ax: Axes, mark: Labels, style: Style) -> None:
     look: Any = {"ha": "left", "va": "center"} if mark.sideways else {"ha": "center", "va": "bottom"}
-    look |= {"textcoords": "offset points", "size": style.tick, "weight": "bold", "color": style.colour(mark.group), "zorder": 7}
+    look |= {
+        "textcoords": "offset points",
+        "size": style.tick,
+        "weight": "bold",
+        "color": style.colour(mark.group),
+        "zorder": 7,
+    }
     look["path_effects"] = [withStroke(linewidth=2.5, foreground=style.paper)]
     for x, y, text in zip(mark.x, mark.y, mark.texts, strict=True):
         if text and np.isfinite([x, y]).all():
@@ -210,7 +242,9 @@ def _points(ax: Axes, points: Points, style: Style) -> None:
         edges = [_cell_edges(part[finite], log) for part, log in zip((points.x, points.y), points.logged, strict=True)]
         counted = finite if points.typical is None else finite & points.typical
         counts, across, up = np.histogram2d(points.x[counted], points.y[counted], edges)
-        shades = LinearSegmentedColormap.from_list("density", [blend(style.dot, style.paper, 0.82), blend(style.dot, style.ink, 0.4)])
+        shades = LinearSegmentedColormap.from_list(
+            "density", [blend(style.dot, style.paper, 0.82), blend(style.dot, style.ink, 0.4)]
+        )
         mesh = ax.pcolormesh(
             across, up, np.ma.masked_equal(counts.T, 0), cmap=shades, norm=PowerNorm(0.6), rasterized=True, zorder=1
         )

@@ -1,6 +1,6 @@
 """Models as a paper shows them: side by side in a table, and as an equation."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from numbers import Integral
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from fitline.analysis.marginal.spline_terms import CurveTest, curve_notes, curve_tests, single_columns, stands_alone
 from fitline.data.numerals import degrees, p_values, rough
 from fitline.design.coding import INTERCEPT
-from fitline.design.formula.terms import Formula
+from fitline.design.formula.terms import Formula, sides
 from fitline.design.formula.zeros import PREFIX
 from fitline.errors import OptionError, check_choice, listing
 from fitline.fit.capabilities import (
@@ -16,10 +16,11 @@ from fitline.fit.capabilities import (
     Likelihood,
     LinearPredictor,
 )
+from fitline.fit.labelling import UNLABELLED, Labelling
 from fitline.fit.least_squares import least_squares_kind
 from fitline.fit.mixed.fit import Mixed
 from fitline.fit.mixed.variances import components
-from fitline.render import numbers
+from fitline.render import mathematics, numbers
 from fitline.render.formats import latex_text
 from fitline.render.table import Document, Prose, Table
 from fitline.spelling import option_name
@@ -44,7 +45,9 @@ def _check_digits(digits: int) -> None:
         raise OptionError(f"{option_name('digits')} must be a whole number from 1 to 15, not {digits!r}.")
 
 
-def side_by_side(fits: Sequence[Coefficients], names: Sequence[str], digits: int, level: float | None) -> Document:
+def side_by_side(
+    fits: Sequence[Coefficients], names: Sequence[str], digits: int, level: float | None, labels: Labelling = UNLABELLED
+) -> Document:
     """Under each estimate stands its standard error or, with a `level`, its interval."""
     _check_digits(digits)
     each, glances = [_estimate_cells(fit, digits, level) for fit in fits], [_glance(fit) for fit in fits]
@@ -52,15 +55,15 @@ def side_by_side(fits: Sequence[Coefficients], names: Sequence[str], digits: int
     terms = list(dict.fromkeys(term for one in (*each, *curves) for term in one))
     each = [single | curved for single, curved in zip(each, curves, strict=True)]
     measures = [name for name in _MEASURES if any(np.isfinite(glance.get(name, np.nan)) for glance in glances)]
-    randoms = [_random_cells(fit, digits) for fit in fits]
+    randoms = [_random_cells(fit, digits, labels) for fit in fits]
     of_groups = sorted(dict.fromkeys(key for own in randoms for key in own), key=lambda key: key[0])
-    columns = [["Response", *(cell for term in terms for cell in (term, ""))]]
+    columns = [["Response", *(cell for term in terms for cell in (labels.term(term), ""))]]
     columns[0] += [*(label for _, label in of_groups), *(_MEASURES[name] for name in measures)]
     for fit, cells, glance, random in zip(fits, each, glances, randoms, strict=True):
         body = [cell for term in terms for cell in cells.get(term, ("", ""))]
         columns.append(
             [
-                fit.spec.formula.response.text,
+                labels.term(fit.spec.formula.response.text),
                 *body,
                 *(random.get(key, "") for key in of_groups),
                 *(_measure(name, glance.get(name, np.nan), digits) for name in measures),
@@ -126,16 +129,17 @@ def _glance(fit: Coefficients) -> dict[str, float]:
     return {name: value for name, value in fit.glance().items() if not (fixed and name == "sigma")}
 
 
-def _random_cells(fit: Coefficients, digits: int) -> dict[tuple[int, str], str]:
+def _random_cells(fit: Coefficients, digits: int, labels: Labelling) -> dict[tuple[int, str], str]:
     """Each cell under its row's place and label: first standard deviations, then correlations, then counts."""
     if not isinstance(fit, Mixed):
         return {}
     cells = {}
     for one in (one for one in components(fit) if one.term):
-        cells[0, f"SD of {one.term} by {one.group}"] = rough(one.std_dev, digits)
+        whose = f"{labels.term(one.term)} by {labels.term(one.group)}"
+        cells[0, f"SD of {whose}"] = rough(one.std_dev, digits)
         for other, value in one.correlations.items():
-            cells[1, f"Correlation of {other} and {one.term} by {one.group}"] = _correlation(value)
-    return cells | {(2, f"Levels of {group.factor.name}"): f"{len(group.keys):,}" for group in fit.groups}
+            cells[1, f"Correlation of {labels.term(other)} and {whose}"] = _correlation(value)
+    return cells | {(2, f"Levels of {labels.term(group.factor.name)}"): f"{len(group.keys):,}" for group in fit.groups}
 
 
 def _correlation(value: float) -> str:
@@ -159,7 +163,7 @@ def _measure(name: str, value: float, digits: int) -> str:
     return f"{value:,.1f}" if name == "aic" else rough(value, digits)
 
 
-def equation(fit: Coefficients, format: str, digits: int) -> str:
+def equation(fit: Coefficients, format: str, digits: int, labels: Labelling = UNLABELLED) -> str:
     check_choice("format", format, ("text", "latex"))
     _check_digits(digits)
     latex, found, formula = format == "latex", fit.estimates(), fit.spec.formula
@@ -168,31 +172,30 @@ def equation(fit: Coefficients, format: str, digits: int) -> str:
         return rf"\mbox{{{latex_text(text)}}}" if latex else text
 
     def number(value: float) -> str:
-        mantissa, _, power = rough(value, digits).replace(",", "").partition("e")
-        if not power:
-            return mantissa
-        return rf"{mantissa} \times 10^{{{int(power)}}}" if latex else f"{mantissa}e{power}"
+        text = rough(value, digits).replace(",", "")
+        return mathematics.number(text) if latex else text
 
     if not isinstance(fit, LinearPredictor):
-        values = [f"{name(term)} = {number(value)}" for term, value in zip(found.terms, found.estimate, strict=True)]
-        return (r",\quad " if latex else ", ").join([" = ".join(map(name, formula.text.split(" ~ ", 1))), *values])
+        return _curve(formula.text, dict(zip(found.terms, map(number, found.estimate), strict=True)), latex, labels)
+    response = labels.term(formula.response.text)
     link, times = fit.family.link.name, r" \times " if latex else " × "
-    left = formula.response.text if link == "identity" else f"{link}(mean of {formula.response.text})"
+    left = response if link == "identity" else f"{link}(mean of {response})"
     coefficients, exceptions = fit.finite_equation()
     terms = list(zip(found.terms, coefficients, stands_alone(fit), strict=True))
 
     def summed(own: Sequence[tuple[str, float, bool]], part: Formula, curves: Sequence[str] = ()) -> str:
         parts = [
-            f"{'-' if value < 0 else '+'} {number(abs(value))}" + ("" if term == INTERCEPT else times + name(term))
+            f"{'-' if value < 0 else '+'} {number(abs(value))}"
+            + ("" if term == INTERCEPT else times + name(labels.term(term)))
             for term, value, alone in own
             if alone and not np.isnan(value)
         ]
-        parts += [f"+ {name(offset.children()[0].text)}" for offset in part.offsets]
-        right = " ".join(parts + [f"+ {name(term)}" for term in curves])
+        parts += [f"+ {name(labels.term(offset.children()[0].text))}" for offset in part.offsets]
+        right = " ".join(parts + [f"+ {name(labels.term(term))}" for term in curves])
         return f"{'-' if right.startswith('-') else ''}{right[2:] or 0}"
 
     curves = [test.term for test in curve_tests(fit) if test.df]
-    ending = f", except that {listing(exceptions)}" if exceptions else ""
+    ending = f", except that {listing(map(labels.phrase, exceptions))}" if exceptions else ""
     if len(curves) > 1:
         ending += f", where the last {len(curves)} terms are fitted curves"
     elif curves:
@@ -201,5 +204,15 @@ def equation(fit: Coefficients, format: str, digits: int) -> str:
     if formula.zeros is None:
         return f"{name(left)} = {right}"
     of_zeros = [(term.removeprefix(PREFIX), value, alone) for term, value, alone in terms[fit.spec.size :]]
-    left, second = f"log(mean of {formula.response.text} without extra zeros)", "; logit(chance of an extra zero)"
+    left, second = f"log(mean of {response} without extra zeros)", "; logit(chance of an extra zero)"
     return f"{name(left)} = {right}{name(second)} = {summed(of_zeros, formula.zeros)}"
+
+
+def _curve(formula: str, values: Mapping[str, str], latex: bool, labels: Labelling) -> str:
+    """A nonlinear formula, and then the value of each parameter."""
+    if not latex:
+        estimates = (f"{labels.term(name)} = {value}" for name, value in values.items())
+        return ", ".join([" = ".join(labels.term(side.text) for side in sides(formula)), *estimates])
+    typeset = mathematics.Mathematics(list(values), labels)
+    estimates = (f"{typeset.parameter(name)} = {value}" for name, value in values.items())
+    return r",\quad ".join([" = ".join(map(typeset.side, sides(formula))), *estimates])

@@ -16,6 +16,7 @@ from fitline.render.marks import Ticks, draw, draw_guide, is_guide, name_points
 from fitline.render.scales import set_scales
 from fitline.render.style import Style, font_size, is_set, setting
 
+COMPACT_FONT = 8  # below this, the gaps around ticks and labels shrink too
 DIGIT = 0.66  # a digit's width, in font sizes
 
 
@@ -73,6 +74,10 @@ class DrawnPanel:
                 labelcolor=setting(f"{key}.labelcolor", setting(f"{key}.color", style.ink)),
                 labelsize=font_size(f"{key}.labelsize", style.tick),
             )
+            axis.get_offset_text().set(size=style.tick, color=style.ink)
+            if style.tick < COMPACT_FONT:
+                axis.set_tick_params(length=setting(f"{key}.major.size", 2.5), pad=setting(f"{key}.major.pad", 2))
+                axis.labelpad = setting("axes.labelpad", 2.5)
             if dated:
                 most = int(np.clip(self.width / (7 * style.tick), 3, 6))
                 locator = dates.AutoDateLocator(minticks=most // 2, maxticks=most)  # type: ignore[no-untyped-call]
@@ -97,16 +102,18 @@ class DrawnPanel:
         ax, panel, style = self.ax, self.panel, self.style
         look: Any = {"size": style.label, "color": setting("axes.labelcolor", style.ink)}
         ax.set_xlabel(plain(folded(panel.x_label, width, style.label)), **look)
-        ax.set_ylabel(plain(folded(panel.y_label, height, style.label)), **look)
+        ax.set_ylabel(
+            plain(folded(panel.y_label, height + (1.5 * style.title if panel.title else 0), style.label)), **look
+        )
         if self._hint:
             self._hint.remove()
         if hint := folded(panel.hint, width, style.small, 6):
             look = {"va": "bottom", "size": style.small, "color": style.muted}
             self._hint = ax.annotate(plain(hint), (0, 1), (0, 4), "axes fraction", "offset points", **look)
         ax.set_title(
-            plain(folded(panel.title, width, style.title, 5, bold=True)),
+            plain(folded(panel.title, width, style.title, 8, bold=True)),
             loc=setting("axes.titlelocation", "left"),
-            pad=(6 if hint else style.tick * 2 / 3) + text_height(hint, style.small),
+            pad=(7 if hint else style.tick * 2 / 3) + text_height(hint, style.small),
             size=style.title,
             weight=setting("axes.titleweight", "bold"),
             color=setting("axes.titlecolor", style.ink),

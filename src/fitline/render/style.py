@@ -13,6 +13,7 @@ from matplotlib.font_manager import FontProperties
 
 from fitline.analysis.plots.marks import NEUTRAL
 from fitline.errors import OptionError, nearest, quoted
+from fitline.spelling import option_name
 
 # Okabe and Ito's (2008) colours, which stay distinct under the common kinds of colour blindness.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
@@ -105,7 +106,7 @@ def styled(font: float = 9, colors: Any = None, groups: Mapping[str, int] | None
         small=max(tick - 0.5, min(tick, SMALLEST_FONT)),
         lines=setting("lines.linewidth", 1.9 * fine) / 1.9,
         markers=setting("lines.markersize", 5.5 * fine) / 5.5,
-        )
+    )
 
 
 def _chosen_colours(colors: Any, groups: Mapping[str, int], usual: Sequence[Any]) -> list[Any]:
@@ -142,9 +143,11 @@ def inches_of(size: Any) -> Inches | None:
         return None
     given = list(size) if isinstance(size, Iterable) and not isinstance(size, str) else [size]
     if len(given) not in (1, 2) or not all(isinstance(one, Real) for one in given):
-        raise OptionError(f"size must be a width in millimetres, or a width and a height such as (85, 60), not {size!r}.")
+        raise OptionError(
+            f"{option_name('size')} must be a width in millimetres, or a width and a height, not {size!r}."
+        )
     for one in given:
         if not SMALLEST_MM <= one <= LARGEST_MM:
             hint = f" For {one:g} inches, write {one * MM_AN_INCH:.0f}." if 1.2 <= one < SMALLEST_MM else ""
-            raise OptionError(f"size is in millimetres, from {SMALLEST_MM} to {LARGEST_MM:,}, but it has {one:g}.{hint}")
+            raise OptionError(f"The size is in millimetres, from {SMALLEST_MM} to {LARGEST_MM:,}, not {one:g}.{hint}")
     return given[0] / MM_AN_INCH, given[1] / MM_AN_INCH if len(given) == 2 else None

@@ -1,19 +1,17 @@
 """A tree as a figure. It grows to the right, so that each leaf and each condition has a line of its own."""
 
 import textwrap
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, cast
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.font_manager import FontProperties
-from matplotlib.textpath import text_to_path
 
 from fitline.errors import ModelError, OptionError
+from fitline.fit.labelling import UNLABELLED, Labelling
 from fitline.fit.partition.fit import Partition
 from fitline.fit.partition.rules import Branch, branches, mean_texts
-from fitline.fit.labelling import UNLABELLED, Labelling
 from fitline.render.arrangement import MM
 from fitline.render.figures import asked_size, blank
 from fitline.render.lettering import HINTING, folded, plain, text_width
@@ -113,7 +111,8 @@ def _blank_axes(whole: Inches | None, width: float, height: float, font: float, 
 def _condition(branch: Branch, labels: Labelling) -> str:
     if not branch.path:
         return "All rows"
-    return labels.condition(branch.path[-1].text(DRAWN_LEVELS))
+    last = branch.path[-1]
+    return replace(last, name=labels.term(last.name)).text(DRAWN_LEVELS)
 
 
 def _outlined(fit: Partition, room: float, labels: Labelling, top: float) -> list[Limb]:
@@ -133,7 +132,7 @@ def _outlined(fit: Partition, room: float, labels: Labelling, top: float) -> lis
             rows=branch.node.rows,
             mean=branch.node.mean,
         )
-        top = limb.y = top + limb.height - PAD / 2
+        top = limb.y = top + limb.height
         limbs.append(limb)
         lineage.append(limb)
     return limbs
@@ -203,7 +202,9 @@ def _draw_limbs(ax: Axes, limbs: list[Limb], edge: float, look: dict[str, Any], 
     for limb in limbs:
         corner = limb.parent.y if limb.parent else limb.y
         across = [limb.start, limb.start, edge if limb.is_leaf else limb.end]
-        ax.plot(across, [corner, limb.y, limb.y], color=style.muted, linewidth=0.9 * style.lines, solid_joinstyle="miter")
+        ax.plot(
+            across, [corner, limb.y, limb.y], color=style.muted, linewidth=0.9 * style.lines, solid_joinstyle="miter"
+        )
         ax.text(limb.start + PAD * 0.7, limb.y - 1.5, plain(limb.label), va="bottom", **look)
 
 
