@@ -37,7 +37,7 @@ def arranged(sheet: Sheet, size: Inches | None, panel_inches: tuple[float, float
     columns = math.isqrt(count) if sheet.matrix else min(count, 2 if count == 4 or named else 3)
     usual = SINGLE_INCHES if count == 1 or named else PANEL_INCHES
     across, up = panel_inches or (MATRIX_INCHES if sheet.matrix else usual)
-    if named:
+    if named and not sheet.matrix:
         one_line = all(len(name) <= SHORT_NAME for names in named for name in names)
         many = max(map(len, named)) > FEW_TICKS
         up = 1.3 + (0.18 if one_line and many else 0.33) * min(max(map(len, named)), MOST_TICKS)

@@ -82,11 +82,9 @@ def figure(
         sheet, style = _for_matrix(sheet, style, plan.width)
     height = plan.height or max(needed_height(one, plan.width, style, sheet.matrix) for one in sheet.panels if one)
     made = blank(plan.width * plan.columns, height * plan.rows, size is not None, layout="constrained")
-    drawn = {
-        at: DrawnPanel(made.add_subplot(plan.rows, plan.columns, at + 1), panel, style, plan.width)
-        for at, panel in enumerate(sheet.panels)
-        if panel
-    }
+    shown = {at: panel for at, panel in enumerate(sheet.panels) if panel}
+    axes = {at: made.add_subplot(plan.rows, plan.columns, at + 1) for at in shown}  # before any colour bar's
+    drawn = {at: DrawnPanel(axes[at], panel, style, plan.width) for at, panel in shown.items()}
     panels = list(drawn.values())
     for one in panels:
         one.letter(_likely_width(one), height - 6.5 * style.label)
@@ -98,7 +96,7 @@ def figure(
     engine.set(rect=(0, share, 1, 1 - share))
     if whole and sheet.matrix:
         engine.set(w_pad=0.015, h_pad=0.015, wspace=0, hspace=0)
-        _outer_ticks_only(drawn, plan.columns)
+        _outer_ticks_only({at: one for at, one in drawn.items() if not one.panel.bare}, plan.columns)
     if whole or is_set("font.size"):
         _settle(made, panels, strict=size is not None)
     for one in _with_legends([] if whole else panels):
@@ -189,7 +187,9 @@ def _outer_ticks_only(drawn: dict[int, DrawnPanel], count: int) -> None:
         one.ax.tick_params(axis="x", labelrotation=90 if one.width < 22 * MM else 0)
     for line in range(count):
         above = [one.ax for at, one in drawn.items() if at % count == line]
-        beside = [one.ax for at, one in drawn.items() if at // count == line and at % count < line]
+        beside = [
+            one.ax for at, one in drawn.items() if at // count == line and not one.panel.y_ticks and at % count < line
+        ]
         for axes, name in (above, "xlim"), (beside, "ylim"):
             limits = [getattr(ax, f"get_{name}")() for ax in axes]
             for ax in axes:
