@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -20,6 +20,18 @@ from fitline.inference.estimates import Alternative, Estimates
 from fitline.inference.other_errors import Errors
 from fitline.inference.wald import FTest
 from fitline.spelling import other_errors
+
+
+class VaryingParameter(NamedTuple):
+    symbol: str
+    factor: str
+    places: dict[str, int]  # of each level's value among the estimates
+
+
+class SlopeTest(NamedTuple):
+    slope: float
+    statistic: float
+    p_value: float
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -86,6 +98,16 @@ class Coefficients(Model):
         """What to know of the standard errors, if they are not the model's own."""
         return [f"Standard errors are {self.errors.label}."] if self.errors else []
 
+    def interval_method(self) -> str:
+        """Completes "Confidence intervals were"."""
+        if np.isfinite(self.estimates().df).any():
+            return "Wald intervals based on the t distribution"
+        return "Wald intervals based on the normal distribution"
+
+    def varying_parameters(self) -> list[VaryingParameter]:
+        """Those that have a value for each level of a factor."""
+        return []
+
     def require_own_errors(self) -> None:
         """A prediction interval does."""
         if self.errors is not None:
@@ -144,6 +166,14 @@ class LinearPredictor(Combinations):
     @abstractmethod
     def design_root(self) -> Matrix:
         """A row for each coefficient: up to scale, a root of the covariance that the weighted design alone implies."""
+
+
+class Symmetric(Coefficients):
+    """A line through two measurements that both have errors. Its slope is the finding, and predicts no change."""
+
+    @abstractmethod
+    def slope_hypothesis(self) -> SlopeTest | None:
+        """The t test of the slope that is of interest, if there is one."""
 
 
 class Likelihood(Coefficients):

@@ -19,6 +19,7 @@ LARGE_RATIO = 1.5  # between the spreads in the two outer thirds
 CAP = 4.0  # standardized residuals count as at most this, so that no single row makes a funnel
 SMALLEST_GROUP = 4
 FEWEST_ROWS = 8
+ENDS_AND_MIDDLE = "at the ends of the range of {} as in the middle", "in the middle of the range of {} as at the ends"
 FALLING = "at low values of {} as at high ones"
 TOO_SURE = "They are overdispersed: the estimates mostly stand, but intervals are too narrow and p-values too small."
 YES_OR_NO = Finding(
@@ -52,6 +53,7 @@ def strongest_funnel(cases: LinearisedCases, clean: Projection) -> Funnel | None
         along = {FITTED: cases.found.predictor, **along}
     tests = len(along) + len(cases.factors)
     found = [one for name, values in along.items() for one in _trends(name, values, sizes, kept, tests)]
+    found = [replace(one, where=one.where.replace(one.along, cases.plain_name(one.along))) for one in found]
     curved = len(clean.basis) > len(cases.found.basis)  # rows from beyond the sample would still hold the curve
     for name, codes in cases.factors.items():
         if cases.sampled and not curved and (wider := with_rare_levels(cases, name)):
@@ -67,7 +69,7 @@ def _trends(name: str, values: Vector, sizes: Vector, kept: Mask, tests: int) ->
     own, df = sizes[kept], int(kept.sum()) - 2
     shapes = [(place, 0.8, "at high values of {} as at low ones", FALLING)]
     if len(counts) > 2:
-        shapes.append((np.abs(place), 0.2, "at the ends of {} as in the middle", "in the middle of {} as at the ends"))
+        shapes.append((np.abs(place), 0.2, *ENDS_AND_MIDDLE))
     for probe, share, rising, falling in shapes:
         probe = probe - probe[kept].mean()
         if (squares := float(probe[kept] @ probe[kept])) < 1e-9:

@@ -101,6 +101,11 @@ class Cases:
         inner = {call.text: call.arguments["x"] for call in splines}
         return {node.text: self.scope.finite(inner.get(node.text, node))[0] for node in self.numeric_nodes}
 
+    def plain_name(self, variable: str) -> str:
+        """For a sentence: a spline or a polynomial is known by what it is a curve of."""
+        inner = {basis.call.text: basis.call.arguments["x"].text for basis in bases_in(*self.numeric_nodes)}
+        return inner.get(variable, variable)
+
     @cached_property
     def parametric_variables(self) -> dict[str, Vector]:
         """Those that no smooth follows."""

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from fitline.analysis.marginal.grid import Grid
-from fitline.analysis.report.curve_words import about, pronoun, subject, verb
+from fitline.analysis.report.effects import Effects
+from fitline.analysis.report.scales import about
 from fitline.arrays import Vector
 from fitline.data.numerals import p_in_words
 from fitline.design.formula.nodes import column, column_names
@@ -32,16 +33,18 @@ def is_shared(smooth: SmoothTerm, fit: Model, name: str) -> bool:
     return name in column_names(*(part.variable for term in others for part in term.parts))
 
 
-def of_surface(grid: Grid, smooth: SmoothTerm, context: Mapping[str, Any], level: float) -> str:
+def of_surface(effects: Effects, smooth: SmoothTerm, context: Mapping[str, Any]) -> str:
     """It starts in lower case, to follow the words that say which surface this is."""
+    grid, quantity, level = effects.grid, effects.quantity, effects.level
     fit, names = grid.fit, column_names(*smooth.basis.operands)
     assert isinstance(fit, Additive)
     p_value = smooth_test(fit, smooth).p_value
-    over, test = f"over {listing(names)} together, {subject(fit)}", p_in_words(p_value)
+    listed = listing(map(effects.label, names))
+    over, test = f"over {listed} together, {quantity.name}", p_in_words(p_value)
     if not p_value < 1 - level and any(is_shared(smooth, fit, name) for name in names):
-        return f"the surface over {listing(names)} adds nothing clear to their other terms ({test})."
+        return f"the surface over {listed} added nothing clear to their other terms ({test})."
     if not p_value < 1 - level:
-        return f"{over} {verb(fit, 'show')} no clear change ({test})."
+        return f"{over} showed no clear change ({test})."
     places = _places(grid, smooth, names)
     count = len(places[names[0]])
     held = {name: ([context.get(name, grid.values(name)[0])], 0) for name in fit.spec.predictors if name not in names}
@@ -49,12 +52,12 @@ def of_surface(grid: Grid, smooth: SmoothTerm, context: Mapping[str, Any], level
     columns = fit.predictor_columns(grid.rows(chunk))
     heights = fit.predictor_at([smooth.label] * count, columns - columns[:, :1]).estimate
     highest, lowest = (
-        listing([f"{name} = {grid.roughly(name, places[name][at])}" for name in names])
+        listing([f"{effects.label(name)} = {grid.roughly(name, places[name][at])}" for name in names])
         for at in (np.nanargmax(heights), np.nanargmin(heights))
     )
     return (
-        f"{over} {verb(fit, 'change')} ({test}). Among the rows, {pronoun(fit)} {verb(fit, 'peak')} near {highest}, "
-        f"above the low near {lowest} by {about(fit, np.nanmax(heights) - np.nanmin(heights))}."
+        f"{over} changed ({test}). Within the data, {quantity.noun} peaked near {highest}, "
+        f"above the low near {lowest} by {about(quantity, np.nanmax(heights) - np.nanmin(heights))}."
     )
 
 

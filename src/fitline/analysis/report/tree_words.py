@@ -1,6 +1,8 @@
 """What a tree found, in sentences."""
 
+from fitline.analysis.report.scales import spoken
 from fitline.errors import counted, listing
+from fitline.fit.labelling import UNLABELLED, Labelling
 from fitline.fit.partition.fit import Partition
 from fitline.fit.partition.rules import Branch, branches, mean_texts
 
@@ -8,12 +10,12 @@ SPOKEN_LEVELS = 4
 LITTLE = 0.1  # a cross-validated R² below this is of little use for prediction
 
 
-def finding(fit: Partition) -> list[str]:
-    response, every = fit.spec.formula.response.text, branches(fit)
+def finding(fit: Partition, labels: Labelling = UNLABELLED) -> list[str]:
+    response, every = spoken(fit.spec.formula.response, labels), branches(fit)
 
     def where(branch: Branch) -> str:
         [mean] = mean_texts(fit, [branch.node.mean])
-        return f"{mean} where {branch.rule(SPOKEN_LEVELS)} ({counted(branch.node.rows, 'row')})"
+        return f"{mean} where {labels.phrase(branch.rule(SPOKEN_LEVELS))} ({counted(branch.node.rows, 'row')})"
 
     if not fit.root.fork:
         [mean] = mean_texts(fit, [fit.root.mean])
@@ -23,7 +25,8 @@ def finding(fit: Partition) -> list[str]:
         ]
     first, second = (branch for branch in every if len(branch.path) == 1)
     sentences = [
-        f"The first split is on {first.path[0].name}: {response} averages {where(first)}, and {where(second)}."
+        f"The first split is on {labels.term(first.path[0].name)}: "
+        f"the mean of {response} is {where(first)}, and {where(second)}."
     ]
     leaves = sorted((branch for branch in every if not branch.node.fork), key=lambda branch: branch.node.mean)
     if len(leaves) > 2:
@@ -31,17 +34,19 @@ def finding(fit: Partition) -> list[str]:
             f"Of the tree's {len(leaves):,} groups, the highest averages {where(leaves[-1])}. "
             f"The lowest averages {where(leaves[0])}."
         )
-    return [*sentences, *_predictors(fit)]
+    return [*sentences, *_predictors(fit, labels)]
 
 
-def _predictors(fit: Partition) -> list[str]:
+def _predictors(fit: Partition, labels: Labelling) -> list[str]:
     found = fit.importance()
     unused = [term for term, splits in zip(found["term"], found["splits"], strict=True) if not splits]
     sentences = []
     if len(found["term"]) - len(unused) > 1:
-        sentences.append(f"Splits on {found['term'][0]} give {found['share'][0]:.0%} of what the tree explains.")
+        sentences.append(
+            f"Splits on {labels.term(found['term'][0])} give {found['share'][0]:.0%} of what the tree explains."
+        )
     if unused:
-        sentences.append(f"The tree does not use {listing(unused)}.")
+        sentences.append(f"The tree does not use {listing(map(labels.term, unused))}.")
     return [" ".join(sentences)] if sentences else []
 
 

@@ -1,199 +1,155 @@
-"""A fit's finding in sentences. They say what goes with what, and claim no cause."""
+"""A fit's finding in paragraphs, with what was asked first. They say what goes with what, and claim no cause."""
 
+import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import islice
-from typing import Any
 
-import numpy as np
-
-from fitline.analysis.marginal.averages import averaged, existing_cells, gradient
 from fitline.analysis.marginal.curves import Curve
 from fitline.analysis.marginal.grid import Grid
 from fitline.analysis.marginal.spans import Spans
 from fitline.analysis.marginal.spline_terms import curved_names
-from fitline.analysis.report import curve_words
-from fitline.analysis.report.scales import change_in_response
+from fitline.analysis.report.curve_words import of_curve
+from fitline.analysis.report.effect_words import capitalised, of_factor, of_number
+from fitline.analysis.report.effects import Effects, effects_of
+from fitline.analysis.report.evidence import bracketed
+from fitline.analysis.report.interaction_words import interactions, of_interaction
+from fitline.analysis.report.parameter_words import of_line, of_parameters
+from fitline.analysis.report.scales import quantity_of
 from fitline.analysis.report.surface_words import is_shared, of_surface, surfaces
-from fitline.arrays import Matrix
-from fitline.data.columns import DATED
-from fitline.data.numerals import rough
 from fitline.design.formula.nodes import column_names
 from fitline.errors import FitlineError, listing
-from fitline.fit.capabilities import (
-    Coefficients,
-    LinearPredictor,
-)
+from fitline.fit.capabilities import Coefficients, LinearPredictor, Symmetric
+from fitline.fit.labelling import UNLABELLED, Labelling
 from fitline.fit.mixed.fit import Mixed
-from fitline.fit.model import Model
 
-SENTENCES_A_PREDICTOR, MOST_SENTENCES = 6, 12
+MOST_CONTEXTS, MOST_PARAGRAPHS = 6, 12
+# Nothing in a formula marks a factor as part of the design, so its name must. A miss costs one more sentence.
+DESIGN_FACTOR = re.compile(
+    r"(block|blk|rep|replicate|batch|subject|subj|id|plot|row|col|column|plate|tray|bench|litter|pair|stratum)"
+    r"s?[ _.]?(id|no|pos|\d)?",
+    re.IGNORECASE,
+)
 
 
-def finding(grid: Grid, level: float) -> list[str]:
+def finding(grid: Grid, level: float, labels: Labelling = UNLABELLED) -> list[str]:
     fit = grid.fit
-    names = [name for name in column_names(*fit.spec.formula.variables) if _has_effect(fit, name)]
-    if not isinstance(fit, LinearPredictor) or not names:
-        return list(_of_parameters(fit, level)) if isinstance(fit, Coefficients) else []
-    words, sentences, cut = _Words(grid, fit, level), list[str](), False
-    for name in names:
-        try:
-            own = list(islice(words.of(name), SENTENCES_A_PREDICTOR + 1))
-        except FitlineError:  # a term may be undefined where the others are at their means
-            own = [f"The table of coefficients describes {name}."]
-        sentences, cut = sentences + own[:SENTENCES_A_PREDICTOR], cut or len(own) > SENTENCES_A_PREDICTOR
-        if len(sentences) > MOST_SENTENCES:
-            sentences, cut = sentences[:MOST_SENTENCES], True
-            break
-    one_surface = any(set(names) <= set(column_names(*one.basis.operands)) for one in surfaces(fit, names[0]))
-    closing = ["Each comparison holds the other predictors fixed."] if len(names) > 1 and not one_surface else []
+    if isinstance(fit, Symmetric):
+        return list(of_line(fit, level, labels))
+    if not isinstance(fit, Coefficients):
+        return []
+    parts = effects_of(grid, level, labels) if isinstance(fit, LinearPredictor) else []
+    if not any(map(_names, parts)):
+        return [*of_parameters(fit, level, labels), *fit.cautions()]
+    paragraphs, closing = list[str](), list[str]()
+    for part in parts:
+        own = list(islice(_paragraphs(part, grid), MOST_PARAGRAPHS + 1))
+        paragraphs += own[:MOST_PARAGRAPHS]
+        if len(own) > MOST_PARAGRAPHS:
+            closing = ["The tables give the rest."]
+    remarks = " ".join([*_qualifications(parts[0]), *closing])
+    return [text for text in (*paragraphs, remarks, " ".join(fit.cautions())) if text]
+
+
+def _names(effects: Effects) -> list[str]:
+    """A column that is only in a random term has no effect on the population."""
+    spec = effects.grid.fit.spec
+    names = column_names(*sorted((node for term in spec.formula.terms for node in term), key=lambda node: node.start))
+    return [name for name in names if name in spec.predictors]
+
+
+def _design_factors(effects: Effects) -> list[str]:
+    names, grid = _names(effects), effects.grid
+    found = [
+        name
+        for name in names
+        if name in grid.levels and DESIGN_FACTOR.fullmatch(name) and name not in nested and not effects.partners(name)
+    ]
+    return found if len(found) < len(names) else []
+
+
+def _qualifications(effects: Effects) -> Iterator[str]:
+    design = _design_factors(effects)
+    fit, asked = effects.fit, [name for name in _names(effects) if name not in design]
+    together = asked and all(name in effects.partners(asked[0]) for name in asked[1:])
+    if len(asked) > 1 and not together:
+        yield "Each estimate is adjusted for the other predictors in the model."
+    if fit.family.link.name == "inverse":
+        yield "An increase in the reciprocal is a decrease in the mean."
     if isinstance(fit, Mixed) and fit.family.link.name != "identity":
-        closing.append("These changes are those within a group, or between groups that are otherwise alike.")
-    if cut:
-        closing.append("The tables give the rest.")
-    closing += fit.cautions()
-    return [*sentences, " ".join(closing)] if closing else sentences
+        yield "These comparisons are within a group, or between groups that are otherwise alike."
 
 
-def _has_effect(fit: Model, name: str) -> bool:
-    """A column that is only in a random term has none on the population."""
-    formula = fit.spec.formula
-    fixed = not formula.random or any(name in column_names(*term) for term in formula.terms)
-    return fixed and name in fit.spec.predictors
-
-
-def _of_parameters(fit: Coefficients, level: float) -> Iterator[str]:
-    found = fit.estimates()
-    for name, estimate, low, high in zip(found.terms, found.estimate, *found.interval(level), strict=True):
-        interval = f", {100 * level:g}% CI {rough(low)} to {rough(high)}" if np.isfinite(low) else ""
-        yield f"The estimate of {name} is {rough(estimate)}{interval}."
-
-
-@dataclass(frozen=True)
-class _Words:
-    grid: Grid
-    fit: LinearPredictor
-    level: float
-
-    def low_and_high(self, name: str) -> list[float]:
-        if len(values := self.grid.values(name)) > 1:
-            return values
-        (low, high), mean = self.fit.span(name), self.grid.mean(name)
-        digits = 2 + int(np.log10(max(abs(mean) / (high - low or 1.0), 1)))
-        return [float(f"{(mean + end) / 2:.{digits + 1}g}") for end in (low, high)]
-
-    def fixed(self, *varying: str) -> dict[str, list[Any]]:
-        """Nested factors are averaged over instead, since their first levels need not occur together."""
-        grid = self.grid
-        nested = {name for inner in grid.levels if grid.outers(inner) for name in (inner, *grid.outers(inner))}
-        return {name: values[:1] for name, values in grid.levels.items() if name not in {*varying, *nested}}
-
-    def where(self, setting: dict[str, Any]) -> str:
-        parts = [f"{name} is {self.grid.shown(name, value)}" for name, value in setting.items()]
-        return f"where {listing(parts)}, " if parts else ""
-
-    def contexts(self, axes: dict[str, list[Any]]) -> Iterator[dict[str, Any]]:
-        return (dict(zip(axes, values, strict=True)) for values in existing_cells(self.grid, axes))
-
-    def of(self, name: str) -> Iterator[str]:
-        if name in self.grid.levels:
-            return self.of_factor(name)
-        if surfaces(self.fit, name):
-            return self.of_surfaces(name)
-        return self.of_curve(name) if name in curved_names(self.fit) else self.of_number(name)
-
-    def partners_values(self, name: str) -> dict[str, list[Any]]:
-        return {other: self.grid.levels.get(other) or self.low_and_high(other) for other in self.grid.partners(name)}
-
-    def of_curve(self, name: str) -> Iterator[str]:
-        spans = Spans(self.grid, name)
-        for context in self.contexts(self.partners_values(name)):
-            curve = Curve(spans=spans, context=context, fixed=self.fixed(*context), level=self.level)
-            if curve.span[0] < curve.span[1]:
-                yield _capitalised(self.where(context) + curve_words.of_curve(curve))
-
-    def of_surfaces(self, name: str) -> Iterator[str]:
-        """Each is described under its first variable. A map has no direction along which to follow it."""
-        own = [one for one in surfaces(self.fit, name) if column_names(*one.basis.operands)[0] == name]
-        for smooth in own:
-            context: dict[str, Any] = {}
-            for by in column_names(smooth.basis.by) if smooth.basis.by else []:
-                context[by] = smooth.level if by in self.grid.levels else self.low_and_high(by)[-1]
-            yield _capitalised(self.where(context) + of_surface(self.grid, smooth, context, self.level))
-        sliced = any(len(one.basis.margins) == 2 for one in own) and len(self.grid.partners(name)) == 1
-        if sliced or any(is_shared(one, self.fit, name) for one in surfaces(self.fit, name)):
-            yield from self.of_curve(name)
-
-    def of_number(self, name: str) -> Iterator[str]:
-        axes = self.partners_values(name)
-        ends, spec = self.low_and_high(name), self.fit.spec
-        jumps = any(node.text in spec.levels and name in column_names(node) for node in spec.formula.variables)
-        unit = "day" if spec.kinds[name] in DATED else "unit"
-        for context in self.contexts(axes):
-            kept, fixed = {other: [value] for other, value in context.items()} | {name: ends}, self.fixed(*context)
-            if jumps or len(self.grid.values(name)) > 1:
-                ends = list(self.fit.span(name))
-                step = f"a change in {name} from {self.grid.shown(name, ends[0])} to {self.grid.shown(name, ends[1])}"
-                yield self.sentence(context, step, np.diff(averaged(self.grid, kept | {name: ends}, fixed)))
-                continue
-            slopes = gradient(self.grid, name, kept, fixed)
-            if _alike(slopes):
-                yield self.sentence(context, f"each further {unit} of {name}", slopes[:, :1])
-            elif _alike(slopes * ends):
-                low, high = self.fit.span(name)
-                words, factor = ("doubling of", 2.0) if high >= 4 * low else ("rise of 10% in", 1.1)
-                yield self.sentence(context, f"each {words} {name}", slopes[:, :1] * ends[0] * np.log(factor))
+def _paragraphs(effects: Effects, whole: Grid) -> Iterator[str]:
+    design, crossed = _design_factors(effects), interactions(effects)
+    curved = curved_names(effects.fit)
+    names = [name for name in _names(effects) if name not in design]
+    within: dict[str, list[str]] = {name: effects.grid.outers(name) for name in names}
+    only_contexts: set[str] = set()
+    for one in crossed:
+        yield of_interaction(effects, one)
+        if one.matters:
+            within[one.focus] = list(dict.fromkeys([*within[one.focus], *one.others]))
+            only_contexts.update(name for name in one.others if name not in one.outers)
+    leading = [one.focus for one in crossed] + [name for one in crossed for name in one.others]
+    for name in dict.fromkeys([*leading, *names]):
+        if name in only_contexts and not within[name] and name not in curved:
+            continue
+        if name in only_contexts:  # it must not be averaged over a partner that it depends on
+            within[name] += [one.focus for one in crossed if one.matters and name in one.others]
+        try:
+            if name not in curved:
+                sentences = list(_of_column(effects, name, list(dict.fromkeys(within[name]))))
+            elif effects.prefix and name in column_names(
+                *(node for term in whole.fit.spec.formula.terms for node in term)
+            ):
+                continue  # the curve of the overall mean was described with the counts
             else:
-                for at, value in enumerate(ends):
-                    sentence = self.sentence(
-                        context | {name: value}, f"a further {unit} of {name}", slopes[:, at : at + 1]
-                    )
-                    yield sentence if at or context else f"The relation with {name} is curved. {sentence}"
-
-    def of_factor(self, name: str) -> Iterator[str]:
-        grid = self.grid
-        others = [*grid.outers(name), *self.grid.partners(name)]
-        axes = {other: grid.levels.get(other) or [float(f"{grid.mean(other):.4g}")] for other in others}
-        for context in self.contexts(axes):
-            kept = {other: [value] for other, value in context.items()}
-            levels = [cell[-1] for cell in existing_cells(grid, kept | {name: grid.levels[name]})][
-                : SENTENCES_A_PREDICTOR + 2
-            ]
-            means = averaged(grid, kept | {name: levels}, self.fixed(name, *context))
-            for at, label in enumerate(levels[1:], 1):
-                yield self.sentence(
-                    context, f"having {name} {label} rather than {levels[0]}", means[:, [at]] - means[:, :1]
-                )
-
-    def sentence(self, context: dict[str, Any], step: str, combination: Matrix) -> str:
-        found = self.fit.predictor_at([step], combination)
-        change = np.ravel([found.estimate, *found.interval(self.level)])
-        return _capitalised(f"{self.where(context)}{step} goes with {self.amount(change)}.")
-
-    def amount(self, change: Any) -> str:
-        """An estimate and its limits, as a change in the response."""
-        response = self.fit.spec.formula.response.text.strip("`")
-        if np.isnan(change[0]):
-            return "a change that these data cannot estimate"
-        if np.isinf(change[0]):
-            side = "higher" if change[0] > 0 else "lower"
-            return f"a {side} mean of {response} (with no finite estimate, since a level has only one outcome)"
-        scaled = change_in_response(self.fit, change)
-        change, sign, response = scaled.values, scaled.sign, scaled.quantity
-        more, less = ("higher", "lower") if scaled.is_chance else ("more", "less")
-        digits = next((count for count in range(3, 12) if len({rough(one, count) for one in change}) == 3), 3)
-        estimate, low, high = (f"{rough(abs(value), digits)}{sign}" for value in change)
-        text, interval = f"{estimate} {more if change[0] >= 0 else less} {response}", f"{100 * self.level:g}% CI"
-        if np.isnan(change[1]):
-            return text
-        if change[1] < 0 < change[2]:
-            return f"{text}, but the direction is not settled: {interval} {low} {less} to {high} {more}"
-        return f"{text}, {interval} {low} to {high}" if change[0] > 0 else f"{text}, {interval} {high} to {low}"
+                sentences = list(_of_curved(effects, whole, name))
+        except FitlineError:  # a term may be undefined where the others are at their means
+            sentences = [f"The table of coefficients describes {effects.label(name)}."]
+        if sentences:
+            yield " ".join(sentences)
+    if design:
+        each = [effects.label(name) + bracketed(effects.test_of((name,))) for name in design]
+        yield f"The model{' of the extra zeros' if effects.prefix else ''} also allowed for {listing(each)}."
 
 
-def _capitalised(text: str) -> str:
-    return text[0].upper() + text[1:]
+def _of_column(effects: Effects, name: str, within: list[str]) -> Iterator[str]:
+    describe = of_factor if name in effects.grid.levels else of_number
+    contexts = list(islice(effects.contexts(within), MOST_CONTEXTS + 1))
+    if len(contexts) > MOST_CONTEXTS:  # the first few would be an arbitrary choice
+        if not effects.has_term({name}):
+            return
+        if not effects.grid.outers(name):
+            yield from describe(effects, name, {})
+        else:
+            yield f"The model also allowed for {effects.label(name)}{bracketed(effects.test_of((name,)))}."
+        return
+    for context in contexts:
+        yield from describe(effects, name, context)
 
 
-def _alike(columns: Matrix) -> bool:
-    return bool(np.all(np.ptp(columns, axis=1) <= 1e-6 * np.abs(columns).max(axis=1) + 1e-9 * np.abs(columns).max()))
+def _of_curved(effects: Effects, whole: Grid, name: str) -> Iterator[str]:
+    """A curve is that of the whole prediction. A surface is described under its first variable."""
+    fit, labels = effects.fit, effects.labels
+    net = name not in column_names(*fit.spec.formula.offsets)
+    effects = Effects(fit, whole, quantity_of(fit, labels, net), labels, effects.level, effects.tests)
+    every = surfaces(fit, name)
+    own = [one for one in every if column_names(*one.basis.operands)[0] == name]
+    for smooth in own:
+        context = {
+            by: smooth.level if by in whole.levels else effects.low_and_high(by)[-1]
+            for by in (column_names(smooth.basis.by) if smooth.basis.by else [])
+        }
+        yield capitalised(effects.where(context) + of_surface(effects, smooth, context))
+    # A map has no direction along which to follow it.
+    sliced = any(len(one.basis.margins) == 2 for one in own) and len(effects.partners(name)) == 1
+    if every and not (sliced or any(is_shared(one, fit, name) for one in every)):
+        return
+    spans, contexts = Spans(whole, name), effects.contexts(effects.partners(name))
+    for context in islice(contexts, MOST_CONTEXTS):
+        curve = Curve(spans=spans, context=context, fixed=effects.fixed(*context), level=effects.level)
+        if curve.span[0] < curve.span[1]:
+            yield capitalised(effects.where(context) + of_curve(curve, effects))
+    if next(contexts, None):
+        yield "The plots show the other curves."

@@ -12,11 +12,13 @@ from fitline.data.sources.source import Source
 from fitline.design.reader import Rows, Tally
 from fitline.design.spec import DesignSpec
 from fitline.errors import OptionError
+from fitline.fit.capabilities import SlopeTest
 from fitline.fit.kinds.errors_in_x import AxisFit, spreads_of, straight_line, through_the_means
 from fitline.fit.least_squares import LeastSquares
 from fitline.fit.options import Option
 from fitline.fit.registry import register
 from fitline.fit.saving.state import State
+from fitline.inference.estimates import t_p_value
 from fitline.spelling import option_name
 
 
@@ -39,6 +41,18 @@ class DemingFit(AxisFit):
 
     def own_options(self) -> dict[str, Any]:
         return {"variance_ratio": self.variance_ratio}
+
+    def slope_hypothesis(self) -> SlopeTest:
+        """Two methods that agree have a slope of 1."""
+        found = self.estimates()
+        statistic = (found.estimate[1:] - 1) / found.std_error[1:]
+        return SlopeTest(1.0, statistic[0], t_p_value(statistic, self.df)[0])
+
+    def method(self) -> str:
+        return f"{super().method()}, with a ratio of error variances (y to x) of {self.variance_ratio:g}"
+
+    def interval_method(self) -> str:
+        return "based on jackknife standard errors and the t distribution"
 
     def notes(self) -> list[str]:
         ratio = f"{self.variance_ratio:g}"

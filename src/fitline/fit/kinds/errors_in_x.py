@@ -11,6 +11,7 @@ from fitline.data.sources.source import Source
 from fitline.design.reader import Tally
 from fitline.design.spec import DesignSpec
 from fitline.errors import ModelError, counted
+from fitline.fit.capabilities import Symmetric
 from fitline.fit.design_fit import DerivedFit
 from fitline.fit.least_squares import LeastSquares, fit_linear
 from fitline.fit.saving.state import State, require
@@ -29,7 +30,7 @@ class Spreads(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class AxisFit(DerivedFit):
+class AxisFit(DerivedFit, Symmetric):
     @property
     def spreads(self) -> Spreads:
         return spreads_of(self.plain)

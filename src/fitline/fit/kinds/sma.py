@@ -13,6 +13,7 @@ from fitline.data.sources.source import Source
 from fitline.design.reader import Tally
 from fitline.design.spec import DesignSpec
 from fitline.errors import OptionError, check_level
+from fitline.fit.capabilities import SlopeTest
 from fitline.fit.kinds.errors_in_x import AxisFit, spreads_of, straight_line, through_the_means, vertical_squares
 from fitline.fit.options import Option
 from fitline.fit.registry import register
@@ -86,6 +87,15 @@ class MajorAxisFit(AxisFit):
         columns = {name: values[1:] for name, values in self.estimates().columns(level).items()}
         tested = {"statistic": np.array([statistic]), "p_value": np.array([p_value])}
         return columns | tested | {"null_value": [given], "df": [self.df_residual]}
+
+    def slope_hypothesis(self) -> SlopeTest | None:
+        if self.tested_slope is None:
+            return None
+        test = self.slope_test(self.tested_slope)
+        return SlopeTest(self.tested_slope, test["statistic"][0], test["p_value"][0])
+
+    def interval_method(self) -> str:
+        return "Pitman's for the slope, and based on the t distribution for the intercept"
 
     def line_summary(self) -> list[str]:
         lines = super().line_summary()

@@ -16,6 +16,7 @@ from fitline.design.formula.terms import Formula, sides
 from fitline.design.reader import Rows
 from fitline.design.spec import DesignSpec
 from fitline.errors import OptionError, nearest, quoted
+from fitline.fit.capabilities import VaryingParameter
 from fitline.fit.kinds.nls.shape import Shape
 from fitline.linalg.bounds import Bounds
 from fitline.spelling import option_name
@@ -86,6 +87,13 @@ class Curve:
                 place += list(self.levels(symbol)).index(levels[column_names(self.factors[symbol])[0]])
             texts[spelled(symbol)] = f"({number(values[place])})" if values[place] < 0 else number(values[place])
         return _WORD.sub(lambda word: texts.get(word[0], word[0]), self.shape.node.text)
+
+    def varying_parameters(self) -> list[VaryingParameter]:
+        found = []
+        for symbol, first in zip(self.symbols, self.firsts.tolist(), strict=True):
+            if places := {level: at for at, level in enumerate(self.levels(symbol), first)}:
+                found.append(VaryingParameter(symbol, column_names(self.factors[symbol])[0], places))
+        return found
 
     def bounds_in_words(self) -> list[str]:
         limits = {"at least": self.lower, "at most": self.upper}

@@ -16,7 +16,7 @@ from fitline.design.formula.terms import Formula, mentioned_names, sides
 from fitline.design.reader import Rows, Tally
 from fitline.design.spec import PRECISION, DesignSpec
 from fitline.errors import FormulaError, ModelError, OptionError, counted, listing
-from fitline.fit.capabilities import Combinations, Curved, Likelihood
+from fitline.fit.capabilities import Combinations, Curved, Likelihood, VaryingParameter
 from fitline.fit.kinds.nls import asked, refits
 from fitline.fit.kinds.nls.best import best_fit
 from fitline.fit.kinds.nls.curve import Curve, arithmetic, inputs_formula
@@ -243,6 +243,9 @@ class CurveFit(Curved, Likelihood, Combinations):
         residuals = observed - found[-1] if self.rss else np.zeros(len(observed))
         basis = weighted(self.directions.T @ found[:-1], rows.weights)
         return Residuals.normal(observed, residuals, rows.weights).beside(basis)
+
+    def varying_parameters(self) -> list[VaryingParameter]:
+        return self.curve.varying_parameters()
 
     def method(self) -> str:
         bounds = self.curve.bounds_in_words()
