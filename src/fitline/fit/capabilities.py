@@ -99,10 +99,10 @@ class Coefficients(Model):
         return [f"Standard errors are {self.errors.label}."] if self.errors else []
 
     def interval_method(self) -> str:
-        """Completes "Confidence intervals were"."""
+        """Completes "The confidence intervals were"."""
         if np.isfinite(self.estimates().df).any():
-            return "Wald intervals based on the t distribution"
-        return "Wald intervals based on the normal distribution"
+            return "based on the standard errors and the t distribution (Wald intervals)"
+        return "based on the standard errors and the normal distribution (Wald intervals)"
 
     def varying_parameters(self) -> list[VaryingParameter]:
         """Those that have a value for each level of a factor."""

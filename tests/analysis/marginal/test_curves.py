@@ -56,7 +56,7 @@ def test_flat_parts_are_rarely_said_to_rise_or_fall():
 def test_each_level_is_described_within_its_own_rows():
     fit = fl.lm("Petal.Length ~ Species * ns(Sepal.Length, 2)", fl.dataset("iris"))
     words = " ".join(finding(Grid(fit._fit), 0.95))
-    assert "Where Species is setosa, as Sepal.Length goes from 4.3 to 5.8, Petal.Length shows no clear change" in words
+    assert "For Species = setosa, as Sepal.Length went from 4.3 to 5.8, Petal.Length showed no clear change" in words
     table = fit.slopes("Sepal.Length").tidy()
     assert max(x for x, kind in zip(table["Sepal.Length"], table["Species"], strict=True) if kind == "setosa") <= 5.8
     assert len(fit.slopes("Sepal.Length").plot().axes) == 3
@@ -66,7 +66,9 @@ def test_dates_stay_dates():
     days = [datetime.date(2020, 1, 1) + datetime.timedelta(day) for day in range(200)]
     y = 0.1 * np.arange(200) + np.random.default_rng(0).normal(size=200) / 10
     fit = fl.lm("y ~ ns(day, 3)", {"day": days, "y": y})
-    assert finding(Grid(fit._fit), 0.95) == ["As day goes from 2020-01-01 to 2020-07-18, y rises by about 20."]
+    assert finding(Grid(fit._fit), 0.95) == [
+        "As day went from 2020-01-01 to 2020-07-18, y rose by about 20 (p < 0.001)."
+    ]
     table = fit.slopes("day", at={"day": ["2020-03-01", days[100]]}).tidy()
     assert table["day"].to_list() == ["2020-03-01", "2020-04-10"]
     assert table["estimate"].to_list() == pytest.approx([0.1, 0.1], abs=0.002)

@@ -1,5 +1,7 @@
 """Means, slopes and words where a factor is nested in another. Figures are those of emmeans."""
 
+import re
+
 import numpy as np
 import polars as pl
 import pytest
@@ -65,6 +67,6 @@ def test_crossed_factors_that_lack_a_cell_stay_undetermined():
 @pytest.mark.parametrize("terms", ["batch/sample", "batch + sample"])
 def test_words_compare_what_exists(terms):
     text = " ".join(finding(Grid(fl.lm(f"y ~ {terms}", DATA)._fit), 0.95))
-    assert "batch C rather than A goes with 0.5" in text
-    assert "Where batch is B, having sample Br rather than Bp goes with 8.5" in text
-    assert "cannot estimate" not in text
+    assert "among the levels of batch" in text
+    assert re.search(r"For batch = B, [^;]*higher by 8.5\d for Br than for Bp", text)
+    assert "no finite estimate" not in text

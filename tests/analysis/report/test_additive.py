@@ -40,17 +40,17 @@ def test_a_cycle_has_a_peak_and_a_trough(rows):
 
 def test_each_level_has_its_own_words(rows):
     text = words("split ~ kind + s(x, by=kind)", rows)
-    assert re.search(r"Where kind is a, as x goes from \S+ to \S+, split rises by about 2.0", text)
-    assert re.search(r"Where kind is b, as x goes from \S+ to \S+, split shows no clear change", text)
+    assert re.search(r"For kind = a, as x went from \S+ to \S+, split rose by about 2.0", text)
+    assert re.search(r"For kind = b, as x went from \S+ to \S+, split showed no clear change", text)
 
 
 def test_a_surface_peaks_where_the_truth_does(rows):
-    x, z = re.search(r"peaks near x = ([\d.]+) and z = ([\d.]+)", words("hill ~ s(x, z)", rows)).groups()
+    x, z = re.search(r"peaked near x = ([\d.]+) and z = ([\d.]+)", words("hill ~ s(x, z)", rows)).groups()
     assert (float(x), float(z)) == pytest.approx((0.3, 0.6), abs=0.08)
 
 
 def test_a_surface_is_not_said_to_change_along_a_variable_that_does_nothing(rows):
-    assert words("season ~ te(x, month)", rows).count("season shows no clear change") == 2
+    assert words("season ~ te(x, month)", rows).count("season showed no clear change") == 2
 
 
 def test_the_slope_of_a_smooth_is_the_derivative_of_its_predictions(rows):
@@ -79,4 +79,4 @@ def test_the_report_writes_periods_and_random_terms_as_mgcv_does(rows, tmp_path)
 
 def test_a_bound_of_one_is_not_given_as_a_p_value(rows):
     text = words("season ~ te(x, month) + s(x, by=z)", rows)
-    assert "season shows no clear change." in text and "p = 1" not in text
+    assert "season showed no clear change." in text and "p = 1" not in text

@@ -39,6 +39,7 @@ class Check:
     remedies: Mapping[str, Sequence[Remedy]]
     tried: Mapping[str, Sequence[str]]
     order: str | None
+    groups: str | None
     too_poor: Sequence[str]  # those of the tried that fit much worse
     mended: Remedy | None  # the simplest model found that leaves no concern: the user's own, if that passes
     nearest: Remedy | None  # the nearest miss
@@ -127,6 +128,7 @@ def _with_remedies(bench: Bench, concerns: Sequence[str]) -> Check:
         remedies={name: [bench.remedy(one) for one in trials] for name, trials in working.items()},
         tried={name: [one.description for one in each] for name, each in worth.items()},
         order=bench.order,
+        groups=bench.groups,
         too_poor=[one.description for each in worth.values() for one in each if one.recipe.python() in too_poor],
         mended=bench.remedy(mended) if mended else None,
         nearest=bench.remedy(nearest) if nearest else None,

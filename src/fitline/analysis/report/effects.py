@@ -19,9 +19,31 @@ from fitline.design.formula.zeros import PREFIX
 from fitline.errors import listing
 from fitline.fit.capabilities import LinearPredictor, RobustWeights
 from fitline.fit.labelling import Labelling
+from fitline.fit.nesting import Nest
 from fitline.inference.estimates import Estimates
 
 type Context = dict[str, Any]  # one value for each of some columns
+
+
+@dataclass(frozen=True)
+class _PartGrid(Grid):
+    """A part's design cannot read the rows by itself, so the whole model says what they hold."""
+
+    whole: Grid
+
+    @cached_property
+    def levels(self) -> dict[str, list[Any]]:
+        return {name: values for name, values in self.whole.levels.items() if name in self.fit.spec.predictors}
+
+    @cached_property
+    def nests(self) -> list[Nest]:
+        return [nest for nest in self.whole.nests if {nest.inner, *nest.outers} <= set(self.factors.values())]
+
+    def mean(self, name: str) -> float:
+        return self.whole.mean(name)
+
+    def values(self, name: str) -> list[Any]:
+        return self.whole.values(name)
 
 
 @dataclass(frozen=True)
@@ -147,6 +169,6 @@ def effects_of(grid: Grid, level: float, labels: Labelling) -> list[Effects]:
     name = f"the odds of an extra zero in {spoken(fit.spec.formula.response, labels)}"
     of_zeros = Quantity(name, "the odds", log_ratio=1.0, is_plural=True)
     return [
-        Effects(fit, Grid(counts), of_counts, labels, level, tests),
-        Effects(fit, Grid(zeros), of_zeros, labels, level, tests, first=counts.spec.size, prefix=PREFIX),
+        Effects(fit, _PartGrid(counts, grid), of_counts, labels, level, tests),
+        Effects(fit, _PartGrid(zeros, grid), of_zeros, labels, level, tests, first=counts.spec.size, prefix=PREFIX),
     ]

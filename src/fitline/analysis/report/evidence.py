@@ -83,3 +83,10 @@ def term_evidence(fit: LinearPredictor) -> dict[str, Evidence]:
     assert isinstance(fit, DerivedFit)
     tests = parametric_tests(fit) if isinstance(fit, Additive) else term_tests(fit, 2).tests
     return {term: Evidence.of_wald(test) for term, test in tests.items()}
+
+
+def term_test_name(fit: LinearPredictor) -> str:
+    """That of the tests of `term_evidence`."""
+    if fit.errors is None and isinstance(fit, LeastSquares | Deviances):
+        return "F tests" if fit.family.estimates_dispersion else "likelihood ratio tests"
+    return "likelihood ratio tests" if fit.spec.formula.zeros else "Wald tests"

@@ -42,9 +42,8 @@ def _predictors(fit: Partition, labels: Labelling) -> list[str]:
     unused = [term for term, splits in zip(found["term"], found["splits"], strict=True) if not splits]
     sentences = []
     if len(found["term"]) - len(unused) > 1:
-        sentences.append(
-            f"Splits on {labels.term(found['term'][0])} give {found['share'][0]:.0%} of what the tree explains."
-        )
+        chief = labels.term(found["term"][0])
+        sentences.append(f"Splits on {chief} give {found['share'][0]:.0%} of what the tree explains.")
     if unused:
         sentences.append(f"The tree does not use {listing(map(labels.term, unused))}.")
     return [" ".join(sentences)] if sentences else []

@@ -62,7 +62,10 @@ def _design_factors(effects: Effects) -> list[str]:
     found = [
         name
         for name in names
-        if name in grid.levels and DESIGN_FACTOR.fullmatch(name) and name not in nested and not effects.partners(name)
+        if name in grid.levels
+        and DESIGN_FACTOR.fullmatch(name)
+        and name not in effects.nested
+        and not effects.partners(name)
     ]
     return found if len(found) < len(names) else []
 

@@ -23,7 +23,6 @@ LONGEST_EQUATION = 8  # in terms
 def report(found: Contents, provenance: str = "") -> bytes:
     """`provenance` says how the model was chosen, if that was not by its user."""
     fit, check = found.fit, found.check
-    checked = [findings.spoken(name) for name, one in check.findings.items() if one.verdict != "not_checked"]
     coefficients = single_columns(fit, found.level)
     tables: dict[str, Any] = {
         "coefficients": results.frame(coefficients if fit.has_errors else dict(list(coefficients.items())[:2]), 4)
@@ -54,7 +53,7 @@ def report(found: Contents, provenance: str = "") -> bytes:
         effects=pictures_of(found.effects, WIDE_INCHES if len(found.effects) == 1 else INCHES),
         random_effects=pictures_of(found.random_effects, INCHES),
         pictures={name: pictures_of(panels, INCHES) for name, panels in found.pictures.items()},
-        methods=f"{methods(fit, found.level, checked)} {provenance}".strip(),
+        methods=f"{methods(fit, found.level, check)} {provenance}".strip(),
         python=reproduce.python_lines(fit),
         r=reproduce.r_lines(fit),
     )

@@ -29,7 +29,7 @@ def tree_report(fit: Partition) -> bytes:
         stand_ins=trees.STAND_INS,
         pruning=pictures_of(plots.pruning(fit).panels, WIDE_INCHES) if len(fit.pruning.leaves) > 1 else [],
         audit=html_of(data.audit(audit(fit), fit.source)),
-        methods=methods(fit, level=0.95, checked=[]),
+        methods=methods(fit, level=0.95),
         python=reproduce.python_lines(fit),
         r=reproduce.r_lines(fit),
     )
