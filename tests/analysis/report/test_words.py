@@ -126,6 +126,7 @@ def test_the_furthest_levels_have_the_interval_of_pairs(rows):
     assert numbers(said(fit)[0], "higher by")[:3] == pytest.approx(expected, rel=5e-3)
 
 
+@pytest.mark.filterwarnings("ignore:.*overdispersed")
 def test_extra_zeros_have_their_own_odds(rows):
     fit = fl.glm("seen ~ kind + offset(log(effort))", rows, family="poisson", zeros="~ x")
     [text] = [one for one in said(fit) if "odds of an extra zero" in one]

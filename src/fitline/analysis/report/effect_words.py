@@ -73,6 +73,8 @@ def of_number(effects: Effects, name: str, context: Context) -> Iterator[str]:
         step, per_log = multiplied_step(grid.fit, name), slopes[:, :1] * points[0]
         yield _associated(effects, setting.words, f"each {step.words} {label}", per_log * step.size)
         yield from _exponent(effects, per_log)
+    elif _has_one_shape(slopes):
+        yield between(ends[0], ends[1], setting.words)  # a fixed shape, such as a root, has one coefficient
     else:
         test = Evidence() if setting.context or setting.over else effects.test_of((name,))
         relation = f"the relation between {label} and {effects.quantity.name} was fitted as a curve"
@@ -180,6 +182,12 @@ def _of_extremes(
     change = replace(change, limits=effects.interval(change.limits, "Tukey-adjusted "))
     amount = f"{effects.quantity.was} {change.as_comparison} for {highest} than for {lowest}"
     return capitalised(f"{opening}{amount}, the two levels furthest apart{bracketed(change.limits, test)}.")
+
+
+def _has_one_shape(slopes: Matrix) -> bool:
+    """Whether the columns are positive multiples of each other."""
+    sizes = np.linalg.norm(slopes, axis=0)
+    return bool(sizes.all()) and _alike(slopes / sizes)
 
 
 def _alike(columns: Matrix) -> bool:

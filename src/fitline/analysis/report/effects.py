@@ -152,7 +152,7 @@ class Effects:
 
     def where(self, context: Context) -> str:
         parts = [f"{self.label(name)} = {self.grid.shown(name, value)}" for name, value in context.items()]
-        preposition = "for" if context.keys() & self.grid.levels.keys() else "at"
+        preposition = "for" if any(len(self.grid.values(name)) > 1 for name in context) else "at"
         return f"{preposition} {listing(parts)}, " if parts else ""
 
 

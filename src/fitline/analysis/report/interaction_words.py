@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 from fitline.analysis.report.effects import Effects
 from fitline.analysis.report.evidence import Evidence
-from fitline.design.formula.nodes import Name
+from fitline.analysis.report.scales import spoken
+from fitline.design.formula.nodes import Name, Node
 from fitline.errors import listing
 
 
@@ -15,7 +16,7 @@ class Interaction:
     outers: list[str]  # those of the others within which the term is nested, so that its test compares nothing
     test: Evidence
     matters: bool  # whether the focus must be described at each value of the others
-    is_straight: bool
+    variables: list[Node]
 
 
 def interactions(effects: Effects) -> list[Interaction]:
@@ -29,7 +30,6 @@ def interactions(effects: Effects) -> list[Interaction]:
         inner = [name for name in names if name not in outers] or names
         focus = min(inner, key=lambda name: len(grid.levels[name]) if name in grid.levels else len(grid.values(name)))
         test, terms = effects.test_of(names), effects.terms[names]
-        variables = [part.variable for term in terms for part in term.parts if not part.is_factor]
         found.append(
             Interaction(
                 focus=focus,
@@ -37,7 +37,7 @@ def interactions(effects: Effects) -> list[Interaction]:
                 outers=[name for name in outers if name != focus],
                 test=test,
                 matters=bool(outers) or not test.is_unclear(effects.level),
-                is_straight=all(isinstance(node, Name) for node in variables),
+                variables=list({part.variable.text: part.variable for term in terms for part in term.parts}.values()),
             )
         )
     return found
@@ -47,7 +47,7 @@ def of_interaction(effects: Effects, one: Interaction) -> str:
     response, focus, others = effects.quantity.name, effects.label(one.focus), list(map(effects.label, one.others))
     is_factor, unclear = len(effects.grid.values(one.focus)) > 1, one.test.is_unclear(effects.level)
     if one.outers:
-        term = " × ".join([*others, focus])
+        term = " × ".join(spoken(variable, effects.labels) for variable in one.variables)
         if not one.test:
             return f"The model included the term {term}."
         claim = "no clear association" if unclear else "an association"
@@ -64,7 +64,8 @@ def of_interaction(effects: Effects, one: Interaction) -> str:
         subject, was = f"The differences in {response} between the levels of {focus}", "were"
     else:
         subject = f"The relation between {focus} and {response}"
-        if one.is_straight and effects.quantity.log_ratio is None:
+        is_straight = all(isinstance(node, Name) or node.text in effects.fit.spec.levels for node in one.variables)
+        if is_straight and effects.quantity.log_ratio is None:
             subject = f"The slope of {response} on {focus}"
         if one.others[0] in effects.grid.levels:
             verb, partner = "differ", f"between the levels of {others[0]}"

@@ -84,7 +84,7 @@ def _qualifications(effects: Effects) -> Iterator[str]:
 
 def _paragraphs(effects: Effects, whole: Grid) -> Iterator[str]:
     design, crossed = _design_factors(effects), interactions(effects)
-    curved = curved_names(effects.fit)
+    curved = [] if effects.prefix else curved_names(effects.fit)  # only the counts' curves are followed
     names = [name for name in _names(effects) if name not in design]
     within: dict[str, list[str]] = {name: effects.grid.outers(name) for name in names}
     only_contexts: set[str] = set()
@@ -92,22 +92,21 @@ def _paragraphs(effects: Effects, whole: Grid) -> Iterator[str]:
         yield of_interaction(effects, one)
         if one.matters:
             within[one.focus] = list(dict.fromkeys([*within[one.focus], *one.others]))
-            only_contexts.update(name for name in one.others if name not in one.outers)
+            only_contexts.update(name for name in one.others if name not in one.outers or not effects.has_term({name}))
     leading = [one.focus for one in crossed] + [name for one in crossed for name in one.others]
     for name in dict.fromkeys([*leading, *names]):
         if name in only_contexts and not within[name] and name not in curved:
             continue
         if name in only_contexts:  # it must not be averaged over a partner that it depends on
             within[name] += [one.focus for one in crossed if one.matters and name in one.others]
+        alike = [other for one in crossed if one.focus == name and not one.matters for other in one.others]
         try:
             if name not in curved:
                 sentences = list(_of_column(effects, name, list(dict.fromkeys(within[name]))))
-            elif effects.prefix and name in column_names(
-                *(node for term in whole.fit.spec.formula.terms for node in term)
-            ):
-                continue  # the curve of the overall mean was described with the counts
             else:
-                sentences = list(_of_curved(effects, whole, name))
+                sentences = list(
+                    _of_curved(effects, whole, name, [other for other in alike if other not in within[name]])
+                )
         except FitlineError:  # a term may be undefined where the others are at their means
             sentences = [f"The table of coefficients describes {effects.label(name)}."]
         if sentences:
@@ -132,8 +131,11 @@ def _of_column(effects: Effects, name: str, within: list[str]) -> Iterator[str]:
         yield from describe(effects, name, context)
 
 
-def _of_curved(effects: Effects, whole: Grid, name: str) -> Iterator[str]:
-    """A curve is that of the whole prediction. A surface is described under its first variable."""
+def _of_curved(effects: Effects, whole: Grid, name: str, alike: list[str]) -> Iterator[str]:
+    """A curve is that of the whole prediction. A surface is described under its first variable.
+
+    `alike` are the partners on which the curve does not clearly depend.
+    """
     fit, labels = effects.fit, effects.labels
     net = name not in column_names(*fit.spec.formula.offsets)
     effects = Effects(fit, whole, quantity_of(fit, labels, net), labels, effects.level, effects.tests)
@@ -149,10 +151,12 @@ def _of_curved(effects: Effects, whole: Grid, name: str) -> Iterator[str]:
     sliced = any(len(one.basis.margins) == 2 for one in own) and len(effects.partners(name)) == 1
     if every and not (sliced or any(is_shared(one, fit, name) for one in every)):
         return
-    spans, contexts = Spans(whole, name), effects.contexts(effects.partners(name))
+    over = [other for other in alike if len(whole.values(other)) > 1]
+    averaging = f"averaged over the levels of {listing(map(effects.label, over))}, " if over else ""
+    spans, contexts = Spans(whole, name), effects.contexts([one for one in effects.partners(name) if one not in over])
     for context in islice(contexts, MOST_CONTEXTS):
-        curve = Curve(spans=spans, context=context, fixed=effects.fixed(*context), level=effects.level)
+        curve = Curve(spans=spans, context=context, fixed=effects.fixed(*context, *over), level=effects.level)
         if curve.span[0] < curve.span[1]:
-            yield capitalised(effects.where(context) + of_curve(curve, effects))
+            yield capitalised(effects.where(context) + averaging + of_curve(curve, effects))
     if next(contexts, None):
         yield "The plots show the other curves."
