@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from fitline.data.levels import level_name
 from fitline.data.sources.source import Source
 from fitline.design.factors import LevelSet
 from fitline.design.formula.nodes import column
-from fitline.errors import DataError, OptionError, quoted
+from fitline.errors import DataError, quoted
 
 MOST_KEYS = 16  # a longer legend is taller than its panel
 
@@ -42,10 +41,8 @@ class Variable:
         return cls(name, positions[labels.codes], levels)
 
 
-def variables_of(source: Source, names: Sequence[Any], factors: Collection[str] = ()) -> list[Variable]:
+def variables_of(source: Source, names: Sequence[str], factors: Collection[str] = ()) -> list[Variable]:
     """The columns `factors` have levels, even if they hold numbers."""
-    if others := [name for name in names if not isinstance(name, str)]:
-        raise OptionError(f"A column is chosen by its name, not by a {type(others[0]).__name__}.")
     source.require(names)
     chunk = joined(list(source.chunks({name: "labels" if name in factors else "value" for name in names})))
     return [Variable.of(name, chunk.columns[name]) for name in names]

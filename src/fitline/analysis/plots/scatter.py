@@ -37,12 +37,15 @@ JITTER = 0.22
 
 
 def first_look(source: Source, columns: Sequence[str] | None, color: str | None = None, log: Any = "none") -> Sheet:
+    given = [*([] if columns is None else columns), *([] if color is None else [color])]
+    if others := [name for name in given if not isinstance(name, str)]:
+        raise OptionError(f"A column is chosen by its name, which is text, not by {type(others[0]).__name__}.")
     names = _usual_columns(source, color) if columns is None else list(dict.fromkeys(columns))
     if not names:
         raise OptionError("There is no column to plot. Name at least one.")
     if len(names) > MOST_COLUMNS:
         raise OptionError(f"{len(names)} columns make too many panels. Name at most {MOST_COLUMNS} of them.")
-    source.require(name for name in names if isinstance(name, str))
+    source.require(names)
     rows, drawn, notes = source.fold({names[0]: "presence"}, lambda chunk: chunk.rows, add), source, []
     if rows > SAMPLED_ROWS and len(names) > 1:
         drawn = Subset(source, seeded_positions(rows, SAMPLED_ROWS))
