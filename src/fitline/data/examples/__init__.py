@@ -29,6 +29,11 @@ EXAMPLES = {
         "y2 ~ x2",
         "Anscombe (1973), The American Statistician 27, by way of R's datasets package",
     ),
+    "cwd": Example(
+        "Shoreline trees (per km), basal area of coarse woody debris (m² per km) and cabins (per km) at 16 lakes",
+        "debris_area ~ tree_density",
+        "Christensen, Herwig, Schindler and Carpenter (1996), Ecological Applications 6, Table 1",
+    ),
     "degrees": Example("Celsius and Fahrenheit: an exact line", "degF ~ degC", "The definition of the two scales"),
     "faithful": Example(
         "Eruptions of the Old Faithful geyser and the waits between them, in minutes",
