@@ -73,3 +73,17 @@ def test_a_number_of_intervals_is_frozen_in_the_fit():
         fit.predict({"Temp": 110})
     with pytest.raises(fl.FormulaError, match="each group other intervals"):
         fl.lm_by("Ozone ~ cut(Temp, 2)", AIR, "Month")
+
+
+def test_a_term_is_found_by_its_python_spelling():
+    fit = fl.lm("Ozone ~ np.log(Temp) + C(Month)", AIR)
+    assert fit.coef["np.log(Temp)"] == fit.coef["log(Temp)"]
+    assert fit.test("np.log(Temp) = 0").tidy()["p_value"][0] == pytest.approx(fit.p_values["log(Temp)"])
+    assert fit.slopes("np.log(Temp)").tidy()["estimate"][0] == pytest.approx(fit.coef["log(Temp)"])
+    assert fit.means("C(Month)").tidy().equals(fit.means("Month").tidy())
+
+
+@pytest.mark.parametrize("formula", [formula for formula in FROM_R if "~ 0 + cut(Temp," in formula])
+def test_the_means_of_intervals_are_their_coefficients(formula):
+    means = fl.lm(formula, AIR).means("Temp").tidy()
+    assert means["estimate"].to_list() == pytest.approx(list(FROM_R[formula].values()))

@@ -11,6 +11,7 @@ from fitline.analysis.check.finding import Remedy, Verdict
 from fitline.api.results import Result
 from fitline.api.types import Colors, Frame, Labels, Size
 from fitline.data.output import Columns
+from fitline.data.row_labels import with_row_labels
 from fitline.data.sources.source import Source
 from fitline.errors import check_choice
 from fitline.render import results
@@ -140,7 +141,8 @@ class Check(Result[Frame]):
         self.concerns, self.findings = found.concerns, dict[str, Finding]()
         for name, one in found.findings.items():
             own = (replace(remedy, fit=wrap(remedy.fit)) for remedy in found.remedies.get(name, ()))
-            self.findings[name] = Finding(name, one.verdict, one.message, tuple(one.rows), tuple(own))
+            message = with_row_labels(found.fit.source, one.message)
+            self.findings[name] = Finding(name, one.verdict, message, tuple(one.rows), tuple(own))
 
     def __getitem__(self, assumption: str) -> Finding:
         check_choice("The assumption", assumption, list(self.findings))

@@ -25,6 +25,7 @@ from fitline.api.classes import (
 from fitline.api.trees import TreeFit
 from fitline.api.types import AdditiveFamily, Data, Family, Link, MixedFamily
 from fitline.backends.sources import source_of
+from fitline.data.row_labels import labelling_rows
 from fitline.design.formula.terms import mentioned_names
 from fitline.design.subset import with_subset
 from fitline.fit.least_squares import fit_linear
@@ -41,12 +42,16 @@ def lm[Given = pl.DataFrame](
     or a weight of zero are left out. `subset`, which every kind of model takes, is a condition such as
     `"site != 'B' & year >= 2020"`. The fit is that of the rows that meet it, and they keep their numbers.
     """
-    return Fit(fit_linear(formula, with_subset(source_of(data, mentioned_names(formula)), subset), weights))
+    source = source_of(data, mentioned_names(formula))
+    with labelling_rows(source):
+        return Fit(fit_linear(formula, with_subset(source, subset), weights))
 
 
 def _fitted(kind: str, formula: str, data: object, subset: str | None, **options: Any) -> Any:
     recipe = Recipe(kind, formula, {**options, "subset": subset})
-    return fitted(recipe, source_of(data, sought_names(recipe)))
+    source = source_of(data, sought_names(recipe))
+    with labelling_rows(source):
+        return fitted(recipe, source)
 
 
 @overload

@@ -13,6 +13,7 @@ from fitline.api.model import new_rows
 from fitline.api.results import Result
 from fitline.api.types import Data, Frame, Interval
 from fitline.backends.sources import source_of
+from fitline.data.row_labels import labelling_rows
 from fitline.design.formula.terms import mentioned_names
 from fitline.design.subset import with_subset
 from fitline.errors import OptionError, counted, listing, nearest
@@ -114,7 +115,9 @@ class Fits(Mapping[Any, Fit[Frame]]):
         """As `Fit.predict`, with each row taken by the fit of its own group."""
         found = self._found
         sought = [*found.keys.columns, *found.spec.predictors]
-        rows = found.predict(None if new is None else new_rows(new, found.source, sought), interval, level, weights)
+        source = None if new is None else new_rows(new, found.source, sought)
+        with labelling_rows(source or found.source):
+            rows = found.predict(source, interval, level, weights)
         rows.warn()
         return cast("Frame | Given", rows.frames.per_row(rows.columns()))
 
@@ -126,4 +129,5 @@ def lm_by[Given = pl.DataFrame](
     from fitline.fit.kinds.lm_by.fit import fit_grouped
 
     source = with_subset(source_of(data, mentioned_names(formula)), subset)
-    return Fits(fit_grouped(formula, source, by, weights))
+    with labelling_rows(source):
+        return Fits(fit_grouped(formula, source, by, weights))

@@ -9,10 +9,12 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from fitline.api.answers import Check, Marginals, Plottable, drawn
+from fitline.api.attributes import Inapplicable, by_term
 from fitline.api.model import Model
 from fitline.api.results import LabelledMatrix, Result
 from fitline.api.types import Colors, Frame, Interval, IntervalMethod, Labels, Size
-from fitline.errors import FitlineWarning, check_choice
+from fitline.data.row_labels import labelling_rows
+from fitline.errors import FitlineWarning, ModelError, check_choice
 from fitline.fit import model
 from fitline.fit.capabilities import (
     Coefficients,
@@ -54,7 +56,26 @@ class WithCoefficients(Model[Estimated, Frame]):
     def coef(self) -> dict[str, float]:
         """Each term's coefficient, NaN where the term is aliased."""
         found = self._fit.estimates()
-        return dict(zip(found.terms, found.estimate.tolist(), strict=True))
+        return by_term(found.terms, found.estimate)
+
+    @property
+    def std_errors(self) -> dict[str, float]:
+        """Each coefficient's standard error, as in `tidy`."""
+        return self._tested("std_error")
+
+    @property
+    def p_values(self) -> dict[str, float]:
+        """Each coefficient's two-sided p-value, as in `tidy`."""
+        return self._tested("p_value")
+
+    def _tested(self, column: str) -> dict[str, float]:
+        try:
+            self._fit.interval_df()
+        except ModelError as error:
+            raise Inapplicable(str(error)) from None
+        self._caution()
+        found = self._fit.estimates()
+        return by_term(found.terms, found.columns(0.95)[column])
 
     def summary(self) -> Result[Frame]:
         """The coefficients with their tests, and how well the model fits, as R's `summary` prints them."""
@@ -127,7 +148,8 @@ class WithChecks(Model[Estimated, Frame]):
         from fitline.analysis.check.remedies import check
         from fitline.api.classes import public
 
-        return Check(check(self._fit, order, groups), public)
+        with labelling_rows(self._fit.source):
+            return Check(check(self._fit, order, groups), public)
 
     def report(
         self, path: str | os.PathLike[str], *, order: Any = None, groups: Any = None, level: float = 0.95

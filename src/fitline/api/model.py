@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar, cast, overload
 
 import numpy as np
 
 from fitline.api.answers import drawn
+from fitline.api.attributes import measure
 from fitline.api.results import Result
 from fitline.api.types import BackTransform, Colors, Data, DiagnosticPlot, Frame, Interval, Labels, LogAxes, Size
 from fitline.api.validation import Validation
 from fitline.backends.sources import source_of
 from fitline.data.output import Columns, Frames
+from fitline.data.row_labels import labelling_rows, with_row_labels
+from fitline.data.series import is_from
 from fitline.data.sources.source import Source
 from fitline.errors import ModelError
 from fitline.fit import model
@@ -38,6 +41,9 @@ def new_rows(new: Any, like: Source, predictors: Sequence[str]) -> Source:
     """Rows to predict. Those that are no frame give results in the library of the fitted data."""
     from fitline.fit.prediction import repeat_scalars
 
+    if is_from("pandas", new, "Series"):
+        is_column = new.name in predictors and new.name not in new.index
+        new = new.to_frame() if is_column else new.to_frame().T.infer_objects()
     source = source_of(repeat_scalars(new), predictors)
     if isinstance(new, dict):
         source.frames = Frames(like.frames.pandas)
@@ -73,6 +79,21 @@ class Model(Generic[Inner, Frame]):
     def formula(self) -> str:
         """The formula, spaced as R prints it."""
         return self._fit.formula
+
+    @property
+    def nobs(self) -> int:
+        """How many rows were used."""
+        return self._fit.tally.used
+
+    @property
+    def r_squared(self) -> float:
+        """The share of the variation that the model explains, for the kinds whose `glance` has it."""
+        return measure(self._fit, "r_squared")
+
+    @property
+    def sigma(self) -> float:
+        """The residual standard deviation, for the kinds whose `glance` has it."""
+        return measure(self._fit, "sigma")
 
     def glance(self) -> Frame:
         """One row on the model as a whole. For `lm`: R², sigma, F and its p-value, the counts, AIC and BIC."""
@@ -114,7 +135,8 @@ class Model(Generic[Inner, Frame]):
 
         fit = self._fit
         source = fit.source if new is None else new_rows(new, fit.source, list(fit.spec.predictors))
-        columns = augmented(fit) if new is None else augmented_at(fit, source)
+        with labelling_rows(source):
+            columns = augmented(fit) if new is None else augmented_at(fit, source)
         return cast("Frame | Given", source.frames.beside(source.whole(), columns))
 
     def cross_validate(
@@ -152,7 +174,9 @@ class Model(Generic[Inner, Frame]):
         from fitline.analysis.validation.new_rows import score, sought_names
 
         fit = self._fit
-        return Validation(score(fit, new_rows(new, fit.source, sought_names(fit)), back_transform), fit)
+        source = new_rows(new, fit.source, sought_names(fit))
+        with labelling_rows(source):
+            return Validation(score(fit, source, back_transform), fit)
 
     @overload
     def predict(
@@ -164,6 +188,17 @@ class Model(Generic[Inner, Frame]):
         weights: Any = None,
         back_transform: BackTransform | None = None,
     ) -> Frame: ...
+
+    @overload
+    def predict(
+        self,
+        new: pd.Series[Any],
+        interval: Interval | None = None,
+        level: float = 0.95,
+        *,
+        weights: Any = None,
+        back_transform: BackTransform | None = None,
+    ) -> pd.DataFrame: ...
 
     @overload
     def predict[Given = pl.DataFrame](
@@ -178,15 +213,16 @@ class Model(Generic[Inner, Frame]):
 
     def predict[Given = pl.DataFrame](
         self,
-        new: Data[Given] | None = None,
+        new: Data[Given] | pd.Series[Any] | None = None,
         interval: Interval | None = None,
         level: float = 0.95,
         *,
         weights: Any = None,
         back_transform: BackTransform | None = None,
-    ) -> Frame | Given:
+    ) -> Frame | Given | pd.DataFrame:
         """A row for each of `new`, or of the fitted data: `fit std_error lower upper extrapolated`.
 
+        `new` is a table, a dict of values, or one row of a pandas frame.
         A confidence interval is for the mean, and a prediction interval for one new observation. `std_error` is that
         of the mean. A weighted fit's prediction interval takes the weights from `weights` or from the new rows.
         `back_transform` undoes a log, root, reciprocal or arcsine of the response.
@@ -200,7 +236,9 @@ class Model(Generic[Inner, Frame]):
 
         fit = self._fit
         source = fit.verified().source if new is None else new_rows(new, fit.source, list(fit.spec.predictors))
-        return predict(fit, source, **options)
+        with labelling_rows(source):
+            found = predict(fit, source, **options)
+        return replace(found, notes=[with_row_labels(source, note) for note in found.notes])
 
     def audit(self) -> Result[Frame]:
         """What was read and what was left out: skipped lines, missing values with their rows, and suspected codes."""
@@ -208,7 +246,7 @@ class Model(Generic[Inner, Frame]):
         from fitline.render import data
 
         found = audit(self._fit)
-        return Result(data.audit(found, self._fit.source), found.columns(), self._fit.source)
+        return Result(data.audit(found, self._fit.source, labelled=True), found.columns(), self._fit.source)
 
     def plot(
         self,

@@ -8,10 +8,11 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from fitline.api.answers import Plottable
+from fitline.api.attributes import Inapplicable
 from fitline.api.model import Model
 from fitline.api.results import Result
 from fitline.api.types import Colors, Frame, Labels, LogAxes, Size
-from fitline.errors import ModelError, OptionError
+from fitline.errors import OptionError
 from fitline.render.table import Document
 from fitline.spelling import method_name, option, option_name
 
@@ -25,13 +26,10 @@ _NO_TESTS = "it chose its splits from these same rows, so intervals and p-values
 _NO_COEFFICIENTS = "it has rules in place of coefficients. See {tidy} and {importance}"
 _ABSENT = {
     **dict.fromkeys(["confint", "vcov", "test", "anova", "with_errors", "means", "calibrate"], _NO_TESTS),
+    **dict.fromkeys(["std_errors", "p_values"], _NO_TESTS),
     **dict.fromkeys(["coef", "equation", "plot_coefficients", "slopes"], _NO_COEFFICIENTS),
     "check": "it assumes no shape or distribution. See {pruning} for how well it predicts, and {plot_diagnostics}",
 }
-
-
-class _Absent(ModelError, AttributeError):
-    """Explains why a member is absent, and leaves it absent for `hasattr`."""
 
 
 class TreeFit(Model["Partition", Frame]):
@@ -42,7 +40,7 @@ class TreeFit(Model["Partition", Frame]):
         def __getattr__(self, name: str) -> object:
             if name in _ABSENT:
                 offers = {one: method_name(one) for one in ("pruning", "tidy", "importance", "plot_diagnostics")}
-                raise _Absent(f"{name} does not apply to a regression tree: {_ABSENT[name].format_map(offers)}.")
+                raise Inapplicable(f"{name} does not apply to a regression tree: {_ABSENT[name].format_map(offers)}.")
             return object.__getattribute__(self, name)
 
     def _document(self) -> Document:

@@ -7,9 +7,10 @@ from fitline.analysis.check.finding import Remedy
 from fitline.analysis.check.mending import MOST_STEPS
 from fitline.analysis.check.remedies import Check
 from fitline.analysis.covariance.sensitivity import Sensitivity
+from fitline.data.row_labels import with_row_labels
 from fitline.errors import counted, listing
 from fitline.render.results import frame
-from fitline.render.table import Document, Prose, notes
+from fitline.render.table import Document, Prose, confidential, notes
 
 VERDICTS = {"ok": "ok", "concern": "CONCERN", "not_checked": "not checked"}
 NONE_PASSES = f"No model was found within {MOST_STEPS} steps that clears every concern"
@@ -83,7 +84,8 @@ def provenance(check: Check) -> str:
 def check(value: Check) -> Document:
     document: Document = [f"Checks of {value.fit.formula}", overall(value)]
     for name, finding in value.findings.items():
-        document += ["", f"{spoken(name).capitalize()}: {VERDICTS[finding.verdict]}", Prose(finding.message, 2)]
+        message = confidential(with_row_labels(value.fit.source, finding.message), finding.message)
+        document += ["", f"{spoken(name).capitalize()}: {VERDICTS[finding.verdict]}", Prose(message, 2)]
         for remedy in value.remedies.get(name, ()):
             document += [Prose(f"Try {remedy.description}. {outcome(remedy)}", 2), f"    {remedy.code}"]
         if finding.concern and not value.remedies[name]:

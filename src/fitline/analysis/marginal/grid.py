@@ -13,9 +13,12 @@ from fitline.arrays import Indices, Matrix
 from fitline.data.columns import DATED, Chunk, Column, Labels, Numbers
 from fitline.data.levels import level_name, level_number
 from fitline.data.sources.views import ChunkSource
+from fitline.design.bases.intervals import Cut
+from fitline.design.bases.table import bases_in
 from fitline.design.factors import LevelSet
 from fitline.design.formula import meaning
-from fitline.design.formula.nodes import Call, Name, column, column_names
+from fitline.design.formula.nodes import Call, Name, Node, column, column_names
+from fitline.design.formula.synonyms import in_r
 from fitline.design.reader import Reader, Rows
 from fitline.errors import ModelError, OptionError, nearest, quoted
 from fitline.fit.capabilities import LinearPredictor
@@ -51,10 +54,28 @@ class Grid:
         """The columns that enter the model as factors, with the variable by which each does."""
         spec, found = self.fit.spec, dict[str, str]()
         for node in spec.formula.variables:
-            plain = isinstance(node, Name) or (isinstance(node, Call) and isinstance(node.arguments["x"], Name))
-            if node.text in spec.levels and plain:
+            if node.text in spec.levels and self._stands_for_its_column(node):
                 found.setdefault(column_names(node)[0], node.text)
         return found
+
+    def _stands_for_its_column(self, factor: Node) -> bool:
+        """Whether the factor's level says all that the model needs to know of the column."""
+        if not isinstance(factor, Call):
+            return isinstance(factor, Name)
+        if not isinstance(inner := factor.arguments["x"], Name) or factor.function == "ifelse":
+            return False
+        formula = self.fit.spec.formula
+        others = [node for node in (*formula.variables, *formula.offsets) if node.text != factor.text]
+        return factor.function != "cut" or inner.name not in column_names(*others)
+
+    def _numbers(self, name: str, levels: Sequence[str]) -> list[float]:
+        """A value of a numeric column for each of these levels of its factor."""
+        spec = self.fit.spec
+        for basis in bases_in(*spec.formula.variables):
+            if isinstance(basis, Cut) and basis.call.text == self.factors.get(name):
+                typical = basis.typical(*self.fit.span(name), spec.learnt)
+                return [typical[level] for level in levels]
+        return [_number(level, spec.kinds[name]) for level in levels]
 
     @cached_property
     def levels(self) -> dict[str, list[Any]]:
@@ -151,6 +172,8 @@ class Grid:
         spec = self.fit.spec
         named = {node.text: names[0] for node in spec.formula.variables if len(names := column_names(node)) == 1}
         named |= {name: name for name in spec.predictors}
+        if isinstance(given, str) and given not in named:
+            given = in_r(given)
         if not isinstance(given, str) or given not in named:
             raise OptionError(
                 f"The model has no predictor {quoted(given)}. {nearest(str(given), spec.predictors, 'predictors')}"
@@ -187,7 +210,7 @@ class Grid:
             if kind == "text" or kind == "coded":
                 made[name] = Labels(picks, values, kind=kind)
             else:
-                numbers = [_number(one, kind) for one in values] if name in self.levels else values
+                numbers = self._numbers(name, values) if name in self.levels else values
                 made[name] = Numbers(np.asarray(numbers, float).take(picks), kind)
         return Chunk(made, rows)
 

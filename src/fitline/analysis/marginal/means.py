@@ -13,6 +13,7 @@ from fitline.analysis.marginal.grid import Day, Grid
 from fitline.arrays import Matrix
 from fitline.data.levels import level_name
 from fitline.data.numerals import rough
+from fitline.design.formula.synonyms import in_r
 from fitline.errors import DataError, ModelError, OptionError, check_level, listing
 from fitline.fit.capabilities import (
     LinearPredictor,
@@ -131,6 +132,7 @@ def means(grid: Grid, factors: Any, by: Any, at: Any, level: float) -> Marginal:
 
 def slopes(grid: Grid, variable: str, by: Any, at: Any, level: float) -> Marginal:
     fit, fixed, name = grid.fit, grid.settings(at), grid.column(variable)
+    variable = variable if variable == name else in_r(variable)
     assert isinstance(fit, LinearPredictor)
     compared, keys = _keys(grid, by, [name] if len(fixed.get(name, ())) > 1 else [], fixed, level)
     _require_fixed(grid, [name])

@@ -59,6 +59,11 @@ class Source(ABC):
         """The numbers by which the user knows the rows at these positions."""
         return positions + 1
 
+    def row_label(self, number: int) -> object:
+        """The label in a pandas index of the row that the user knows by this number, or None."""
+        index = self.frames.index
+        return None if index is None or not 0 < number <= len(index) else index[number - 1 : number].tolist()[0]
+
     def account(self) -> Account:
         """What was read and skipped. It is complete once a pass has ended."""
         return Account()

@@ -45,6 +45,9 @@ class Subset(MemorySource):
     def row_numbers(self, positions: Indices) -> Indices:
         return self.parent.row_numbers(self.positions[positions])
 
+    def row_label(self, number: int) -> object:
+        return self.parent.row_label(number)
+
     def account(self) -> Account:
         return self.parent.account()
 
@@ -80,6 +83,9 @@ class View(Source):
 
     def row_numbers(self, positions: Indices) -> Indices:
         return self._source.row_numbers(positions)
+
+    def row_label(self, number: int) -> object:
+        return self._source.row_label(number)
 
     def account(self) -> Account:
         return self._source.account()

@@ -122,6 +122,13 @@ class Cut(Basis[Extent]):
             names[-1] = f"{names[-1][:-1]}]"
         return names
 
+    def typical(self, low: float, high: float, learnt: Mapping[str, Any]) -> dict[str, float]:
+        """For each level that values from `low` to `high` can have, one such value."""
+        ends = np.clip(self.breaks(learnt), low, high)
+        middles = (ends[:-1] + ends[1:]) / 2
+        levels, numbers = self.levels(learnt), self.columns(middles, learnt)
+        return {levels[int(at) - 1]: float(one) for at, one in zip(numbers, middles, strict=True) if at > 0}
+
     def outside(self, row: int, value: float, learnt: Mapping[str, Any]) -> str:
         """Why a row has no interval."""
         low, *_, high = self.breaks(learnt)

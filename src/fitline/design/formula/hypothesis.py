@@ -12,6 +12,7 @@ import numpy as np
 from fitline.arrays import Vector
 from fitline.design.formula.nodes import Call, Chain, Constant, Name, Node, Prefixed, fault
 from fitline.design.formula.parser import parse_expression
+from fitline.design.formula.synonyms import in_r
 from fitline.errors import FormulaError, nearest, quoted
 from fitline.spelling import option
 
@@ -48,6 +49,7 @@ def parse_hypotheses(text: str, names: Sequence[str]) -> list[Hypothesis]:
     found: dict[int, int] = {}
     spellings = {_squeezed(name.replace("`", "")): at for at, name in enumerate(names)}
     spellings |= {_squeezed(name): at for at, name in enumerate(names)}
+    text = text if any(in_r(name) != name for name in names) else in_r(text)
     exact = {name: at for at, name in enumerate(names)}
     masked, at = "", 0
     while at < len(text):

@@ -28,6 +28,11 @@ def in_module(function: str) -> str | None:
     return function[prefix.end() :] if prefix else None
 
 
+def in_r(text: str) -> str:
+    """A term's name, or a text that holds some, with its functions called as they are printed."""
+    return re.sub(r"`[^`]*`|[\w.]+(?=\()", lambda word: r_name(word[0]), text)
+
+
 def r_name(function: str) -> str:
     """The name under which a call is printed."""
     return "factor" if function == "C" else _IN_MODULES.get(in_module(function) or "", function)

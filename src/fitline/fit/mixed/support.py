@@ -49,7 +49,7 @@ def _redundant_subgroups(inner: Factor, outer: Factor) -> Iterator[str]:
 
 def _has_each_level(design: DesignSpec, node: Node) -> bool:
     """Whether the variable is a whole column as a factor, and no coarser function of it."""
-    return node.text in design.levels and (isinstance(node, Name) or node.text.startswith("factor("))
+    return node.text in design.levels and (isinstance(node, Name) or node.text.startswith(("factor(", "as.factor(")))
 
 
 def _redundant_terms(factor: Factor, products: Matrix) -> Iterator[str]:
