@@ -6,10 +6,12 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import reduce
 from itertools import starmap
+from pathlib import PurePath
 from typing import Any
 
 import polars as pl
 
+from fitline.arrays import Indices
 from fitline.backends.pieces import file_account
 from fitline.backends.sources import files_of
 from fitline.data.account import Account
@@ -113,6 +115,16 @@ class Files(Stream):
         self.inputs = [path for file in files for path in file.inputs]
         self.labels_may_differ = any(file.table.form in STATISTICAL for file in files)
 
+    def places(self, numbers: Indices) -> list[str]:
+        found: dict[int, str] = {}
+        before = 0
+        for file, name in zip(self._files, _short_names(self._files), strict=True):
+            own = numbers[(numbers > before) & (numbers <= before + file.rows_read)] - before
+            for number, place in zip(own.tolist(), file.places(own), strict=True):
+                found[before + number] = f"{place or f'row {number}'} of {name}"
+            before += file.rows_read
+        return [found.get(number, "") for number in numbers.tolist()]
+
     def account(self) -> Account:
         return file_account({file.table.title: file.account() for file in self._files})
 
@@ -137,6 +149,16 @@ class Files(Stream):
             replace(one, columns={**one.columns, **dict.fromkeys(absent, pl.Series().extend_constant(None, one.rows))})
             for one in piece.stored(present, as_text)
         )
+
+
+def _short_names(files: Sequence[FileSource]) -> list[str]:
+    """With no more of their folders than tells them apart, since others may read them."""
+    paths = [PurePath(file.name).parts for file in files]
+    for depth in range(1, max(map(len, paths)) + 1):
+        names = ["/".join(parts[-depth:]) for parts in paths]
+        if len(set(names)) == len(set(paths)):
+            break
+    return names
 
 
 class Once(Stream):

@@ -100,13 +100,17 @@ def check(value: Check) -> Document:
 
 def sensitivity(value: Sensitivity) -> Document:
     document: Document = []
+    for term, table in sensitivity_by_term(value).items():
+        document += ["", term, *table]
+    return document[1:] + notes(value.notes)
+
+
+def sensitivity_by_term(value: Sensitivity) -> dict[str, Document]:
+    """Each term's table, and the sentence that sums it up."""
+    tables: dict[str, Document] = {}
     count = len(value.columns["term"]) // len(value.conclusions)
     for at, (term, sentence) in enumerate(value.conclusions.items()):
         estimates = () if term in value.curves else ("estimate", "conf_low", "conf_high")
         names = ("method", *estimates, "p_value")
-        document += [
-            "",
-            *frame({name: value.columns[name][at * count :][:count] for name in names}, 4),
-            Prose(sentence),
-        ]
-    return document[1:] + notes(value.notes)
+        tables[term] = [*frame({name: value.columns[name][at * count :][:count] for name in names}, 4), Prose(sentence)]
+    return tables

@@ -1,36 +1,12 @@
 """The report, the explorer and the game, driven in Chromium."""
 
-import shutil
-
 import numpy as np
 import pytest
 from click.testing import CliRunner
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import fitline as fl
 from fitline.cli import command
-
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed")
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET)
-
-
-@pytest.fixture
-def page(browser):
-    """Fails on any console error, and on any request beyond the page itself."""
-    page, faults = browser.new_page(viewport={"width": 1000, "height": 900}, has_touch=True), []
-    page.on("console", lambda message: faults.append(message.text))
-    page.on("pageerror", lambda error: faults.append(error))
-    page.on("request", lambda request: request.is_navigation_request() or faults.append(request.url))
-    yield page
-    page.close()
-    assert faults == []
 
 
 def centre(element):

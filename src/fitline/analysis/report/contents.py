@@ -10,7 +10,7 @@ from fitline.analysis.check.remedies import Check, check
 from fitline.analysis.covariance.sensitivity import Sensitivity, sensitivity
 from fitline.analysis.diagnostics.cases import LinearisedCases
 from fitline.analysis.hypotheses.anova import AnovaTable, anova_table
-from fitline.analysis.hypotheses.deviance import DevianceTable, deviance_table
+from fitline.analysis.hypotheses.terms import TermTable, deviance_tests
 from fitline.analysis.marginal import means
 from fitline.analysis.marginal.grid import Grid
 from fitline.analysis.marginal.pairs import pairs
@@ -58,7 +58,7 @@ class Contents:
     sentences: list[str]
     effects: list[Panel | None]
     ratios: dict[str, Any] | None
-    anova: AnovaTable | DevianceTable | TermTests | None
+    anova: AnovaTable | TermTable | TermTests | None
     marginals: list[tuple[str, dict[str, Any], list[str]]]
     check: Check
     pictures: dict[str, list[Panel | None]]
@@ -82,13 +82,13 @@ def report_contents(fit: Coefficients, level: float, order: Any, groups: Any) ->
     effects: list[Panel | None] = []
     with suppress(ModelError):
         effects += effects_for(fit)(cases, grid, level, asked=Asked("auto")).sheet().panels
-    anova: AnovaTable | DevianceTable | TermTests | None = None
+    anova: AnovaTable | TermTable | TermTests | None = None
     survives = None
     if isinstance(fit, LeastSquares):
         anova = anova_table(fit, type=1 if len(fit.spec.formula.terms) < 2 else 2, total=False)
         survives = sensitivity(fit, None, level, checked.cases) if scatters and fit.rank <= MOST_SENSITIVE else None
     elif isinstance(fit, Deviances):
-        anova = deviance_table(fit)
+        anova = deviance_tests(fit, type=2) if fit.spec.formula.terms else None
     elif isinstance(fit, Mixed) and fit.spec.formula.terms and not isinstance(fit, Additive):
         anova = term_tests(fit, type=2)
     return Contents(
@@ -164,4 +164,6 @@ def _unusual(diagnostics: Diagnostics, checked: Check) -> dict[str, Any] | None:
         columns |= {"leverage": cases.influence.hat, "cooks_distance": cases.influence.cooks_distance}
     if isinstance(fit, RobustWeights):
         columns["weight"] = fit.robust_weights(found.pearson)
-    return {name: values[rows] for name, values in columns.items()}
+    shown: dict[str, Any] = {name: values[rows] for name, values in columns.items()}
+    places = fit.source.places(shown["row"])
+    return {"row": shown["row"], "place": places} | shown if any(places) else shown

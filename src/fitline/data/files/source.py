@@ -8,6 +8,7 @@ from functools import partial, reduce
 import numpy as np
 import polars as pl
 
+from fitline.arrays import Indices
 from fitline.data import progress
 from fitline.data.account import Account
 from fitline.data.ahead import ahead
@@ -17,6 +18,7 @@ from fitline.data.cells.text import Cells
 from fitline.data.columns import Chunk, Numbers, Request, Role, in_role
 from fitline.data.files.formats import open_table
 from fitline.data.files.layout import loose
+from fitline.data.files.lines import RowLines
 from fitline.data.files.origin import DataFile
 from fitline.data.files.table import Part
 from fitline.data.series import stored_column
@@ -36,6 +38,7 @@ class FileSource(PartedSource):
 
     def __init__(self, file: DataFile, sought: Collection[str] = ()) -> None:
         super().__init__()
+        self.name = file.name
         self.table = table = open_table(file, sought)
         self._positions = list(table.header)
         self._titles = [name or f"column_{at + 1}" for at, name in table.header.items()]
@@ -49,7 +52,7 @@ class FileSource(PartedSource):
         self._as_text, self._as_number = self._chosen(file.options.as_text), self._chosen(file.options.as_number)
         self._held: dict[Key, list[Stored]] = {}
         self._sizes: list[int] | None = None
-        self._found = Account()
+        self._found, self._lines = Account(), RowLines()
 
     def _chosen(self, names: Iterable[str]) -> set[int]:
         positions = set()
@@ -94,6 +97,17 @@ class FileSource(PartedSource):
         ]
         about = Account(f"{table.title}: {table.form}")
         return about.plus(table.skipped, [*table.remarks, *renamed], []).merge(self._found)
+
+    @property
+    def rows_read(self) -> int:
+        """In the last complete pass."""
+        return sum(self._sizes or [])
+
+    def places(self, numbers: Indices) -> list[str]:
+        if (lines := self._lines.at(numbers - 1)) is None:
+            return super().places(numbers)
+        pairs = zip(numbers.tolist(), lines.tolist(), strict=True)
+        return ["" if line == number else f"{self.table.line_name} {line}" for number, line in pairs]
 
     def chunks(self, request: Request) -> Iterator[Chunk]:
         return self.chunks_one_by_one(request)
@@ -156,16 +170,18 @@ class FileSource(PartedSource):
     def _read(self, keys: list[Key]) -> Iterator[tuple[list[Stored], int]]:
         """Each part's columns, and its number of rows."""
         sizes: list[int] = []
-        found, start = Account(), 0
+        found, start, lines = Account(), 0, RowLines()
         positions = sorted({position for position, _, _ in keys}) or self._positions[:1]
         for part in self.table.parts(positions, {position for position, _, as_text in keys if as_text}):
             if self._sizes is not None and self._sizes[len(sizes) : len(sizes) + 1] != [part.rows]:
                 raise DataError(f"It is unclear which rows of {self.table.title} are observations. Remove its totals.")
             sizes.append(part.rows)
+            if part.lines is not None:
+                lines.add(start, part.lines)
             found = found.plus(part.skipped, [], part.doubts)
             yield [self._column(part, start, position, role) for position, role, _ in keys], part.rows
             progress.rows_read = start = start + part.rows
-        self._sizes, self._found = sizes, found
+        self._sizes, self._found, self._lines = sizes, found, lines
 
     def _column(self, part: Part, start: int, position: int, role: Role) -> Stored:
         table, values, name = self.table, part.columns[position], self.names[self._positions.index(position)]

@@ -35,6 +35,7 @@ class Table(ABC):
     notation: Notation
     title: str  # the file, and the sheet if there is one
     form: str  # how it was read, in words
+    line_name = "line"  # as the program that shows the file calls it
     skipped: Sequence[Skipped] = ()  # above the first observation
     remarks: Sequence[str] = ()
     measurements: Collection[int] = ()  # the columns whose first rows prove that they hold no labels or IDs

@@ -72,6 +72,8 @@ def _reloaded(name: str, title: str, content: bytes, skipped: int, lines: range,
 
 
 class SheetTable(Table):
+    line_name = "sheet row"
+
     def __init__(self, file: DataFile, sheet: Sheet, names: Collection[str]) -> None:
         self.sheet, self.title, self.notation = sheet, sheet.title, file.options.notation
         rows = sheet.rows(min(HEAD_ROWS, max(HEAD_CELLS // max(sheet.cells.width, 1), 50)))

@@ -64,6 +64,10 @@ class Source(ABC):
         index = self.frames.index
         return None if index is None or not 0 < number <= len(index) else index[number - 1 : number].tolist()[0]
 
+    def places(self, numbers: Indices) -> list[str]:
+        """Where the rows that `row_numbers` calls so stand in their files; empty where the number says as much."""
+        return [""] * len(numbers)
+
     def account(self) -> Account:
         """What was read and skipped. It is complete once a pass has ended."""
         return Account()

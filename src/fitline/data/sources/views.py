@@ -48,6 +48,9 @@ class Subset(MemorySource):
     def row_label(self, number: int) -> object:
         return self.parent.row_label(number)
 
+    def places(self, numbers: Indices) -> list[str]:
+        return self.parent.places(numbers)
+
     def account(self) -> Account:
         return self.parent.account()
 
@@ -86,6 +89,9 @@ class View(Source):
 
     def row_label(self, number: int) -> object:
         return self._source.row_label(number)
+
+    def places(self, numbers: Indices) -> list[str]:
+        return self._source.places(numbers)
 
     def account(self) -> Account:
         return self._source.account()

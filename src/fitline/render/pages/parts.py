@@ -6,8 +6,8 @@ import threading
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
-from typing import Any
+from itertools import groupby
+from typing import Any, cast
 
 import numpy as np
 from markupsafe import Markup
@@ -17,29 +17,12 @@ from fitline.data.numerals import rough
 from fitline.render.figures import figure
 from fitline.render.formats import as_html
 from fitline.render.marks import dotted
+from fitline.render.pages.tables import table_html
 from fitline.render.style import as_designed
 from fitline.render.svg import as_svg
 from fitline.render.table import Document, Table, for_others
 
 INCHES, WIDE_INCHES = (4.3, 3.3), (5.4, 3.8)
-HEADINGS = {
-    **{
-        name: name.capitalize()
-        for name in "term estimate statistic method contrast row observed fitted leverage weight".split()
-    },
-    "std_error": "Std. error",
-    "p_value": "p",
-    "conf_low": "CI from",
-    "conf_high": "CI to",
-    "std_resid": "Std. residual",
-    "cooks_distance": "Cook's distance",
-    "response": "On the data's scale",
-    "ratio": "Ratio",
-    "ratio_low": "From",
-    "ratio_high": "To",
-    "response_low": "From",
-    "response_high": "To",
-}
 _drawing = threading.Lock()  # the filters for warnings belong to the process
 
 
@@ -51,10 +34,11 @@ def drawing() -> Iterator[None]:
 
 
 def html_of(document: Document) -> Markup:
-    def headed(table: Table) -> Table:
-        return replace(table, header=[HEADINGS.get(name, name) for name in table.header])
-
-    return Markup(as_html([headed(part) if isinstance(part, Table) else part for part in for_others(document)]))
+    pieces = []
+    for are_tables, run in groupby(for_others(document), lambda part: isinstance(part, Table)):
+        parts = list(run)
+        pieces += [table_html(cast(Table, part)) for part in parts] if are_tables else [Markup(as_html(parts))]
+    return Markup("\n").join(pieces)
 
 
 def pictures_of(panels: Iterable[Panel | None], inches: tuple[float, float]) -> list[dict[str, Any]]:
@@ -69,7 +53,7 @@ def _picture(panel: Panel, inches: tuple[float, float]) -> dict[str, Any]:
         engine.execute(made)
     made.set_layout_engine(None)  # or drawing would lay it out again
     svg = re.sub(r"\n\s+", " ", as_svg(made))
-    spots = []
+    spots: list[list[Any]] = []
     for mark in panel.marks:
         if isinstance(mark, Points) and mark.rows is not None:
             at = dotted(mark)
@@ -82,6 +66,7 @@ def _picture(panel: Panel, inches: tuple[float, float]) -> dict[str, Any]:
     return {
         "svg": Markup(svg),
         "spots": json.dumps(spots, separators=(",", ":")),
+        "rows": [spot[2] for spot in spots],
         "quantity": panel.y_label,
         "label": label,
     }

@@ -1,6 +1,7 @@
 "use strict";
-// Each figure lists its points as [x, y, row, value], with x and y in thousandths of its size.
+// Each figure lists its points as [x, y, row, height], with x and y in thousandths of its size.
 const tip = document.getElementById("tip");
+const records = JSON.parse(tip.dataset.records);
 const REACH = 18;
 
 for (const figure of document.querySelectorAll("figure[data-spots]")) {
@@ -13,7 +14,13 @@ for (const figure of document.querySelectorAll("figure[data-spots]")) {
     tip.hidden = !nearest || distance(nearest) > REACH;
     if (tip.hidden) return;
     const [x, y] = place(nearest);
-    tip.textContent = `Row ${nearest[2]} · ${figure.dataset.quantity} ${nearest[3]}`;
+    const [, , row, height] = nearest;
+    const [line, observed] = records[row];
+    const parts = [line ? `Row ${row} (${line})` : `Row ${row}`, observed];
+    // A plot of the fit names no quantity: its heights are adjusted for the other predictors, and are in no record.
+    if (figure.dataset.quantity) parts.push(`${figure.dataset.quantity} ${height}`);
+    tip.textContent = parts.join(" · ");
+    tip.style.left = "0"; // or its width would depend on where it last stood
     const room = document.documentElement.clientWidth - tip.offsetWidth - 4;
     tip.style.left = `${scrollX + Math.max(4, Math.min(x - tip.offsetWidth / 2, room))}px`;
     tip.style.top = `${scrollY + y - tip.offsetHeight - 10}px`;

@@ -1,20 +1,23 @@
 """The report: the values of `analysis.report_contents`, laid out as one page."""
 
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from fitline.analysis.hypotheses.anova import AnovaTable
-from fitline.analysis.hypotheses.deviance import DevianceTable
+from fitline.analysis.hypotheses.terms import TermTable
 from fitline.analysis.marginal.spline_terms import curve_notes, curve_tests, single_columns, stands_alone
 from fitline.analysis.mixed.anova import TermTests
 from fitline.analysis.report.contents import Contents
+from fitline.analysis.report.records import records
 from fitline.fit.capabilities import Coefficients
 from fitline.fit.mixed.fit import Mixed
 from fitline.render import data, findings, mixed, models, reproduce, results, summaries
 from fitline.render.methods import group_counts, methods
 from fitline.render.pages import page
 from fitline.render.pages.parts import INCHES, WIDE_INCHES, html_of, pictures_of
+from fitline.render.selection import term_table
 from fitline.render.table import Document, notes
 
 LONGEST_EQUATION = 8  # in terms
@@ -32,10 +35,14 @@ def report(found: Contents, provenance: str = "") -> bytes:
         "ratios": found.ratios and results.frame(found.ratios, 4),
         "anova": found.anova and _anova(found.anova),
         "variances": [mixed.variances_table(fit)] if isinstance(fit, Mixed) else None,
-        "sensitivity": found.sensitivity and findings.sensitivity(found.sensitivity),
+        "sensitivity_notes": found.sensitivity and notes(found.sensitivity.notes),
         "unusual": found.unusual and results.frame(found.unusual, 4),
         "audit": data.audit(found.audit, fit.source),
     }
+    sensitivity = findings.sensitivity_by_term(found.sensitivity) if found.sensitivity else {}
+    effects = pictures_of(found.effects, WIDE_INCHES if len(found.effects) == 1 else INCHES)
+    pictures = {name: pictures_of(panels, INCHES) for name, panels in found.pictures.items()}
+    plotted = {row for one in chain(effects, *pictures.values()) for row in one["rows"]}
     return page(
         "report.html",
         fit=fit,
@@ -50,9 +57,11 @@ def report(found: Contents, provenance: str = "") -> bytes:
         marginals=[
             (title, html_of(results.frame(columns, 4) + notes(remarks))) for title, columns, remarks in found.marginals
         ],
-        effects=pictures_of(found.effects, WIDE_INCHES if len(found.effects) == 1 else INCHES),
+        effects=effects,
         random_effects=pictures_of(found.random_effects, INCHES),
-        pictures={name: pictures_of(panels, INCHES) for name, panels in found.pictures.items()},
+        pictures=pictures,
+        records=records(check.cases, plotted),
+        sensitivity={term: html_of(document) for term, document in sensitivity.items()},
         methods=f"{methods(fit, found.level, check)} {provenance}".strip(),
         python=reproduce.python_lines(fit),
         r=reproduce.r_lines(fit),
@@ -63,7 +72,7 @@ def _equation_length(fit: Coefficients) -> int:
     return int(np.sum(stands_alone(fit) & ~np.isnan(fit.estimates().estimate))) + len(curve_tests(fit))
 
 
-def _anova(table: AnovaTable | DevianceTable | TermTests) -> Document:
+def _anova(table: AnovaTable | TermTable | TermTests) -> Document:
     if isinstance(table, TermTests):
         return mixed.anova(table)
-    return results.anova(table) if isinstance(table, AnovaTable) else results.deviance(table)
+    return results.anova(table) if isinstance(table, AnovaTable) else term_table(table)

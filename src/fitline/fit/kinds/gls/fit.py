@@ -282,7 +282,9 @@ def _series_nodes(ar1: object, groups: object) -> list[Node]:
     if ar1 is None and groups is None:
         return []
     if not isinstance(ar1, str):
-        raise OptionError("A series needs the name of the column that holds each row's time, as in ar1='year'.")
+        raise OptionError(
+            f"A series needs the name of the column that holds each row's time, as in {option('ar1', 'year')}."
+        )
     if groups is None:
         return [column(ar1)]
     if not isinstance(groups, str) or groups == ar1:
