@@ -63,6 +63,8 @@ def draw(ax: Axes, mark: Mark, style: Style) -> Any:
             _points(ax, mark, style)
         case Key():
             return key_entry(mark, style.colour)
+        case Line(style="identity"):
+            return ax.add_artist(Line2D(mark.x, mark.y, color=style.muted, linewidth=1.2 * style.lines, linestyle=":"))
         case Line():
             return _line(ax, mark, style)
         case Strands():
@@ -191,7 +193,7 @@ def _intervals(ax: Axes, mark: Intervals, style: Style) -> Any:
     centres = (mark.estimate, mark.at) if mark.sideways else (mark.at, mark.estimate)
     return ax.plot(
         *centres,
-        SHAPES[mark.group % len(SHAPES)],
+        SHAPES[max(mark.group, 0) % len(SHAPES)],
         color=own,
         markersize=6.5 * style.markers,
         markeredgecolor=style.paper if mark.sideways else style.ink,

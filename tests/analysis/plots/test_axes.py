@@ -172,7 +172,7 @@ def test_a_spline_keeps_the_equation_of_the_whole_model():
 
 
 def test_only_deming_has_the_line_of_identity():
-    [guide] = [line for line in marks(sheet_of(fl.deming("y ~ x", DATA)), Line) if line.style == "guide"]
+    [guide] = [line for line in marks(sheet_of(fl.deming("y ~ x", DATA)), Line) if line.style == "identity"]
     assert list(guide.x) == list(guide.y)
     assert len(marks(sheet_of(fl.sma("y ~ x", DATA)), Line)) == 1
 

@@ -15,7 +15,7 @@ from fitline.design.factors import LevelSet
 from fitline.design.formula.nodes import column
 from fitline.errors import DataError, quoted
 
-MOST_KEYS = 16  # a longer legend is taller than its panel
+MOST_KEYS = 20  # a longer legend is taller than its panel
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +60,7 @@ def shading_of(variable: Variable, first: int = 0) -> tuple[Shading, list[Key]]:
     counts = np.bincount(known.astype(np.intp), minlength=len(variable.levels))
     named, others = np.flatnonzero(counts), []
     if len(named) > MOST_KEYS:
-        others = [Key(NEUTRAL, f"{len(named) - MOST_KEYS + 1:,} rarer levels")]
+        others = [Key(NEUTRAL, f"{len(named) - MOST_KEYS + 1:,} other levels")]
         named = np.sort(np.argsort(-counts, kind="stable")[: MOST_KEYS - 1])
     groups = np.append(np.full(len(counts), float(NEUTRAL)), np.nan)
     groups[named] = first + np.arange(len(named))

@@ -12,7 +12,7 @@ from fitline.analysis.diagnostics.cases import Cases
 from fitline.analysis.marginal.grid import Grid
 from fitline.analysis.plots.colouring import Variable, coloured, variables_of
 from fitline.analysis.plots.equations import line_equation
-from fitline.analysis.plots.marks import Band, Intervals, Line, Mark, Panel, Points, Sheet, Stems
+from fitline.analysis.plots.marks import NEUTRAL, Band, Intervals, Line, Mark, Panel, Points, Sheet, Stems
 from fitline.analysis.plots.view import Asked, View
 from fitline.arrays import Indices, Matrix, Vector
 from fitline.data.columns import DATED, Chunk
@@ -139,7 +139,7 @@ class Effects:
                 marks += (self._means if name in self.codes else self._curves)(name, setting, own, group, label)
         if self.grid.fit.compares_methods and name in self.numeric:
             along = self.view.extended(name, self.along(name, x), CURVE_POINTS)
-            marks.append(Line(along, along, "guide", label="y = x"))
+            marks.append(Line(along, along, "identity", NEUTRAL, "line of identity"))
         hint = self._hint(self.in_words(held)) if held else ""
         ticks = self.grid.levels.get(name)
         return Panel(name, self.y_label, marks, hint=hint, x_ticks=ticks, dates=self.dated(name), legend=colour or "")

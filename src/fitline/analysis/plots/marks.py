@@ -45,11 +45,11 @@ class Points:
 
 @dataclass(frozen=True, slots=True)
 class Line:
-    """A guide does not widen the axes."""
+    """A guide, or the line of identity, does not widen the axes."""
 
     x: Vector
     y: Vector
-    style: Literal["fit", "bold", "smooth", "guide"] = "fit"
+    style: Literal["fit", "bold", "smooth", "guide", "identity"] = "fit"
     group: int = 0
     label: str = ""
     beyond: bool = False  # whether it lies outside the data, and so is dashed

@@ -60,7 +60,8 @@ def on_log_scale(panel: Panel, side: Side, name: str) -> tuple[Panel, list[str]]
         zeros = Zeros(edge / step, edge, "≤ 0" if low.min() < 0 else "0")
         scale = replace(scale, low=zeros.at / step, zeros=zeros)
         values = "0 or less" if low.min() < 0 else "0"
-        notes.append(f"Beyond the dotted line: {counted(len(low), 'row')} where {name} is {values}.")
+        where = "Left of" if side == "x" else "Below"
+        notes.append(f"{where} the dotted line: {counted(len(low), 'row')} where {name} is {values}.")
     elif side == "y" and drawn.min() <= 0:
         edge /= step
         scale = replace(scale, low=edge)
@@ -102,7 +103,7 @@ def _fields(mark: Mark, side: Side) -> tuple[str, ...]:
 def _places(mark: Mark, side: Side) -> list[Vector]:
     if isinstance(mark, Strands):
         return [line[:, "xy".index(side)] for line in mark.lines]
-    if isinstance(mark, Line) and mark.style == "guide":
+    if isinstance(mark, Line) and mark.style in ("guide", "identity"):
         return []
     return [getattr(mark, field) for field in _fields(mark, side)]
 
