@@ -69,4 +69,4 @@ def test_words_compare_what_exists(terms):
     text = " ".join(finding(Grid(fl.lm(f"y ~ {terms}", DATA)._fit), 0.95))
     assert "among the levels of batch" in text
     assert re.search(r"For batch = B, [^;]*higher by 8.5\d for Br than for Bp", text)
-    assert "no finite estimate" not in text
+    assert "could not be estimated" not in text and "did not determine" not in text

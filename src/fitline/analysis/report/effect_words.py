@@ -96,7 +96,7 @@ def _associated(effects: Effects, opening: str, step: str, difference: Matrix) -
     found, quantity = effects.estimated(difference), effects.quantity
     estimate, test = float(found.estimate[0]), Evidence.of_estimate(found)
     if not np.isfinite(estimate):
-        return capitalised(f"{opening}the change in {quantity.name} with {step} had no finite estimate.")
+        return capitalised(f"{opening}the change in {quantity.name} with {step} {_lacking(estimate)}.")
     unclear = test.is_unclear(effects.level)
     change = Change.of(quantity, estimate, *np.ravel(found.interval(effects.level)), signed=unclear)
     interval = effects.interval(change.limits)
@@ -150,7 +150,7 @@ def _of_two_levels(effects: Effects, name: str, setting: Setting, levels: Sequen
         test = Evidence() if setting.words else effects.test_of((name,))
         side = "higher" if quantity.rises(estimate) else "lower"
         seen = "" if np.isnan(estimate) else f": {quantity.was} {side} for {second} than for {first}"
-        return capitalised(f"{setting.words}the {between} had no finite estimate{seen}{bracketed(test)}.")
+        return capitalised(f"{setting.words}the {between} {_lacking(estimate)}{seen}{bracketed(test)}.")
     unclear = test.is_unclear(effects.level)
     change = Change.of(quantity, estimate, *np.ravel(found.interval(effects.level)), signed=unclear)
     interval = effects.interval(change.limits)
@@ -182,6 +182,10 @@ def _of_extremes(
     change = replace(change, limits=effects.interval(change.limits, "Tukey-adjusted "))
     amount = f"{effects.quantity.was} {change.as_comparison} for {highest} than for {lowest}"
     return capitalised(f"{opening}{amount}, the two levels furthest apart{bracketed(change.limits, test)}.")
+
+
+def _lacking(estimate: float) -> str:
+    return "could not be estimated from these data" if np.isnan(estimate) else "had no finite estimate"
 
 
 def _has_one_shape(slopes: Matrix) -> bool:
