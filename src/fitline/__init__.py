@@ -22,7 +22,7 @@ from fitline.api.classes import (
     ZeroInflatedFit,
 )
 from fitline.api.correlation import cor, cor_test, plot_pairs
-from fitline.api.files import describe, read
+from fitline.api.files import describe, read, scan
 from fitline.api.fitting import deming, gam, glm, glmer, gls, lm, lmer, load, nls, pcr, ridge, rlm, sma, tree
 from fitline.api.groups import Fits, lm_by
 from fitline.api.model import Model
@@ -88,6 +88,7 @@ __all__ = [
     "read",
     "ridge",
     "rlm",
+    "scan",
     "sma",
     "table",
     "tree",

@@ -1,22 +1,23 @@
-"""`read` and `describe`."""
+"""`read`, `scan` and `describe`."""
 
 import os
 import warnings
 from collections.abc import Sequence
+from dataclasses import fields
 from typing import IO, Any, Literal
 
 import polars as pl
 
 from fitline.api.results import Result
 from fitline.api.types import Data
-from fitline.backends.sources import source_of
+from fitline.backends.sources import files_matching, source_of
 from fitline.data import describe as describing
 from fitline.data.account import LOWER_TABLE, SUMMARY
 from fitline.data.cells.evidence import AMBIGUOUS_NUMBERS
 from fitline.data.files.origin import DataFile, ReadOptions
 from fitline.data.files.source import FileSource
 from fitline.data.sources.frames import as_source, is_file
-from fitline.errors import FitlineWarning, OptionError, listing, quoted
+from fitline.errors import FitlineWarning, OptionError, listing, nearest, quoted
 from fitline.render.data import description
 
 
@@ -67,6 +68,20 @@ def read(
     for note in notes:
         warnings.warn(note, FitlineWarning, stacklevel=2)
     return frame
+
+
+def scan(path: str | os.PathLike[str] | Sequence[str | os.PathLike[str]], **options: Any) -> Sequence[DataFile]:
+    """A file, a pattern or several, with the options of `read`, to pass as a model's data.
+
+    The model reads them as it does a plain path: only its own columns, found whatever their case.
+    """
+    known = [field.name for field in fields(ReadOptions)]
+    if unknown := [name for name in options if name not in known]:
+        raise OptionError(f"scan has no option {quoted(unknown[0])}. {nearest(unknown[0], known, 'options')}")
+    paths = path if isinstance(path, list | tuple) else [path]
+    if not all(isinstance(one, str | os.PathLike) and is_file(one) for one in paths):
+        raise OptionError("scan takes a file's path or pattern, or a list of them.")
+    return files_matching(map(os.fspath, paths), ReadOptions.checked(**options))
 
 
 def describe[Given = pl.DataFrame](data: Data[Given]) -> Result[Given]:

@@ -8,6 +8,8 @@ from typing import IO, TYPE_CHECKING, Any, Literal, Protocol, TypeVar
 
 import polars as pl
 
+from fitline.data.files.origin import DataFile
+
 if TYPE_CHECKING:
     import numpy as np
     from matplotlib.axes import Axes
@@ -39,7 +41,7 @@ type Data[Given] = (
     | Sequence[PandasLike[Given]]
     | Iterator[PandasLike[Given]]
     | GivesPolars
-    | Sequence[GivesPolars]
+    | Sequence[GivesPolars | DataFile]
     | Iterator[GivesPolars]
 )
 

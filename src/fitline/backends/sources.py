@@ -40,13 +40,23 @@ def source_of(data: Any, sought: Collection[str] = ()) -> Source:
 
 def files_at(name: str, options: ReadOptions | None = None) -> DataFile | list[DataFile]:
     """The file of this name or, if there is none, those that it matches as a pattern, in sorted order."""
-    path = expanded(name)
-    if name == "-" or "://" in name or not glob.has_magic(name) or os.path.exists(path):  # noqa: PTH110
-        return DataFile(name, options)
-    found = glob.glob(str(path), recursive=True)  # noqa: PTH207
+    return files_of(_matches(name), options) if _is_pattern(name) else DataFile(name, options)
+
+
+def files_matching(names: Iterable[str], options: ReadOptions) -> list[DataFile]:
+    """Those of several names or patterns."""
+    return files_of([one for name in names for one in (_matches(name) if _is_pattern(name) else [name])], options)
+
+
+def _is_pattern(name: str) -> bool:
+    return "://" not in name and glob.has_magic(name) and not os.path.exists(expanded(name))  # noqa: PTH110
+
+
+def _matches(name: str) -> list[str]:
+    found = glob.glob(str(expanded(name)), recursive=True)  # noqa: PTH207
     if not (matches := sorted(one for one in found if _is_data(Path(one)))):
         raise DataError(f"No file matches {name}.")
-    return files_of(matches, options)
+    return matches
 
 
 def _is_data(path: Path) -> bool:

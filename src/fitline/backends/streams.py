@@ -113,6 +113,7 @@ class Files(Stream):
         super().__init__(_Again(files), files[0], any(file.streamed for file in files))
         self._files, self._watch = files, None  # each file notices its own changes
         self.inputs = [path for file in files for path in file.inputs]
+        self.read_options = files[0].read_options
         self.labels_may_differ = any(file.table.form in STATISTICAL for file in files)
 
     def places(self, numbers: Indices) -> list[str]:

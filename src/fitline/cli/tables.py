@@ -1,5 +1,6 @@
 """The commands that look at data without a model."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
@@ -7,10 +8,13 @@ from typing import Any
 import click
 
 from fitline.api import correlation, files
-from fitline.cli.common import data_argument, json_option, level_option, prints
+from fitline.backends.sources import files_matching, source_of
+from fitline.cli.common import data_argument, data_files, json_option, level_option, prints, read_options
 from fitline.cli.output import table_output
+from fitline.data.columns import Request
 from fitline.data.examples import EXAMPLE_PREFIX, EXAMPLES
-from fitline.errors import OptionError
+from fitline.data.files.origin import ReadOptions
+from fitline.errors import FitlineWarning, OptionError
 from fitline.inference.correlation import METHODS, Method
 from fitline.inference.estimates import checked_alternative
 
@@ -48,6 +52,34 @@ def cor(data: Any, columns: Sequence[str], method: Method, alternative: str, lev
 def describe(data: Any) -> object:
     """Show each column's type, range and gaps, and what was skipped in reading."""
     return files.describe(data)
+
+
+@click.command()
+@prints
+@click.argument("data", nargs=-1, required=True)
+@click.option("--column", "columns", multiple=True, metavar="COLUMN", help="Write it as a formula would read it.")
+@click.option("--factor", "factors", multiple=True, metavar="COLUMN", help="Write it as factor() would: as labels.")
+@click.option("-o", "--output", metavar="FILE", required=True, help="A .csv or .parquet file.")
+@read_options
+def clean(
+    data: Sequence[str], columns: Sequence[str], factors: Sequence[str], output: str, reading: ReadOptions
+) -> None:
+    """Write the table of one or more files as fitline reads it, without titles, totals or marks for missing.
+
+    With --column or --factor it holds just those columns, as a model sees them: dates then count days from 1970-01-01.
+    """
+    from fitline.data.clean import clean_tables
+    from fitline.data.writing import table_writer
+
+    request: Request = {**dict.fromkeys(factors, "labels"), **dict.fromkeys(columns, "value")}
+    given = data_files(data[0], reading) if len(data) == 1 else files_matching(data, reading)
+    source = source_of(given, list(request))
+    with table_writer(output, source.inputs) as write:
+        for table in clean_tables(source, request) if request else source.tables(as_text=False):
+            write(table)
+    account = source.account()
+    for note in *account.skipped_note(), *account.doubts:
+        warnings.warn(note, FitlineWarning, stacklevel=1)
 
 
 @click.command()

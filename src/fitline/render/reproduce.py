@@ -1,130 +1,157 @@
 """The lines of Python and R that fit the same model."""
 
-import json
-from pathlib import Path
+import math
+from collections.abc import Mapping
+from typing import Any
 
-from fitline.data.examples import EXAMPLES
+from fitline.data.columns import Kind, Role
 from fitline.design.bases.splines import Spline
 from fitline.design.bases.table import bases_in
-from fitline.design.formula.nodes import Call, spelled
-from fitline.design.formula.terms import rewritten
-from fitline.design.formula.zeros import right_side
+from fitline.design.formula import meaning
+from fitline.design.formula.nodes import Chain, Constant, Node, column_names
+from fitline.design.formula.parser import parse_expression
+from fitline.design.formula.terms import rewritten, sides
+from fitline.design.r_syntax import RSyntax, r_text
 from fitline.fit.additive.fit import Additive
-from fitline.fit.capabilities import (
-    Coefficients,
-)
+from fitline.fit.capabilities import Coefficients
 from fitline.fit.model import Model
 from fitline.fit.partition.fit import Partition
-from fitline.fit.recipe import GIVEN, literal
+from fitline.fit.recipe import literal
 from fitline.render import mgcv
+from fitline.render.r_reading import file_names, reading_lines
+
+LARGEST_R_INTEGER = 2**31 - 1
 
 
-def _file_name(fit: Model) -> str | None:
-    """Without its folder, which a reader does not have."""
-    inputs = fit.source.inputs
-    return inputs[0].name if len(inputs) == 1 and isinstance(inputs[0], Path) else None
-
-
-def python_lines(fit: Model) -> str:
-    name, example = _file_name(fit), fit.source.example
-    given = ", ".join(f"{option}={value!r}" for option, value in fit.source.read_options.items())
-    data = f"fl.dataset({literal(example)})" if example in EXAMPLES else "...  # your table"
-    if name:
-        data = f"fl.read({literal(name)}, {given})" if given else literal(name)
-    judged = "fit.pruning()" if isinstance(fit, Partition) else "fit.check()"
-    return f"import fitline as fl\n\ndata = {data}\nfit = {fit.recipe.python()}\nprint(fit.summary())\nprint({judged})"
-
-
-def r_lines(fit: Model) -> str:
-    options, formula = fit.options(), _r_formula(fit)
-    lines = [f"data <- {_r_reading(fit)}"]
-    if any(isinstance(basis, Spline) for basis in bases_in(*fit.spec.formula.variables)):
-        lines.insert(0, "library(splines)")
-    if fit.source.account().skipped:
-        lines.append("# The file needs cleaning first: see the data audit.")
-    if _reads_csv(fit):  # as text, each day would be a level of a factor
-        dates = [spelled(name) for name, kind in fit.spec.kinds.items() if kind == "date"]
-        lines += [f"data${name} <- as.Date(data${name})" for name in dates]
-    common = f"{formula}, data = data"
-    if isinstance(fit, Additive):
-        lines += mgcv.preparation(fit)
-        common += mgcv.knots(fit)
-    if isinstance(fit, Partition):
-        for term in fit.ordered:
-            levels = ", ".join(json.dumps(level, ensure_ascii=False) for level in fit.spec.levels[term])
-            lines.append(f"data${term} <- ordered(data${term}, c({levels}))")
-    if weights := options.get("weights"):
-        common += f", weights = {_r_weights(fit, weights)}"
-    lines += [f"fit <- {fit.r_call(common)}", fit.r_summary]
-    if isinstance(fit, Coefficients) and fit.errors:
-        lines.append(_r_errors(fit, dict(fit.errors.options)))
+def python_lines(fit: Model, order: Any = None, groups: Any = None, level: float = 0.95) -> str:
+    """`order` and `groups` are those of the check."""
+    keys = ", ".join(f"{name}={_key(key)}" for name, key in {"order": order, "groups": groups}.items() if key)
+    lines = ["import fitline as fl", "", f"data = {_python_data(fit)}", f"fit = {fit.recipe.python()}"]
+    lines.append("print(fit.summary())")
+    if level != 0.95 and fit.has_intervals:
+        lines.append(f"print(fit.confint({level}))")
+    lines.append("print(fit.pruning())" if isinstance(fit, Partition) else f"print(fit.check({keys}))")
     return "\n".join(lines)
 
 
-def _reads_csv(fit: Model) -> bool:
-    return (_file_name(fit) or "").endswith(".csv")
+def _key(key: str | tuple[str, ...]) -> str:
+    return literal(key) if isinstance(key, str) else f"[{', '.join(map(literal, key))}]"
 
 
-def _r_reading(fit: Model) -> str:
-    name, given = _file_name(fit), fit.source.read_options
-    if not _reads_csv(fit):
+def _python_data(fit: Model) -> str:
+    source, names = fit.source, file_names(fit.source)
+    if source.example:
+        return f"fl.dataset({literal(source.example)})"
+    if not names:
         return "...  # your table"
-    arguments = [json.dumps(name), "check.names = FALSE"]
-    if not given.get("header", True):
-        arguments.append("header = FALSE")
-    if texts := given.get("as_text"):
-        classes = ", ".join(f'{json.dumps(column)} = "character"' for column in texts)
-        arguments.append(f"colClasses = c({classes})")
-    return f"read.csv({', '.join(arguments)})"
+    files = literal(names[0]) if len(names) == 1 else f"[{', '.join(map(literal, names))}]"
+    options = {name: list(one) if isinstance(one, tuple) else one for name, one in source.read_options.items()}
+    given = ", ".join(f"{name}={literal(value)}" for name, value in options.items())
+    return f"fl.scan({files}, {given})" if given else files
 
 
-def _r_weights(fit: Model, weights: str) -> str:
-    if weights == GIVEN["weights"]:
-        return "weights"
-    return spelled(weights) if weights in fit.spec.kinds else weights
+def r_lines(fit: Model) -> str:
+    errors = dict(fit.errors.options) if isinstance(fit, Coefficients) and fit.errors else {}
+    keys: dict[str, Role] = {errors["order"]: "value"} if "order" in errors else {}
+    kinds: dict[str, Kind] = dict.fromkeys(keys, "number")
+    if "by" in errors:
+        keys[errors["by"]], kinds[errors["by"]] = "labels", "coded"
+    request = {**fit.spec.reader.request}
+    request |= {name: role for name, role in keys.items() if request.get(name, "presence") == "presence"}
+    ordered = fit.ordered if isinstance(fit, Partition) else ()
+    syntax = RSyntax({**fit.spec.kinds, **kinds, **fit.spec.kinds}, fit.spec.levels, fit.tally.missing, ordered)
 
-
-def _r_formula(fit: Model) -> str:
-    """R lacks `center`, and spells the reference level and a two-label response otherwise."""
-    formula = fit.spec.formula
-    text = rewritten(formula) if formula.dotted else formula.text
+    lines = reading_lines(fit.source, request, syntax, _labels(fit))
+    if any(isinstance(basis, Spline) for basis in bases_in(*fit.spec.formula.variables)):
+        lines.append("library(splines)")
+    lines += _preparation(fit, syntax)
+    arguments = f"{_r_formula(fit, syntax)}, data = data"
     if isinstance(fit, Additive):
-        text = mgcv.formula(fit)
+        lines += mgcv.preparation(fit, syntax)
+        arguments += mgcv.knots(fit, syntax)
+    if weights := fit.options().get("weights"):
+        arguments += f", weights = {_r_weights(weights, syntax)}"
+    lines += [f"fit <- {fit.r_call(arguments)}", fit.r_summary]
+    if isinstance(fit, Coefficients) and errors:
+        lines.append(_r_errors(fit, errors, syntax))
+    return "\n".join(lines)
+
+
+def _parts(fit: Model) -> list[Node]:
+    """Every expression that the fit computes from the columns, and all within them."""
+    formula, weights = fit.spec.formula, fit.spec.reader.weights
+    nodes = [formula.response, *formula.variables, *formula.offsets, *([weights] if weights else [])]
+    return [part for node in nodes for part in node.walk()]
+
+
+def _labels(fit: Model) -> list[str]:
+    texts = [part.value for part in _parts(fit) if isinstance(part, Constant) and isinstance(part.value, str)]
+    return [*texts, *(level for levels in fit.spec.levels.values() for level in levels)]
+
+
+def _preparation(fit: Model, syntax: RSyntax) -> list[str]:
+    lines = [f"data${name} <- as.numeric(data${name})" for name in map(syntax.name, _overflowing(fit))]
+    if fit.tally.weightless and (weights := fit.spec.reader.weights):
+        # R would count these rows in some fits, and learn its knots and means from them.
+        zero = f"({syntax.expression(parse_expression(weights.text))}) %in% 0"
+        lines.append(f"data <- subset(data, !{zero})  # rows without weight")
+    for name, variable in syntax.factors.items():
+        column = f"data${syntax.name(name)}"
+        lines.append(f"{column} <- {syntax.factor(column, variable)}")
+    return lines
+
+
+def _overflowing(fit: Model) -> list[str]:
+    """The columns whose product R would lose, if it read them as integers."""
+    names = []
+    for part in _parts(fit):
+        if isinstance(part, Chain) and "*" in part.operators:
+            factors = [name for one in part.operands for name in column_names(one) if name in fit.spec.reader.slots]
+            if math.prod(max(1.0, *map(abs, fit.span(name))) for name in factors) > LARGEST_R_INTEGER:
+                names += factors
+    return list(dict.fromkeys(names))
+
+
+def _r_weights(weights: str, syntax: RSyntax) -> str:
+    if weights in syntax.kinds:
+        return f"as.numeric({syntax.name(weights)})" if syntax.kinds[weights] == "logical" else syntax.name(weights)
+    node = parse_expression(weights)
+    text = syntax.expression(node)
+    return f"as.numeric({text})" if meaning.yields(node, syntax.kinds) == "logical" else text
+
+
+def _r_formula(fit: Model, syntax: RSyntax) -> str:
+    formula = fit.spec.formula
+    # R's dot would take in other columns, and lme4's double bar splits a factor's effects otherwise.
+    spelled_out = formula.dotted or (formula.random and "||" in formula.text)
+    response, terms = sides(rewritten(formula) if spelled_out else formula.text)
+    left = syntax.expression(response)
+    if fit.family.success is not None:
+        left = f"as.numeric({left} == {r_text(fit.family.success)})"
+    elif response.text == formula.response.text and syntax.kinds.get(response.text) == "logical":
+        left = f"as.numeric({left})"
+    right = mgcv.terms(fit, syntax) if isinstance(fit, Additive) else syntax.expression(terms)
     if formula.zeros:
-        text += f" |{right_side(rewritten(formula.zeros)).removeprefix('~')}"
-    calls = [part for node in (*formula.variables, formula.response) for part in node.walk() if isinstance(part, Call)]
-    for call in reversed(calls):
-        if call.function == "center":
-            text = text.replace(call.text, f"scale({call.arguments['x'].text}, scale = FALSE)")
-        elif "ref" in call.arguments:
-            inner = call.arguments["x"].text
-            text = text.replace(
-                call.text, f"relevel(factor({inner}), ref = as.character({call.arguments['ref'].text}))"
-            )
-    left, right = text.split(" ~ ", 1)
-    return text if fit.family.success is None else f"factor({left}) ~ {right}"
+        right += f" | {syntax.expression(sides(rewritten(formula.zeros))[1])}"
+    return f"{left} ~ {right}"
 
 
-def _r_errors(fit: Coefficients, options: dict[str, str]) -> str:
+def _r_errors(fit: Coefficients, options: Mapping[str, str], syntax: RSyntax) -> str:
     if options["kind"] == "cluster":
-        by = options["by"]
-        cluster = by.strip("()") if by in GIVEN.values() else f"data${spelled(by)}"
         near = "  # with weights, its adjustment differs a little" if fit.spec.reader.weights else ""
-        return f'clubSandwich::coef_test(fit, vcov = "CR2", cluster = {cluster}){near}'
+        return f'clubSandwich::coef_test(fit, vcov = "CR2", cluster = data${syntax.name(options["by"])}){near}'
     if options["kind"] == "HAC" and "lags" not in options:
         return "lmtest::coeftest(fit, vcov. = sandwich::kernHAC)  # R's nearest to the prewhitened cosine series"
-    return f"lmtest::coeftest(fit, vcov. = sandwich::{_r_sandwich(options)}, df = {str(fit.df).title()})"
+    line = f"lmtest::coeftest(fit, vcov. = sandwich::{_r_sandwich(options, syntax)}, df = {str(fit.df).title()})"
+    return f"{line}  # R draws other samples" if options["kind"] == "bootstrap" else line
 
 
-def _r_sandwich(options: dict[str, str]) -> str:
-    def column(name: str) -> str:
-        return name.strip("()") if name in GIVEN.values() else f"~ {spelled(name)}"
-
+def _r_sandwich(options: Mapping[str, str], syntax: RSyntax) -> str:
     if options["kind"] == "CR1":
-        return f"vcovCL(fit, cluster = {column(options['by'])})"
+        return f'vcovCL(fit, cluster = data${syntax.name(options["by"])}, type = "HC1")'
     if options["kind"] == "HAC":
-        order = (
-            f", order.by = {column(options['order'])}, data = data[names(resid(fit)), ]" if "order" in options else ""
-        )
+        order = ""
+        if "order" in options:
+            order = f", order.by = data${syntax.name(options['order'])}[!seq_len(nrow(data)) %in% fit$na.action]"
         return f"NeweyWest(fit, lag = {options['lags']}, prewhite = FALSE, adjust = TRUE{order})"
     return "vcovBS(fit, R = 2000)" if options["kind"] == "bootstrap" else f'vcovHC(fit, type = "{options["kind"]}")'

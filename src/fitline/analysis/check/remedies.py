@@ -18,7 +18,7 @@ from fitline.fit.additive.fit import Additive
 from fitline.fit.capabilities import Linearisation, SerialErrors
 from fitline.fit.mixed.fit import Mixed
 from fitline.fit.model import Model
-from fitline.fit.passes.keys import with_groups, with_key
+from fitline.fit.passes.keys import Groups, with_groups, with_key
 
 SHOWN = 3
 MOST_UNCHECKED = 3  # with more checks than this not made, a lack of concerns says nothing
@@ -39,7 +39,7 @@ class Check:
     remedies: Mapping[str, Sequence[Remedy]]
     tried: Mapping[str, Sequence[str]]
     order: str | None
-    groups: str | None
+    groups: Groups
     too_poor: Sequence[str]  # those of the tried that fit much worse
     mended: Remedy | None  # the simplest model found that leaves no concern: the user's own, if that passes
     nearest: Remedy | None  # the nearest miss

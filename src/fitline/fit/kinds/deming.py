@@ -62,8 +62,8 @@ class DemingFit(AxisFit):
         ]
 
     def r_call(self, arguments: str) -> str:
-        x, y = self.spec.names[-1], self.spec.formula.response.text
-        return f"with(na.omit(data), mcr::mcreg({x}, {y}, error.ratio = 1 / {self.variance_ratio}))"
+        options = f'error.ratio = 1 / {self.variance_ratio}, method.reg = "Deming", method.ci = "jackknife"'
+        return f"with(list(rows = model.frame({arguments})), mcr::mcreg(c(rows[[2]]), c(rows[[1]]), {options}))"
 
     def state(self) -> dict[str, Any]:
         return super().state() | {"variance_ratio": self.variance_ratio}

@@ -9,7 +9,7 @@ from fitline.data.sources.source import Source
 from fitline.design.reader import Tally
 from fitline.design.spec import DesignSpec
 from fitline.errors import OptionError
-from fitline.fit.kinds.shrinkage import Components, ShrunkFit
+from fitline.fit.kinds.shrinkage import Components, ShrunkFit, r_by_components
 from fitline.fit.least_squares import fit_linear
 from fitline.fit.options import WEIGHTS, Option
 from fitline.fit.registry import register
@@ -44,4 +44,5 @@ class ComponentFit(ShrunkFit):
         return fields
 
     def r_call(self, arguments: str) -> str:
-        return f"pls::pcr({arguments}, ncomp = {int(self.amount)}, scale = TRUE)"
+        """pls takes neither weights nor offsets, and gives the slopes of scaled predictors."""
+        return r_by_components(arguments, f"seq_along(parts$d) <= {int(self.amount)}")

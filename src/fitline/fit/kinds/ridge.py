@@ -7,7 +7,7 @@ import numpy as np
 
 from fitline.data.sources.source import Source
 from fitline.errors import OptionError
-from fitline.fit.kinds.shrinkage import Components, ShrunkFit
+from fitline.fit.kinds.shrinkage import Components, ShrunkFit, r_by_components
 from fitline.fit.least_squares import fit_linear
 from fitline.fit.options import WEIGHTS, Option
 from fitline.fit.registry import register
@@ -36,4 +36,7 @@ class RidgeFit(ShrunkFit):
         return {"penalty": self.amount, **super().own_options()}
 
     def r_call(self, arguments: str) -> str:
+        if self.spec.reader.weights or self.spec.size < 3 or self.least_squares.rank < self.spec.size:
+            # lm.ridge ignores weights in silence, and fails on one predictor or a constant one.
+            return r_by_components(arguments, f"parts$d^2 / (parts$d^2 + {self.amount})")
         return f"MASS::lm.ridge({arguments}, lambda = {self.amount})"

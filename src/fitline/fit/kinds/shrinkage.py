@@ -73,6 +73,24 @@ class ShrunkFit(DerivedFit):
         return fields | own
 
 
+def r_by_components(arguments: str, shares: str) -> str:
+    """The fit in base R. `shares` is R code for how much of each component's effect is kept."""
+    return f"""local({{
+  plain <- lm({arguments})
+  x <- model.matrix(plain)[, -1, drop = FALSE]
+  y <- fitted(plain) + resid(plain) - if (is.null(plain$offset)) 0 else plain$offset
+  w <- if (is.null(plain$weights)) rep(1, nrow(x)) else plain$weights
+  means <- colSums(w * x) / sum(w)
+  centred <- sqrt(w) * sweep(x, 2, means)
+  scales <- ifelse(apply(x, 2, var) > 0, sqrt(colMeans(centred^2)), Inf)
+  parts <- svd(sweep(centred, 2, scales, "/"), nu = plain$rank - 1, nv = plain$rank - 1)
+  parts$d <- head(parts$d, plain$rank - 1)
+  shares <- {shares}
+  slopes <- drop(parts$v %*% (shares / parts$d * crossprod(parts$u, sqrt(w) * y))) / scales
+  list(coefficients = c("(Intercept)" = weighted.mean(y, w) - sum(means * slopes), slopes))
+}})"""
+
+
 class Components:
     """The principal components of the centred predictors, each scaled to a mean square of 1."""
 

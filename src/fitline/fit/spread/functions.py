@@ -17,6 +17,7 @@ from fitline.design.formula import meaning
 from fitline.design.formula.nodes import Call, Name, Node, column, column_names
 from fitline.design.formula.parser import parse_expression
 from fitline.design.formula.terms import Formula
+from fitline.design.r_syntax import RSyntax
 from fitline.design.scope import Scope
 from fitline.errors import DataError, FormulaError, ModelError, OptionError, listing, quoted
 from fitline.fit.model import Model
@@ -98,7 +99,7 @@ class Spread(ABC):
     def words(self) -> str: ...
 
     @abstractmethod
-    def r_call(self) -> str: ...
+    def r_call(self, syntax: RSyntax) -> str: ...
 
     def state(self) -> dict[str, Any]:
         return {"rule": self.text, "values": self.values}
@@ -159,8 +160,8 @@ class Power(Spread):
     def words(self) -> str:
         return f"a standard deviation proportional to an estimated power of {self.argument.text}"
 
-    def r_call(self) -> str:
-        return f"nlme::varPower(form = ~ {self.argument.text})"
+    def r_call(self, syntax: RSyntax) -> str:
+        return f"nlme::varPower(form = ~ {syntax.expression(self.argument)})"
 
     def state(self) -> dict[str, Any]:
         return super().state() | {"centre": self.centre}
@@ -243,8 +244,8 @@ class Ratios(Spread):
     def words(self) -> str:
         return f"a standard deviation for each level of {self.argument.text}"
 
-    def r_call(self) -> str:
-        return f"nlme::varIdent(form = ~ 1 | {self.argument.text})"
+    def r_call(self, syntax: RSyntax) -> str:
+        return f"nlme::varIdent(form = ~ 1 | {syntax.expression(self.argument)})"
 
     def state(self) -> dict[str, Any]:
         return super().state() | {"levels": self.levels}

@@ -63,7 +63,7 @@ def report(found: Contents, provenance: str = "") -> bytes:
         records=records(check.cases, plotted),
         sensitivity={term: html_of(document) for term, document in sensitivity.items()},
         methods=f"{methods(fit, found.level, check)} {provenance}".strip(),
-        python=reproduce.python_lines(fit),
+        python=reproduce.python_lines(fit, check.order, check.groups, found.level),
         r=reproduce.r_lines(fit),
     )
 

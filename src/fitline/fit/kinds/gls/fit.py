@@ -12,7 +12,7 @@ from scipy.linalg import lapack
 from fitline.arrays import Indices, Matrix, Vector
 from fitline.data.numerals import format_number, short
 from fitline.data.sources.source import Source
-from fitline.design.formula.nodes import Node, column, spelled
+from fitline.design.formula.nodes import Node, column
 from fitline.design.reader import Rows, Tally
 from fitline.design.spec import DesignSpec
 from fitline.errors import DataError, ModelError, OptionError, check_choice, quoted
@@ -179,8 +179,13 @@ class GlsFit(DerivedFit, EstimatedErrors, Likelihood):
         return [*scatter, f"{'Restricted log' if self.reml else 'Log'} likelihood: {log_lik},  AIC: {aic}"]
 
     def r_call(self, arguments: str) -> str:
+        if offsets := self.spec.formula.offsets:  # nlme ignores them in silence
+            response, rest = arguments.split(" ~ ", 1)
+            for offset in offsets:
+                response += f" - {self.r_syntax.expression(offset)}"
+            arguments = f"I({response}) ~ {rest}"
         if self.spread:
-            arguments += f", weights = {self.spread.r_call()}"
+            arguments += f", weights = {self.spread.r_call(self.r_syntax)}"
         if not self.reml:
             arguments += ', method = "ML"'
         return f"nlme::gls({arguments}, na.action = na.omit)"
@@ -259,7 +264,7 @@ class SerialFit(GlsFit, SerialErrors):
         return [line, *super().summary_lines()]
 
     def r_call(self, arguments: str) -> str:
-        form = spelled(self.time) + (f" | {spelled(self.series)}" if self.series else "")
+        form = " | ".join(self.r_syntax.name(name) for name in self._series if name)
         # R's corAR1 needs whole times, and its search stalls at zero unless some of them are 1 apart.
         structure = "corAR1" if self.spacing == 1 or self.correlation <= 0 else "corCAR1"
         return super().r_call(f"{arguments}, correlation = nlme::{structure}(form = ~ {form})")

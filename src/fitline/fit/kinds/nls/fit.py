@@ -287,7 +287,7 @@ class CurveFit(Curved, Likelihood, Combinations):
         return scatter_lines(self)
 
     def r_call(self, arguments: str) -> str:
-        return f"nls({r_arguments(self.curve, self.values, arguments)})"
+        return f"nls({r_arguments(self.curve, self.values, arguments, self.r_syntax)})"
 
     def state(self) -> dict[str, Any]:
         estimates = {"parameters": self.curve.symbols, "values": self.values, "directions": self.directions}

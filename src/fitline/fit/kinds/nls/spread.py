@@ -123,8 +123,8 @@ class SpreadCurveFit(CurveFit, EstimatedErrors):
         return self.spread_lines()
 
     def r_call(self, arguments: str) -> str:
-        weights = f"weights = {self.spread.r_call()}, na.action = na.omit"
-        call = f"nlme::gnls({gnls_arguments(self.curve, self.values, arguments)}, {weights})"
+        weights = f"weights = {self.spread.r_call(self.r_syntax)}, na.action = na.omit"
+        call = f"nlme::gnls({gnls_arguments(self.curve, self.values, arguments, self.r_syntax)}, {weights})"
         if self.at_bound.any():
             return f"{call}  # gnls takes no bounds, and this fit is at one, so the numbers will differ"
         return call
