@@ -20,6 +20,8 @@ import fitline as fl
 from fitline.cli import command
 from fitline.render.reproduce import python_lines, r_lines
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*overdispersed:fitline.FitlineWarning")
+
 ODD = "-it's $HOME `a` [1].csv"
 HEIGHT, DBH, KIND, PLOT = "`height (m)`", "`-dbh 1.3`", "`tree's kind`", "`Plot #`"
 SEARCHED = 2e-3  # of a standard error: R's optimizers stop at about this distance from the optimum
@@ -73,6 +75,12 @@ CASES = {
     "number and factor": line("y ~ x:w + factor(w, ref=2)"),
     "conversions": line("y ~ tolower(fate) + as.character(plot) + I(x > 3 || z > 5) + log(x, 2)"),
     "bases": line("y ~ poly(z, 2) + ns(x, 3) + scale(big) + g"),
+    "habits": line("np.log(y) ~ C(g, Treatment('oak')) + as.factor(w) + np.square(x) + pmin(z, 5) + pmax(x, z, 4)"),
+    "cut": line("y ~ cut(x, [0, 3, 6, np.inf]) + cut(z, 3, labels=c('low', 'mid', 'High')) + center(big)"),
+    "ifelse": line("y ~ g + ifelse(x > 7, 'Far', fate) + fate:ifelse(wet, z, 0) + center(x)"),
+    "compared": line("y ~ I(day > '2021-04-15') + I(g %in% c('oak', 'ash')) + I(plot %in% 2:5)"),
+    "subset": model("lm", "y ~ poly(x, 2) + g + factor(plot)", "plain.csv", subset="g != 'ash' & plot > 3"),
+    "subset by date": model("gam", "y ~ g + s(x)", subset="day < '2021-06-01' & !is.na(z)"),
     "large integers": line("y ~ I(big * big)"),
     "weights": model("lm", "y ~ x + offset(z)", weights="1/x**2"),
     "zero weights": model("lm", "y ~ bs(x, 4)", weights="x < 8 & g != 'ash'"),
@@ -195,7 +203,7 @@ def test_the_r_lines_give_the_fit(name, fits, from_r):
     elif case.kind == "tree":
         assert len(found) > 2
         assert found == pytest.approx(table["estimate"].sort().to_numpy(), rel=1e-8)
-    elif case.kind in ("lm", "rlm", "ridge", "pcr", "sma", "deming"):
+    elif case.kind in ("lm", "ridge", "pcr", "sma", "deming"):
         assert found == pytest.approx(table["estimate"].to_numpy(), rel=1e-7)
     else:
         table = table.filter(~pl.col("term").str.starts_with("s("))

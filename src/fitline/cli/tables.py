@@ -14,6 +14,7 @@ from fitline.cli.output import table_output
 from fitline.data.columns import Request
 from fitline.data.examples import EXAMPLE_PREFIX, EXAMPLES
 from fitline.data.files.origin import ReadOptions
+from fitline.design.subset import with_subset
 from fitline.errors import FitlineWarning, OptionError
 from fitline.inference.correlation import METHODS, Method
 from fitline.inference.estimates import checked_alternative
@@ -59,10 +60,16 @@ def describe(data: Any) -> object:
 @click.argument("data", nargs=-1, required=True)
 @click.option("--column", "columns", multiple=True, metavar="COLUMN", help="Write it as a formula would read it.")
 @click.option("--factor", "factors", multiple=True, metavar="COLUMN", help="Write it as factor() would: as labels.")
+@click.option("--subset", metavar="CONDITION", help="Write only the rows that meet it. Needs --column or --factor.")
 @click.option("-o", "--output", metavar="FILE", required=True, help="A .csv or .parquet file.")
 @read_options
 def clean(
-    data: Sequence[str], columns: Sequence[str], factors: Sequence[str], output: str, reading: ReadOptions
+    data: Sequence[str],
+    columns: Sequence[str],
+    factors: Sequence[str],
+    subset: str | None,
+    output: str,
+    reading: ReadOptions,
 ) -> None:
     """Write the table of one or more files as fitline reads it, without titles, totals or marks for missing.
 
@@ -72,8 +79,10 @@ def clean(
     from fitline.data.writing import table_writer
 
     request: Request = {**dict.fromkeys(factors, "labels"), **dict.fromkeys(columns, "value")}
+    if subset is not None and not request:
+        raise OptionError("With --subset, name the columns to write with --column or --factor.")
     given = data_files(data[0], reading) if len(data) == 1 else files_matching(data, reading)
-    source = source_of(given, list(request))
+    source = with_subset(source_of(given, list(request)), subset)
     with table_writer(output, source.inputs) as write:
         for table in clean_tables(source, request) if request else source.tables(as_text=False):
             write(table)

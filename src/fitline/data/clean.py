@@ -8,7 +8,7 @@ from pathlib import Path
 
 import polars as pl
 
-from fitline.data.columns import Column, Labels, Numbers, Request
+from fitline.data.columns import CHOSEN, Column, Labels, Numbers, Request
 from fitline.data.files.origin import KEPT_BYTES
 from fitline.data.output import typed
 from fitline.data.sources.source import Source
@@ -22,7 +22,8 @@ _NUMBER = r"^[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?$"
 def clean_tables(source: Source, request: Request) -> Iterator[pl.DataFrame]:
     """A frame for each chunk. Labels are the names of their levels, and dates and durations count days."""
     for chunk in source.chunks(request):
-        yield pl.DataFrame([_plain(name, chunk.columns[name]) for name in request])
+        table = pl.DataFrame([_plain(name, chunk.columns[name]) for name in request])
+        yield table if chunk.choices is None else table.filter(chunk.choices == CHOSEN)
 
 
 def _plain(name: str, column: Column) -> pl.Series:

@@ -10,14 +10,14 @@ import numpy as np
 
 from fitline.data.columns import DATED, Kind
 from fitline.data.levels import level_number
-from fitline.design.formula import meaning
-from fitline.design.formula.functions import INDEX
+from fitline.design.formula import comparisons, meaning
+from fitline.design.formula.functions import COMPARISONS, INDEX
 from fitline.design.formula.nodes import RESERVED, Call, Chain, Constant, Name, Node, Prefixed
 from fitline.design.formula.parser import parse_expression
 
 _RESERVED = {*RESERVED, "Inf", "NaN", "NA_real_", "NA_integer_", "NA_character_", "NA_complex_"}
 _ESCAPES = {"\\": "\\\\", '"': '\\"', "\n": "\\n", "\r": "\\r", "\t": "\\t"}
-_SIGNS = {"/": "/", ":": ":", "^": "^"}
+_SIGNS = {"/": "/", ":": ":", "^": "^", "||": " | "}
 
 
 def r_text(text: str) -> str:
@@ -105,14 +105,25 @@ class RSyntax:
         return node.text
 
     def _chain(self, chain: Chain) -> str:
-        match chain.operands:
-            case (Name() as name, Constant(value=str() as label)) | (Constant(value=str() as label), Name() as name):
-                if not self.holds_labels(name.name) and math.isfinite(number := self._number(name, label)):
-                    return f"{self.name(name.name)} {chain.operators[0]} {number!r}"
-        text = self.expression(chain.operands[0])
-        for sign, operand in chain.steps():
-            text += _SIGNS.get(sign, " | " if sign == "||" else f" {sign} ") + self.expression(operand)
-        return text
+        texts = list(map(self.expression, chain.operands))
+        if len(texts) == 2 and chain.operators[0] in ("%in%", *COMPARISONS):
+            left, right = chain.operands
+            texts = [self._as_held(left, right) or texts[0], self._as_held(right, left) or texts[1]]
+        signs = (_SIGNS.get(sign, f" {sign} ") for sign in chain.operators)
+        return texts[0] + "".join(sign + text for sign, text in zip(signs, texts[1:], strict=True))
+
+    def _as_held(self, node: Node, other: Node) -> str | None:
+        """Dates and short floats that are spelled out, as the column that they are compared with holds them."""
+        values = comparisons.listed(node)
+        if values is None or not isinstance(other, Name):
+            return None
+        if dated := comparisons.dated_kind(other, self.kinds):
+            numbers = [comparisons.days(one, other, dated) if isinstance(one, str) else float(one) for one in values]
+        elif self.kinds.get(other.name) == "float32":
+            numbers = [float(np.float32(level_number(one))) for one in values]
+        else:
+            return None
+        return repr(numbers[0]) if len(numbers) == 1 else f"c({', '.join(map(repr, numbers))})"
 
     def _number(self, node: Node, level: Any) -> float:
         """The number that a numeric column holds in the rows of this level."""
@@ -138,13 +149,18 @@ class RSyntax:
                 words.append("na.rm = TRUE")
             case "as.numeric" if meaning.yields(inner, self.kinds) == "labels":
                 words = [f"as.character({words[0]})"]
+            case "ifelse" if meaning.yields(call, self.kinds) == "labels":  # R would take a factor's codes
+                words = [self.expression(inner), *(self._as_text(call.arguments[name]) for name in ("yes", "no"))]
             case "poly" if any(isinstance(part, Name) and part.name in self.gaps for part in inner.walk()):
                 # R's poly refuses missing values, unless it is given its coefficients.
                 complete = ", ".join([f"na.omit({words[0]})", *words[1:]])
                 words.append(f'coefs = attr(with(data, poly({complete})), "coefs")')
         text = f"{call.function}({', '.join(words)})"
-        is_text = call.text in self.levels and meaning.yields(call, self.kinds) == "labels"
+        is_text = call.text in self.levels and call.function != "cut" and meaning.yields(call, self.kinds) == "labels"
         return self.factor(text, call.text) if is_text else text
+
+    def _as_text(self, node: Node) -> str:
+        return self.expression(node) if isinstance(node, Constant) else f"as.character({self.expression(node)})"
 
     def _argument(self, call: Call, name: str) -> str:
         node = call.arguments[name]

@@ -2,7 +2,7 @@
 
 from fitline.data.numerals import format_number
 from fitline.design.bases.smooths import Smooth
-from fitline.design.formula.nodes import Name, column_names
+from fitline.design.formula.nodes import Name
 from fitline.design.formula.terms import RandomTerm, as_written, term_label
 from fitline.design.r_syntax import RSyntax, r_text
 from fitline.fit.additive.fit import Additive
@@ -37,9 +37,7 @@ def _random_smooths(term: RandomTerm, syntax: RSyntax) -> list[str]:
 
 def preparation(fit: Additive, syntax: RSyntax) -> list[str]:
     """mgcv takes neither TRUE and FALSE nor text for a factor."""
-    # Unlike lm, it also keeps the rows that lack only a subtracted column.
-    gaps = [syntax.name(name) for name in column_names(*fit.spec.formula.removed) if fit.tally.missing.get(name)]
-    lines = [f"data <- data[!is.na(data${name}), ]" for name in gaps]
+    lines = []
     for one in fit.smooths:
         if one.level is not None and isinstance(by := one.basis.by, Name) and by.name not in syntax.factors:
             lines.append(f"data${syntax.name(by.name)} <- factor(data${syntax.name(by.name)})")

@@ -37,10 +37,10 @@ def reading_lines(source: Source, request: Request, syntax: RSyntax, labels: Ite
     request = {name: role for name, role in request.items() if name not in given}
     names = file_names(source)
     if len(names) == 1 and isinstance(path := source.inputs[0], Path) and reads_plainly(path, source, request):
-        lines = [_read_csv(names[0], {name: name for name in request}, syntax, MISSING)]
+        lines = [_read_csv(names[0], {name: name for name in request}, syntax, r_texts(MISSING))]
     else:
         lines = _through_clean_table(source, request, syntax, list(labels))
-    lines += [f"data${syntax.name(name)} <- {name.strip('()')}  # your value for each row" for name in given]
+    lines += [f"data${syntax.name(name)} <- {name.strip('()')}  # your value for each of these rows" for name in given]
     return lines
 
 
@@ -53,10 +53,12 @@ def _through_clean_table(source: Source, request: Request, syntax: RSyntax, labe
         words += ["--column" if role == "value" else "--factor", name]
         if role in ("text", "presence") and not source.example:
             words += ["--as-text", name]
+    if source.subset is not None:
+        words += ["--subset", source.subset]
     lines = [
         f"# {first} run this in a terminal, to write the columns as fitline read them:",
         f"# fitline clean {' '.join(map(_shell_word, words))} -o {output}",
-        _read_csv(output, dict(zip(request, _as_written(request), strict=True)), syntax, [""]),
+        _read_csv(output, dict(zip(request, _as_written(request), strict=True)), syntax, r_text("")),
     ]
     if dated := [syntax.name(name) for name in request if syntax.kinds[name] in DATED]:
         lines.append(f"# Dates count days from 1970-01-01: {', '.join(dated)}")
@@ -70,9 +72,9 @@ def _as_written(texts: Iterable[str]) -> list[str]:
     return for_spreadsheets(pl.DataFrame({"text": list(map(str, texts))}, {"text": pl.String}))["text"].to_list()
 
 
-def _read_csv(file: str, headings: Mapping[str, str], syntax: RSyntax, missing: Iterable[str]) -> str:
+def _read_csv(file: str, headings: Mapping[str, str], syntax: RSyntax, missing: str) -> str:
     """`headings` are the columns' names in the file."""
-    arguments = [r_text(file), f"na.strings = {r_texts(missing)}", "check.names = FALSE"]
+    arguments = [r_text(file), f"na.strings = {missing}", "check.names = FALSE"]
     if texts := [heading for name, heading in headings.items() if syntax.holds_labels(name)]:
         arguments.append(f"""colClasses = c({", ".join(f'{r_text(text)} = "character"' for text in texts)})""")
     lines = [f"data <- read.csv({', '.join(arguments)})"]

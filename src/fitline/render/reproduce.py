@@ -8,7 +8,7 @@ from fitline.data.columns import Kind, Role
 from fitline.design.bases.splines import Spline
 from fitline.design.bases.table import bases_in
 from fitline.design.formula import meaning
-from fitline.design.formula.nodes import Chain, Constant, Node, column_names
+from fitline.design.formula.nodes import Call, Chain, Constant, Name, Node, column_names
 from fitline.design.formula.parser import parse_expression
 from fitline.design.formula.terms import rewritten, sides
 from fitline.design.r_syntax import RSyntax, r_text
@@ -95,10 +95,23 @@ def _preparation(fit: Model, syntax: RSyntax) -> list[str]:
         # R would count these rows in some fits, and learn its knots and means from them.
         zero = f"({syntax.expression(parse_expression(weights.text))}) %in% 0"
         lines.append(f"data <- subset(data, !{zero})  # rows without weight")
+    response = f"data${syntax.name(column_names(fit.spec.formula.response)[0])}"
+    lines += [f"{response}[is.na(data${syntax.name(name)})] <- NA" for name in _overlooked(fit)]
     for name, variable in syntax.factors.items():
         column = f"data${syntax.name(name)}"
         lines.append(f"{column} <- {syntax.factor(column, variable)}")
     return lines
+
+
+def _overlooked(fit: Model) -> list[str]:
+    """The columns whose gaps need not cost R a row: TRUE | NA is TRUE, and mgcv ignores a subtracted column."""
+    lenient = [
+        part
+        for part in _parts(fit)
+        if (isinstance(part, Chain) and not {"&", "|", "||", "%in%"}.isdisjoint(part.operators))
+        or (isinstance(part, Call) and part.function == "ifelse")
+    ]
+    return [name for name in column_names(*lenient, *fit.spec.formula.removed) if fit.tally.missing.get(name)]
 
 
 def _overflowing(fit: Model) -> list[str]:
@@ -128,7 +141,7 @@ def _r_formula(fit: Model, syntax: RSyntax) -> str:
     left = syntax.expression(response)
     if fit.family.success is not None:
         left = f"as.numeric({left} == {r_text(fit.family.success)})"
-    elif response.text == formula.response.text and syntax.kinds.get(response.text) == "logical":
+    elif isinstance(response, Name) and syntax.kinds[response.name] == "logical":
         left = f"as.numeric({left})"
     right = mgcv.terms(fit, syntax) if isinstance(fit, Additive) else syntax.expression(terms)
     if formula.zeros:

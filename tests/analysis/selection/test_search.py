@@ -111,4 +111,4 @@ def test_a_rewritten_formula_keeps_the_rows_of_the_best():
 
 
 def test_the_r_lines_of_an_additive_model_keep_the_rows_of_the_best():
-    assert "data <- data[!is.na(data$z), ]" in r_lines(fl.gam("y ~ s(x) + z", GAPS).select().best._fit)
+    assert "data$y[is.na(data$z)] <- NA" in r_lines(fl.gam("y ~ s(x) + z", GAPS).select().best._fit)

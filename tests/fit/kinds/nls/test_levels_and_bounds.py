@@ -101,7 +101,8 @@ def test_an_estimate_at_its_bound_has_a_profile_and_no_wald_test(tmp_path):
     fit.save(tmp_path / "curve.json")
     assert fl.load(tmp_path / "curve.json").tidy().equals(fit.tidy())
     lines = r_lines(fit._fit)
-    assert 'Vm[factor(state, c("treated", "untreated"))]' in lines
+    assert 'data$state <- factor(data$state, c("treated", "untreated"))' in lines
+    assert "Vm[factor(state)]" in lines
     assert 'algorithm = "port", lower = c(-Inf, -Inf, 0.045), upper = c(200, 200, Inf)' in lines
 
 
@@ -198,7 +199,7 @@ def test_a_line_for_each_level_is_calibrated_within_its_own_standards():
 def test_r_lines_and_methods_of_levels_and_bounds_with_an_estimated_spread():
     fit = fl.nls("rate ~ SSmicmen(conc, Vm[state], K)", ENZYME, variance="power(conc)", lower={"K": 0})._fit
     lines = r_lines(fit)
-    assert 'params = list(Vm ~ factor(state, c("treated", "untreated")) - 1, K ~ 1), start = c(' in lines
+    assert "params = list(Vm ~ factor(state) - 1, K ~ 1), start = c(" in lines
     assert "Vm[" not in lines
     assert "port" not in lines
     assert fit.method().endswith("keeping K at least 0")

@@ -13,6 +13,7 @@ from fitline.arrays import Indices, Matrix, Vector
 from fitline.data.numerals import format_number, short
 from fitline.data.sources.source import Source
 from fitline.design.formula.nodes import Node, column
+from fitline.design.formula.terms import rewritten, sides
 from fitline.design.reader import Rows, Tally
 from fitline.design.spec import DesignSpec
 from fitline.errors import DataError, ModelError, OptionError, check_choice, quoted
@@ -179,11 +180,10 @@ class GlsFit(DerivedFit, EstimatedErrors, Likelihood):
         return [*scatter, f"{'Restricted log' if self.reml else 'Log'} likelihood: {log_lik},  AIC: {aic}"]
 
     def r_call(self, arguments: str) -> str:
-        if offsets := self.spec.formula.offsets:  # nlme ignores them in silence
-            response, rest = arguments.split(" ~ ", 1)
-            for offset in offsets:
-                response += f" - {self.r_syntax.expression(offset)}"
-            arguments = f"I({response}) ~ {rest}"
+        if (formula := self.spec.formula).offsets:  # nlme takes none
+            left = " - ".join(self.r_syntax.expression(node) for node in (formula.response, *formula.offsets))
+            right = self.r_syntax.expression(sides(rewritten(replace(formula, offsets=())))[1])
+            arguments = f"I({left}) ~ {right}{arguments[arguments.rindex(', data = data') :]}"
         if self.spread:
             arguments += f", weights = {self.spread.r_call(self.r_syntax)}"
         if not self.reml:
