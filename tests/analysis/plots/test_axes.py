@@ -154,6 +154,11 @@ def test_a_number_has_one_colour_bar_and_a_grouping_has_a_legend():
         (lambda: fl.lm("y ~ poly(year, 3) * g", DATA), "y", lambda y: y),
         (lambda: fl.glm("n ~ log(x) * g + offset(log(u))", DATA, family="poisson"), "log(mean of n)", np.exp),
         (lambda: fl.nls("y ~ a[g] * x^b", DATA, start={"a": 2, "b": 0.7}), "y", lambda y: y),
+        (
+            lambda: fl.glm("I(n * (u > 3)) ~ log(x) + g", DATA, family="poisson", zeros="~ 1"),
+            "log(mean of I(n * (u > 3)))",
+            np.exp,
+        ),
     ],
 )
 def test_each_equation_gives_its_line(fit, left, back):

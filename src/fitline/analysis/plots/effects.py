@@ -87,7 +87,7 @@ class Effects:
         check_level(self.level)
         fit = self.grid.fit
         if not isinstance(self.asked.color, str | None):
-            raise OptionError("color takes the name of a column. For the colours themselves, use colors=.")
+            raise OptionError(f"color takes the name of a column. For the colours themselves, use {option('colors')}.")
         if self.prediction and (spread := spread_of(fit)) and not set(spread.columns) <= set(fit.spec.predictors):
             raise ModelError(
                 f"The spread follows {spread.text}, which the formula does not use, so there is no one prediction "

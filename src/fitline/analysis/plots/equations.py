@@ -28,7 +28,7 @@ def line_equation(grid: Grid, name: str, setting: Mapping[str, Any]) -> str | No
     if isinstance(fit, Curved):
         levels = {other: values[0] for other, (values, _) in setting.items() if other in grid.levels}
         return f"{left} = {fit.curve_text(levels, lambda value: _number(value, DIGITS))}"
-    if not isinstance(fit, LinearPredictor) or fit.spec.formula.zeros:
+    if not isinstance(fit, LinearPredictor):
         return None
     chunk = grid.chunk({**setting, name: (np.linspace(*fit.span(name), PLACES), np.arange(PLACES))}, PLACES)
     with np.errstate(all="ignore"):
