@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 from fitline.data.sources.source import Source
 from fitline.errors import FitlineError, quoted
@@ -36,9 +36,13 @@ def with_row_labels(source: Source, message: str) -> str:
     return message if source.frames.index is None else _MENTION.sub(mention, message)
 
 
-@contextmanager
-def labelling_rows(source: Source) -> Iterator[None]:
+def labelling_rows(source: Source) -> AbstractContextManager[None]:
     """For work whose refusals name rows of this source."""
+    return nullcontext() if source.frames.index is None else _labelling(source)
+
+
+@contextmanager
+def _labelling(source: Source) -> Iterator[None]:
     try:
         yield
     except FitlineError as error:
