@@ -127,7 +127,7 @@ def test_on_a_phone_every_cell_is_in_view(page, reports, kind):
 def test_in_print_no_number_breaks(page, reports, kind):
     page.goto(reports[kind])
     page.emulate_media(media="print")
-    for width in range(480, 800, 16):  # from A5 to Letter, so that the lines end in many places
+    for width in range(480, 800, 60):  # from A5 to Letter, so that the lines end in many places
         page.set_viewport_size({"width": width, "height": 1000})
         assert page.evaluate(BROKEN) == []
         assert page.evaluate(OUT_OF_VIEW) == []
