@@ -11,11 +11,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.transforms import ScaledTranslation
 
-from fitline.analysis.plots.marks import Sheet
+from fitline.analysis.plots.marks import Intervals, Key, Line, Sheet
 from fitline.errors import OptionError, counted
 from fitline.render.arrangement import MM, POINTS_AN_INCH, arranged, font_for, needed_height
 from fitline.render.legends import NARROW, legend_below, legend_in
 from fitline.render.lettering import folded, plain, text_height
+from fitline.render.marks import is_guide
 from fitline.render.panels import DrawnPanel
 from fitline.render.style import MM_AN_INCH, Inches, Style, inches_of, is_set, setting, styled
 from fitline.spelling import option
@@ -107,10 +108,14 @@ def figure(
 
 
 def _groups(sheet: Sheet) -> dict[str, int]:
-    marks: list[Any] = [mark for panel in sheet.panels if panel for mark in panel.marks]
-    return {
-        mark.label: mark.group for mark in marks if getattr(mark, "label", "") and getattr(mark, "style", "") != "guide"
-    }
+    """By their names in the legends, less any equation that follows."""
+    marks = (mark for panel in sheet.panels if panel for mark in panel.marks if not is_guide(mark))
+    named = (mark for mark in marks if isinstance(mark, Line | Intervals | Key) and mark.label and mark.group >= 0)
+    return {_group_name(mark): mark.group for mark in named}
+
+
+def _group_name(mark: Line | Intervals | Key) -> str:
+    return mark.label.partition(": ")[0] if isinstance(mark, Line) and mark.stated else mark.label
 
 
 def _likely_width(one: DrawnPanel) -> float:

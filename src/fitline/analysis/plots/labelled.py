@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from fitline.analysis.plots.marks import Contours, Key, Line, Mark, Panel, Points, Sheet
+from fitline.analysis.plots.marks import Contours, Line, Mark, Panel, Points, Sheet
 from fitline.fit.labelling import Labelling
 
 # Under these titles, this axis is fitline's own quantity, even if a column has its name.
@@ -48,6 +48,9 @@ def _mark(mark: Mark, labels: Labelling) -> Mark:
         return replace(mark, quantity=labels.phrase(mark.quantity))
     if isinstance(mark, Points) and mark.shading:
         return replace(mark, shading=replace(mark.shading, name=labels.phrase(mark.shading.name)))
-    if isinstance(mark, Line | Key) and (" = " in mark.label or " ~ " in mark.label):  # any other is a level
+    if isinstance(mark, Line) and mark.stated:
+        level, colon, equation = mark.label.partition(": ")
+        return replace(mark, label=level + colon + labels.phrase(equation))
+    if isinstance(mark, Line) and " ~ " in mark.label:  # a formula; any other label is a level
         return replace(mark, label=labels.phrase(mark.label))
     return mark
