@@ -14,7 +14,7 @@ from matplotlib.image import imread
 from plot_kinds import AIR, KINDS, OF_AIR, air, faults, groups, tree, words
 
 import fitline as fl
-from fitline.cli import main
+from fitline.cli import command
 
 
 def pdf_millimetres(content):
@@ -181,7 +181,7 @@ def test_any_axis_can_be_renamed_as_a_whole():
 )
 def test_the_command_line_has_the_options(command, tmp_path):
     look = ["--size", "85x127", "--label", "species=A=b, c", "--label", "body_mass=A=b, c", "--colors", "#123456"]
-    result = CliRunner().invoke(main, [*command, str(path := tmp_path / "a.svg"), *look])
+    result = CliRunner().invoke(command, [*command, str(path := tmp_path / "a.svg"), *look])
     assert result.exit_code == 0, result.output
     assert 'height="360pt"' in (svg := path.read_text())
     assert "A=b, c" in svg
@@ -189,6 +189,6 @@ def test_the_command_line_has_the_options(command, tmp_path):
 
 
 def test_the_options_of_a_plot_need_one():
-    result = CliRunner().invoke(main, ["cross-validate", "example:airquality", "Ozone ~ Temp", "--size", "85"])
+    result = CliRunner().invoke(command, ["cross-validate", "example:airquality", "Ozone ~ Temp", "--size", "85"])
     assert result.exit_code == 2
     assert "--plot FILE" in result.output

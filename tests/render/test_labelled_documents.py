@@ -1,12 +1,15 @@
 """Labels in tables, equations and reports, and a curve's equation as mathematics."""
 
+import re
 import shutil
 import subprocess
 
 import pytest
+from click.testing import CliRunner
 from plot_kinds import AIR, OF_AIR, OF_PENGUINS, groups, sleep
 
 import fitline as fl
+from fitline.cli import command
 from fitline.design.formula.parser import parse_expression
 from fitline.fit.labelling import UNLABELLED, Labelling
 from fitline.render.mathematics import Mathematics
@@ -74,3 +77,27 @@ def test_a_table_shows_labels_and_keeps_names_in_its_frame():
     assert "flipper_len" not in str(table)
     assert "flipper_len:speciesGentoo" in table.tidy()["term"]
     assert "SD of Nights by Driver" in str(fl.table(sleep(), labels={"Days": "Nights", "Subject": "Driver"}))
+
+
+def section(page, name):
+    return re.search(rf'<section id="{name}">.*?</section>', page, re.DOTALL)[0]
+
+
+def test_a_report_has_the_labels_as_text_and_its_code_keeps_the_names(tmp_path):
+    groups().report(path := tmp_path / "a.html", labels=OF_PENGUINS | {"flipper_len": "<i>Wing</i>"})
+    page = path.read_text("utf-8")
+    assert "<i>" not in page
+    for name in "finding", "plot", "coefficients", "anova", "means", "sensitivity":
+        assert "&lt;i&gt;Wing&lt;/i&gt;" in section(page, name), name
+    for name in "plot", "coefficients", "anova", "means", "sensitivity":
+        assert "flipper_len" not in section(page, name), name
+    assert "flipper_len * species" in section(page, "methods")
+
+
+@pytest.mark.parametrize(("options", "name"), [([], "coefficients"), (["--method", "tree"], "rules")])
+def test_the_report_command_takes_labels(options, name, tmp_path):
+    command = ["report", "example:airquality", "Ozone ~ Temp", "-o", str(path := tmp_path / "a.html"), *options]
+    result = CliRunner().invoke(command, [*command, "--label", "Temp=Heat (°F)"])
+    assert result.exit_code == 0, result.output
+    assert "Heat (°F)" in section(path.read_text("utf-8"), name)
+    assert "Temp" not in section(path.read_text("utf-8"), name)

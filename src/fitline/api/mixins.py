@@ -152,15 +152,23 @@ class WithChecks(Model[Estimated, Frame]):
             return Check(check(self._fit, order, groups), public)
 
     def report(
-        self, path: str | os.PathLike[str], *, order: Any = None, groups: Any = None, level: float = 0.95
+        self,
+        path: str | os.PathLike[str],
+        *,
+        order: Any = None,
+        groups: Any = None,
+        level: float = 0.95,
+        labels: Labels | None = None,
     ) -> None:
         """Write one offline page with the finding in words, plots, tables, checks and methods."""
         from fitline.analysis.report.contents import report_contents
         from fitline.data.writing import replacing
+        from fitline.fit.labelling import labelling
         from fitline.render.pages.report import report
 
+        names = labelling(labels, self._fit)
         with replacing(path, self._fit.source.inputs) as scratch:
-            scratch.write_bytes(report(report_contents(self._fit, level, order, groups)))
+            scratch.write_bytes(report(report_contents(self._fit, level, order, groups, names)))
 
 
 class WithCalibration(Model[Inner, Frame]):

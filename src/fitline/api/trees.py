@@ -125,10 +125,11 @@ class TreeFit(Model["Partition", Frame]):
             )
         return tree_figure(self._fit, ax, labels=labelling(labels, self._fit), size=size, colors=colors)
 
-    def report(self, path: str | os.PathLike[str]) -> None:
+    def report(self, path: str | os.PathLike[str], *, labels: Labels | None = None) -> None:
         """Write one offline page with the finding in words, the tree, its rules, its pruning and the methods."""
         from fitline.data.writing import replacing
+        from fitline.fit.labelling import labelling
         from fitline.render.pages.tree_report import tree_report
 
         with replacing(path, self._fit.source.inputs) as scratch:
-            scratch.write_bytes(tree_report(self._fit))
+            scratch.write_bytes(tree_report(self._fit, labelling(labels, self._fit)))

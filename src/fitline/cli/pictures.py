@@ -11,7 +11,7 @@ from fitline.api.correlation import plot_pairs
 from fitline.api.fitting import lm
 from fitline.backends.sources import source_of
 from fitline.cli.common import data_argument, level_option, order_options, prints
-from fitline.cli.looks import Look, look_options
+from fitline.cli.looks import Look, label_option, look_options
 from fitline.cli.options import Fitter, method_of, model_options
 from fitline.errors import OptionError
 from fitline.fit.partition.fit import Partition
@@ -117,9 +117,10 @@ def plot(
 @click.argument("formula")
 @click.option("-o", "--output", metavar="FILE", required=True, help="The page to write, such as report.html.")
 @order_options
+@label_option
 @level_option
 @model_options
-def report(data: Any, formula: str, fitter: Fitter, output: str, **options: Any) -> None:
+def report(data: Any, formula: str, fitter: Fitter, output: str, labels: Any, **options: Any) -> None:
     """Write one offline page with the finding, plots, tables and checks."""
     model = fitter(data, formula)
     if isinstance(model._fit, Partition):
@@ -127,7 +128,7 @@ def report(data: Any, formula: str, fitter: Fitter, output: str, **options: Any)
         if given := [name for name in options if origin_of(name) != click.core.ParameterSource.DEFAULT]:
             raise OptionError(f"--{given[0]} does not apply to {model._fit.title}, which has no checks or intervals.")
         options = {}
-    model.report(output, **options)
+    model.report(output, labels=labels, **options)
 
 
 @click.command()

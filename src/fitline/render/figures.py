@@ -98,6 +98,7 @@ def figure(
     if whole and sheet.matrix:
         engine.set(w_pad=0.015, h_pad=0.015, wspace=0, hspace=0)
         _outer_ticks_only({at: one for at, one in drawn.items() if not one.panel.bare}, plan.columns)
+        made.align_labels([one.ax for one in panels])
     if whole or is_set("font.size"):
         _settle(made, panels, strict=size is not None)
     for one in _with_legends([] if whole else panels):
@@ -181,7 +182,8 @@ def _for_matrix(sheet: Sheet, style: Style, width: float) -> tuple[Sheet, Style]
             panels[at] = replace(panel, title="", y_label=panel.y_label if at else panel.title)
         elif panel and width < 16 * MM:
             panels[at] = replace(panel, title=panel.title.removeprefix("r = "))
-    return replace(sheet, panels=panels), style
+    note = f"Above each panel: Pearson's r. {sheet.note}".strip() if width < 16 * MM else sheet.note
+    return replace(sheet, panels=panels, note=note), style
 
 
 def _outer_ticks_only(drawn: dict[int, DrawnPanel], count: int) -> None:

@@ -32,7 +32,8 @@ class _Spaced(ticker.MaxNLocator):
         across, step = axis.axis_name == "x", ticks[1] - ticks[0]
         length = axis.axes.bbox.size[0 if across else 1] * POINTS_AN_INCH / axis.figure.dpi
         letters = max(map(len, axis.get_major_formatter().format_ticks(ticks)))
-        needed = axis.get_tick_params()["labelsize"] * (DIGIT * letters + 0.4 if across else LEADING)
+        look = axis.get_tick_params()
+        needed = look["labelsize"] * (DIGIT * letters + 0.4 if across and not look.get("rotation") else LEADING)
         every = int(np.ceil(needed / max(length * step / (high - low), 1)))
         inside = ticks[(ticks >= low) & (ticks <= high)]
         if every <= 1 or not len(inside):
@@ -125,7 +126,7 @@ class DrawnPanel:
 
     def _name_columns(self, names: Sequence[str], width: float) -> None:
         size = self.style.tick
-        at = _thinned(len(names), int(width / (2 * size)))
+        at = _thinned(len(names), int(width / (LEADING * size)))
         room = width / (len(names) + 0.2) * at.step - size / 2
         level = [folded(names[one], room, size, 2) for one in at]
         words = (word for one in at for word in names[one].split())
@@ -133,7 +134,10 @@ class DrawnPanel:
             self.ax.set_xticks(at, list(map(plain, level)), rotation=0, ha="center", rotation_mode="default")
             return
         slanted = [plain(folded(names[one], min(13 * size, 0.4 * self.width), size, 1)) for one in at]
-        self.ax.set_xticks(at, slanted, rotation=45, ha="right", rotation_mode="anchor")
+        if room >= 1.5 * size:
+            self.ax.set_xticks(at, slanted, rotation=45, ha="right", rotation_mode="anchor")
+        else:
+            self.ax.set_xticks(at, slanted, rotation=90, ha="center", rotation_mode="default")
 
     def _name_rows(self, count: int, height: float) -> None:
         lines = height / (LEADING * self.style.tick * 0.95)

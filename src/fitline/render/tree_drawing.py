@@ -1,7 +1,7 @@
 """A tree as a figure. It grows to the right, so that each leaf and each condition has a line of its own."""
 
 import textwrap
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, cast
 
 import numpy as np
@@ -16,6 +16,7 @@ from fitline.render.arrangement import MM
 from fitline.render.figures import asked_size, blank
 from fitline.render.lettering import HINTING, folded, plain, text_width
 from fitline.render.style import SMALLEST_FONT, Inches, Style, blend, styled
+from fitline.render.trees import labelled_branch
 
 # Lengths are in points.
 FONT, LINE, PAD, MARGIN = 8.5, 10.5, 6.0, 8.0
@@ -111,8 +112,7 @@ def _blank_axes(whole: Inches | None, width: float, height: float, font: float, 
 def _condition(branch: Branch, labels: Labelling) -> str:
     if not branch.path:
         return "All rows"
-    last = branch.path[-1]
-    return replace(last, name=labels.term(last.name)).text(DRAWN_LEVELS)
+    return labelled_branch(branch, labels).path[-1].text(DRAWN_LEVELS)
 
 
 def _outlined(fit: Partition, room: float, labels: Labelling, top: float) -> list[Limb]:

@@ -1,12 +1,14 @@
 """A tree's rules, importance and pruning as text and tables."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from fitline.fit.labelling import UNLABELLED, Labelling
 from fitline.fit.notes import row_notes
 from fitline.fit.partition.fit import Partition
-from fitline.fit.partition.rules import branches, leaf_branches, mean_texts
+from fitline.fit.partition.rules import Branch, branches, leaf_branches, mean_texts
 from fitline.fit.summary import call_text
 from fitline.render import results, summaries
 from fitline.render.table import Document, Table, notes
@@ -46,11 +48,15 @@ def outline(fit: Partition) -> Table:
     return Table(["", " rows", f" mean {fit.spec.formula.response.text}", " leaf"], columns, "<>>>")
 
 
-def leaves_table(fit: Partition) -> Table:
+def labelled_branch(branch: Branch, labels: Labelling) -> Branch:
+    return replace(branch, path=[replace(one, name=labels.term(one.name)) for one in branch.path])
+
+
+def leaves_table(fit: Partition, labels: Labelling = UNLABELLED) -> Table:
     leaves = leaf_branches(fit)
     columns = [
         [str(number) for number in range(1, len(leaves) + 1)],
-        [leaf.rule() for leaf in leaves],
+        [labelled_branch(leaf, labels).rule() for leaf in leaves],
         [f"{leaf.node.rows:,}" for leaf in leaves],
         mean_texts(fit, [leaf.node.mean for leaf in leaves]),
     ]

@@ -20,6 +20,7 @@ from fitline.analysis.mixed.anova import TermTests, term_tests
 from fitline.analysis.mixed.effects import caterpillar, random_effects
 from fitline.analysis.plots.choice import diagnostics_of, effects_for
 from fitline.analysis.plots.diagnostics import Diagnostics
+from fitline.analysis.plots.labelled import labelled
 from fitline.analysis.plots.marks import Panel
 from fitline.analysis.plots.view import Asked
 from fitline.analysis.report import words
@@ -33,6 +34,7 @@ from fitline.fit.capabilities import (
     LinearPredictor,
     RobustWeights,
 )
+from fitline.fit.labelling import UNLABELLED, Labelling
 from fitline.fit.least_squares import LeastSquares
 from fitline.fit.mixed.fit import Mixed
 
@@ -66,16 +68,19 @@ class Contents:
     unusual: dict[str, Any] | None
     audit: Audit
     random_effects: list[Panel | None]
+    labels: Labelling
 
 
-def report_contents(fit: Coefficients, level: float, order: Any, groups: Any) -> Contents:
+def report_contents(
+    fit: Coefficients, level: float, order: Any, groups: Any, labels: Labelling = UNLABELLED
+) -> Contents:
     check_level(level)
     checked = check(fit, order, groups)
     fit = cast(Coefficients, checked.fit)
     cases, grid = checked.cases.of(fit), Grid(fit)
     scatters, diagnostics = fit.sigma > 0, diagnostics_of(cases, checked.order)
     pictures = {
-        name: list(diagnostics.sheet(plot).panels)
+        name: labelled(diagnostics.sheet(plot).panels, labels)
         for name, plot in PICTURES.items()
         if scatters and diagnostics.applies(plot)
     }
@@ -94,8 +99,8 @@ def report_contents(fit: Coefficients, level: float, order: Any, groups: Any) ->
     return Contents(
         fit=fit,
         level=level,
-        sentences=words.finding(grid, level),
-        effects=effects,
+        sentences=words.finding(grid, level, labels),
+        effects=labelled(effects, labels),
         ratios=_single_ratios(fit, level),
         anova=anova,
         marginals=_marginals(grid, level),
@@ -104,7 +109,8 @@ def report_contents(fit: Coefficients, level: float, order: Any, groups: Any) ->
         sensitivity=survives,
         unusual=_unusual(diagnostics, checked) if scatters else None,
         audit=audit(fit),
-        random_effects=_caterpillars(fit),
+        random_effects=labelled(_caterpillars(fit), labels),
+        labels=labels,
     )
 
 

@@ -16,6 +16,7 @@ from fitline.fit.mixed.fit import Mixed
 from fitline.render import data, findings, mixed, models, reproduce, results, summaries
 from fitline.render.methods import group_counts, methods
 from fitline.render.pages import page
+from fitline.render.pages.labelled import of_levels, of_terms
 from fitline.render.pages.parts import INCHES, WIDE_INCHES, html_of, pictures_of
 from fitline.render.selection import term_table
 from fitline.render.table import Document, notes
@@ -25,7 +26,7 @@ LONGEST_EQUATION = 8  # in terms
 
 def report(found: Contents, provenance: str = "") -> bytes:
     """`provenance` says how the model was chosen, if that was not by its user."""
-    fit, check = found.fit, found.check
+    fit, check, labels = found.fit, found.check, found.labels
     coefficients = single_columns(fit, found.level)
     tables: dict[str, Any] = {
         "coefficients": results.frame(coefficients if fit.has_errors else dict(list(coefficients.items())[:2]), 4)
@@ -35,6 +36,9 @@ def report(found: Contents, provenance: str = "") -> bytes:
         "ratios": found.ratios and results.frame(found.ratios, 4),
         "anova": found.anova and _anova(found.anova),
         "variances": [mixed.variances_table(fit)] if isinstance(fit, Mixed) else None,
+    }
+    tables = {name: document and of_terms(document, labels) for name, document in tables.items()}
+    tables |= {
         "sensitivity_notes": found.sensitivity and notes(found.sensitivity.notes),
         "unusual": found.unusual and results.frame(found.unusual, 4),
         "audit": data.audit(found.audit, fit.source),
@@ -46,23 +50,25 @@ def report(found: Contents, provenance: str = "") -> bytes:
     return page(
         "report.html",
         fit=fit,
+        heading=labels.term(fit.formula),
         found=found,
         check=check,
         words=findings,
         ending=findings.ending(check),
         provenance=provenance,
-        groups=group_counts(fit),
-        equation=models.equation(fit, "text", 4) if _equation_length(fit) <= LONGEST_EQUATION else "",
+        groups=labels.phrase(group_counts(fit)),
+        equation=models.equation(fit, "text", 4, labels) if _equation_length(fit) <= LONGEST_EQUATION else "",
         tables={name: document and html_of(document) for name, document in tables.items()},
         marginals=[
-            (title, html_of(results.frame(columns, 4) + notes(remarks))) for title, columns, remarks in found.marginals
+            (labels.phrase(title), html_of(of_levels(results.frame(columns, 4) + notes(remarks), labels)))
+            for title, columns, remarks in found.marginals
         ],
         effects=effects,
         random_effects=pictures_of(found.random_effects, INCHES),
         pictures=pictures,
         records=records(check.cases, plotted),
-        sensitivity={term: html_of(document) for term, document in sensitivity.items()},
-        methods=f"{methods(fit, found.level, check)} {provenance}".strip(),
+        sensitivity={labels.term(term): html_of(of_levels(document, labels)) for term, document in sensitivity.items()},
+        methods=f"{methods(fit, found.level, check, labels)} {provenance}".strip(),
         python=reproduce.python_lines(fit, check.order, check.groups, found.level),
         r=reproduce.r_lines(fit),
     )
