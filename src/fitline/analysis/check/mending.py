@@ -9,6 +9,7 @@ from fitline.analysis.check.finding import OF_SHAPE
 from fitline.analysis.check.trials import ROOT_FIRST, Bench, Trial, response_text
 from fitline.fit.capabilities import Likelihood
 from fitline.fit.model import Model
+from fitline.fit.registry import kind_named
 
 MOST_STEPS = 3
 FOLLOWED = 3  # of the models that still have a concern, so many get a further step
@@ -139,7 +140,8 @@ class Search:
             return not any(step.sets_apart for step in parent.steps)
         if assumption == "collinearity" and not self.bench.start.findings[assumption].concern:
             # The search brought this about, so it costs the user neither a term nor their intervals.
-            return candidate.recipe.kind == parent.fit.recipe.kind and not candidate.doubtful
+            shrinks = assumption in kind_named(candidate.recipe.kind).made_for
+            return not (shrinks or candidate.doubtful)
         return True
 
     def _undoes(self, parent: Trial, candidate: Candidate) -> bool:

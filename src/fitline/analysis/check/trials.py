@@ -135,7 +135,7 @@ class Bench:
     def works_around(self, candidate: Candidate) -> bool:
         """Whether it leaves the model as it is, and only estimates it or its errors in another way."""
         own, recipe = self.start.fit.recipe, candidate.recipe
-        robust = recipe.kind != own.kind and _is_robust(candidate)
+        robust = _is_robust(candidate) and not isinstance(self.start.fit, RobustWeights)
         other_errors = bool(recipe.errors) and recipe.errors != own.errors
         return other_errors or (robust and not candidate.preferred)
 
