@@ -170,7 +170,7 @@ def test_any_axis_can_be_renamed_as_a_whole():
 
 
 @pytest.mark.parametrize(
-    "command",
+    "arguments",
     [
         ["plot", "example:penguins", "body_mass ~ species", "-o"],
         ["plot", "example:penguins", "body_mass ~ species", "--coefficients", "-o"],
@@ -179,13 +179,13 @@ def test_any_axis_can_be_renamed_as_a_whole():
         ["cross-validate", "example:penguins", "body_mass ~ species", "--plot"],
     ],
 )
-def test_the_command_line_has_the_options(command, tmp_path):
+def test_the_command_line_has_the_options(arguments, tmp_path):
     look = ["--size", "85x127", "--label", "species=A=b, c", "--label", "body_mass=A=b, c", "--colors", "#123456"]
-    result = CliRunner().invoke(command, [*command, str(path := tmp_path / "a.svg"), *look])
+    result = CliRunner().invoke(command, [*arguments, str(path := tmp_path / "a.svg"), *look])
     assert result.exit_code == 0, result.output
     assert 'height="360pt"' in (svg := path.read_text())
     assert "A=b, c" in svg
-    assert "#123456" in svg or command[2] == "body_mass"
+    assert "#123456" in svg or arguments[2] == "body_mass"
 
 
 def test_the_options_of_a_plot_need_one():

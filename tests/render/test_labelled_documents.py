@@ -96,8 +96,8 @@ def test_a_report_has_the_labels_as_text_and_its_code_keeps_the_names(tmp_path):
 
 @pytest.mark.parametrize(("options", "name"), [([], "coefficients"), (["--method", "tree"], "rules")])
 def test_the_report_command_takes_labels(options, name, tmp_path):
-    command = ["report", "example:airquality", "Ozone ~ Temp", "-o", str(path := tmp_path / "a.html"), *options]
-    result = CliRunner().invoke(command, [*command, "--label", "Temp=Heat (°F)"])
+    arguments = ["report", "example:airquality", "Ozone ~ Temp", "-o", str(path := tmp_path / "a.html"), *options]
+    result = CliRunner().invoke(command, [*arguments, "--label", "Temp=Heat (°F)"])
     assert result.exit_code == 0, result.output
     assert "Heat (°F)" in section(path.read_text("utf-8"), name)
     assert "Temp" not in section(path.read_text("utf-8"), name)
