@@ -66,6 +66,7 @@ CASES = {
     "sheet": line(USUAL, "book.xlsx", sheet=2),
     "labelled": line("y ~ x + factor(w)", "labelled.sav"),
     "labelled and numeric": line("y ~ x:w + factor(w, ref='mid')", "labelled.sav"),
+    "codes of labels": line("y ~ x:as.numeric(w) + I(w == 2) + I(w %in% c('high', 'none'))", "labelled.sav"),
     "typed": line("y ~ x + g + wet + moment + spent", "typed.parquet"),
     "odd names": line(f"{HEIGHT} ~ {DBH} * {KIND} + `if` + Höhe", ODD),
     "odd label": line(f"{HEIGHT} ~ I({KIND} == '+N')", ODD),
@@ -88,6 +89,9 @@ CASES = {
     "CR1": with_errors("CR1", by="plot"),
     "CR2": with_errors("cluster", by="plot"),
     "HAC": with_errors("HAC", lags=3, order="day"),
+    "glm errors": Case("glm", "count ~ x + z", options={"family": "poisson"}, errors={"kind": "CR1", "by": "plot"}),
+    "nls errors": Case("nls", "rate ~ a * z^b", options={"weights": "w"}, errors={"kind": "CR1", "by": "plot"}),
+    "nls HC3": Case("nls", "rate ~ a * x^b", errors={"kind": "HC3"}),
     "two labels": model("glm", "fate ~ x + g", family="binomial"),
     "logical": model("glm", "wet ~ x", "plain.csv", family="binomial", link="probit"),
     "trials": model("glm", "cbind(alive, dead) ~ x + g", family="quasibinomial", weights="w"),
@@ -96,6 +100,7 @@ CASES = {
     "gamma": model("glm", "rate ~ x + g", family="gamma", link="log"),
     "negative binomial": model("glm", "count ~ x + g", family="negative_binomial"),
     "zeros": model("glm", "sparse ~ x + g + offset(log(w))", family="poisson", zeros="~ center(z)"),
+    "weighted zeros": model("glm", "sparse ~ x", family="negative_binomial", zeros="~ g", weights="w"),
     "lmer": model("lmer", f"{HEIGHT} ~ {DBH} + {KIND} + (1 | {PLOT})", ODD, weights="w"),
     "nested": model("lmer", "yield ~ nitro + Variety + (1 | Block/Variety)", "example:oats", reml=False),
     "double bar": model("lmer", "Reaction ~ Days + (Days || Subject)", "example:sleepstudy"),
@@ -108,6 +113,7 @@ CASES = {
     "nls bounds": model("nls", "rate ~ SSmicmen(x, Vm, K)", lower={"K": 1}),
     "nls variance": model("nls", f"rate ~ SSmicmen({DBH}, Vm[{KIND}], K)", ODD, variance=f"power({DBH})"),
     "gls": model("gls", f"{HEIGHT} ~ {DBH} + {KIND}", ODD, variance=f"by({KIND})", ar1="if", groups="Plot #"),
+    "gls bases": model("gls", "y ~ center(x) + poly(z, 2) + factor(g, ref='oak')", ar1="day"),
     "gls offset": model("gls", "y ~ x + offset(z)", variance="power(x)", reml=False),
     "rlm": model("rlm", USUAL, weights="w"),
     "rlm offset": model("rlm", "y ~ x + offset(z)"),
@@ -199,7 +205,7 @@ def test_the_r_lines_give_the_fit(name, fits, from_r):
         pytest.skip(f"R {from_r[name]}")
     case, table, found = CASES[name], fits[name].tidy(), np.array(from_r[name].splitlines(), float)
     if case.errors:
-        assert found == pytest.approx(table["std_error"].to_numpy(), rel=1e-8)
+        assert found == pytest.approx(table["std_error"].to_numpy(), rel=1e-8 if case.kind == "lm" else SEARCHED)
     elif case.kind == "tree":
         assert len(found) > 2
         assert found == pytest.approx(table["estimate"].sort().to_numpy(), rel=1e-8)

@@ -4,11 +4,13 @@ import csv
 import io
 import re
 from collections.abc import Iterator
+from operator import or_
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
-from fitline.data.columns import CHOSEN, Column, Labels, Numbers, Request
+from fitline.data.columns import CHOSEN, Chunk, Column, Labels, Numbers, Request
 from fitline.data.files.origin import KEPT_BYTES
 from fitline.data.output import typed
 from fitline.data.sources.source import Source
@@ -32,6 +34,16 @@ def _plain(name: str, column: Column) -> pl.Series:
     if column.kind == "logical":
         return typed(name, column).cast(pl.String).str.to_uppercase()
     return typed(name, Numbers(column.values[:].astype(float)))
+
+
+def labels_in(source: Source, request: Request, name: str) -> list[Any]:
+    """The levels of one of the requested columns."""
+
+    def of_chunk(chunk: Chunk) -> dict[Any, None]:
+        column = chunk.columns[name]
+        return dict.fromkeys((column if isinstance(column, Labels) else Labels.of_numbers(column)).levels)
+
+    return list(source.fold({name: request[name]}, of_chunk, or_)) if source.rereadable else []
 
 
 def reads_plainly(path: Path, source: Source, request: Request) -> bool:

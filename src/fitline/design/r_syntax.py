@@ -2,16 +2,18 @@
 
 import math
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from fitline.data.columns import DATED, Kind
-from fitline.data.levels import level_number
+from fitline.data.levels import CodeLabel, level_name, level_number
 from fitline.design.formula import comparisons, meaning
-from fitline.design.formula.functions import COMPARISONS, INDEX
+from fitline.design.formula.functions import INDEX
 from fitline.design.formula.nodes import RESERVED, Call, Chain, Constant, Name, Node, Prefixed
 from fitline.design.formula.parser import parse_expression
 
@@ -41,17 +43,16 @@ def _plain(name: str) -> str:
     return joined if _is_plain(joined := "_".join(words)) else f"x{joined}"
 
 
+@dataclass(frozen=True, kw_only=True)
 class RSyntax:
     """For a table whose columns have these `kinds`, once its `factors` are made. Dates count days there too."""
 
-    def __init__(
-        self,
-        kinds: Mapping[str, Kind],
-        levels: Mapping[str, Sequence[str]],
-        gaps: Collection[str] = (),
-        ordered: Collection[str] = (),
-    ) -> None:
-        self.kinds, self.levels, self.gaps, self.ordered = kinds, levels, gaps, ordered
+    kinds: Mapping[str, Kind]
+    levels: Mapping[str, Sequence[str]]  # of the design's variables
+    gaps: Collection[str]  # the columns with missing values
+    labels_in: Callable[[str], Sequence[Any]]  # a column's own levels, which know their codes
+    computed: Sequence[Call] = ()  # those that become columns before the fit
+    ordered: Collection[str] = ()
 
     @cached_property
     def renamed(self) -> dict[str, str]:
@@ -86,6 +87,15 @@ class RSyntax:
         """The levels are spelled out, since R would sort them by its locale."""
         return f"{'ordered' if variable in self.ordered else 'factor'}({values}, {r_texts(self.levels[variable])})"
 
+    def columns_to_compute(self) -> dict[str, str]:
+        """Each new column's expression."""
+        plain = replace(self, computed=())
+        return {self._computed_name(call): plain.expression(call) for call in self.computed}
+
+    def _computed_name(self, call: Call) -> str:
+        texts = [one.text for one in self.computed]
+        return f"{_plain(call.text)}.{texts.index(call.text) + 1}"
+
     def expression(self, node: Node) -> str:
         match node:
             case Name():
@@ -100,20 +110,25 @@ class RSyntax:
                 return node.operator + self.expression(node.operand)
             case Chain():
                 return self._chain(node)
+            case Call() if any(node.text == call.text for call in self.computed):
+                return self._computed_name(node)
             case Call():
                 return self._call(node)
         return node.text
 
     def _chain(self, chain: Chain) -> str:
         texts = list(map(self.expression, chain.operands))
-        if len(texts) == 2 and chain.operators[0] in ("%in%", *COMPARISONS):
+        if len(texts) == 2 and chain.operators[0] in ("%in%", "==", "!=", "<", "<=", ">", ">="):
             left, right = chain.operands
             texts = [self._as_held(left, right) or texts[0], self._as_held(right, left) or texts[1]]
+            if chain.operators[0] in ("==", "!=") and any(text.startswith('c("') for text in texts):
+                column, labels = texts if isinstance(left, Name) else texts[::-1]  # 1 equals both "1" and "01"
+                return f"({'!' if chain.operators[0] == '!=' else ''}{column} %in% {labels})"
         signs = (_SIGNS.get(sign, f" {sign} ") for sign in chain.operators)
         return texts[0] + "".join(sign + text for sign, text in zip(signs, texts[1:], strict=True))
 
     def _as_held(self, node: Node, other: Node) -> str | None:
-        """Dates and short floats that are spelled out, as the column that they are compared with holds them."""
+        """Values that are spelled out, as the column that they are compared with holds them."""
         values = comparisons.listed(node)
         if values is None or not isinstance(other, Name):
             return None
@@ -121,9 +136,27 @@ class RSyntax:
             numbers = [comparisons.days(one, other, dated) if isinstance(one, str) else float(one) for one in values]
         elif self.kinds.get(other.name) == "float32":
             numbers = [float(np.float32(level_number(one))) for one in values]
+        elif self.holds_labels(other.name):
+            return _one_or_several([r_text(level_name(level)) for level in self._matched(other, values)], values)
+        elif any(isinstance(one, str) for one in values):
+            labelled = self.kinds.get(other.name) == "labelled"
+            numbers = list(map(level_number, self._matched(other, values) if labelled else values))
         else:
             return None
-        return repr(numbers[0]) if len(numbers) == 1 else f"c({', '.join(map(repr, numbers))})"
+        return _one_or_several([repr(number) for number in numbers if math.isfinite(number)], values)
+
+    def _matched(self, column: Name, values: Sequence[comparisons.Value]) -> list[Any]:
+        """A level may be asked for by its label, its code or its number."""
+        levels = self.labels_in(column.name)
+        return list(compress(levels, comparisons.levels_among(levels, values)))
+
+    def _codes(self, node: Node, values: str) -> str:
+        """The codes of a labelled column, or else the numbers that the labels spell."""
+        levels = self.labels_in(node.name) if isinstance(node, Name) else ()
+        if not any(isinstance(level, CodeLabel) for level in levels):
+            return f"as.character({values})"
+        codes = ", ".join(f"{level_number(level):.15g}" for level in levels)
+        return f"c({codes})[match({values}, {r_texts(levels)})]"
 
     def _number(self, node: Node, level: Any) -> float:
         """The number that a numeric column holds in the rows of this level."""
@@ -148,13 +181,13 @@ class RSyntax:
             case "mean":
                 words.append("na.rm = TRUE")
             case "as.numeric" if meaning.yields(inner, self.kinds) == "labels":
-                words = [f"as.character({words[0]})"]
+                words = [self._codes(inner, words[0])]
             case "ifelse" if meaning.yields(call, self.kinds) == "labels":  # R would take a factor's codes
                 words = [self.expression(inner), *(self._as_text(call.arguments[name]) for name in ("yes", "no"))]
             case "poly" if any(isinstance(part, Name) and part.name in self.gaps for part in inner.walk()):
                 # R's poly refuses missing values, unless it is given its coefficients.
                 complete = ", ".join([f"na.omit({words[0]})", *words[1:]])
-                words.append(f'coefs = attr(with(data, poly({complete})), "coefs")')
+                words.append(f'coefs = attr(poly({complete}), "coefs")')
         text = f"{call.function}({', '.join(words)})"
         is_text = call.text in self.levels and call.function != "cut" and meaning.yields(call, self.kinds) == "labels"
         return self.factor(text, call.text) if is_text else text
@@ -178,6 +211,12 @@ class RSyntax:
             return f"{function}({values})"
         numbers = [self._number(inner, level) for level in self.levels[call.text]]
         return f"{function}({values}, c({', '.join(f'{number:.15g}' for number in numbers)}))"
+
+
+def _one_or_several(texts: Sequence[str], asked: Sequence[Any]) -> str | None:
+    if len(asked) > 1 or len(texts) > 1:
+        return f"c({', '.join(texts)})"
+    return texts[0] if texts else None
 
 
 def _is_factor(node: Node) -> bool:

@@ -19,7 +19,6 @@ from fitline.data.sources.views import Subset, seeded_positions
 from fitline.design.bases.moments import Moments
 from fitline.design.formula.nodes import Name, Node
 from fitline.design.formula.terms import Formula, expand, mentioned_names
-from fitline.design.r_syntax import RSyntax
 from fitline.design.reader import Rows, Tally
 from fitline.design.spec import DesignSpec
 from fitline.design.transforms import Transform, transform_of
@@ -59,6 +58,7 @@ class Model(ABC):
     made_for: ClassVar[Collection[str]] = ()  # the faults that are its purpose
     compares_methods: ClassVar[bool] = False  # whether x and y measure one thing, so that y = x means agreement
     r_summary: ClassVar[str] = "summary(fit)"
+    r_drops_rows_first: ClassVar[bool] = False  # whether its R call would learn means and knots from complete rows only
 
     spec: DesignSpec
     source: Source
@@ -91,11 +91,6 @@ class Model(ABC):
     @abstractmethod
     def r_call(self, arguments: str) -> str:
         """R's call for the same fit, given its formula, data and weights."""
-
-    @property
-    def r_syntax(self) -> RSyntax:
-        """Spells the columns and expressions that `r_call` adds."""
-        return RSyntax(self.spec.kinds, self.spec.levels, self.tally.missing)
 
     @abstractmethod
     def state(self) -> dict[str, Any]:

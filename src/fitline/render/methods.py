@@ -19,6 +19,7 @@ from fitline.fit.capabilities import (
 from fitline.fit.labelling import UNLABELLED, Labelling
 from fitline.fit.mixed.fit import Mixed
 from fitline.fit.model import Model
+from fitline.fit.passes.keys import key_names
 from fitline.render import findings
 
 SPLINES = {"tp": "thin-plate", "cr": "cubic", "cc": "cyclic cubic"}
@@ -73,7 +74,7 @@ def _assumptions(check: Check) -> Iterator[str]:
         outcome = f"raised concerns about {listed(check.concerns)}" if check.concerns else "raised no concern"
         yield f"We examined the fit for {listed(examined)}. These checks {outcome}."
     if check.groups and "independence" in examined:
-        yield f"Independence was examined with the observations grouped by {check.groups}."
+        yield f"Independence was examined with the observations grouped by {listing(key_names(check.groups))}."
     assurance = findings.assurance(check)
     if assurance.unchecked:
         yield f"The checks did not cover {listed(assurance.unchecked)}."

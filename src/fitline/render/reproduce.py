@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from fitline.data.columns import Kind, Role
@@ -13,9 +14,11 @@ from fitline.design.formula.parser import parse_expression
 from fitline.design.formula.terms import rewritten, sides
 from fitline.design.r_syntax import RSyntax, r_text
 from fitline.fit.additive.fit import Additive
-from fitline.fit.capabilities import Coefficients
+from fitline.fit.capabilities import Coefficients, Curved
+from fitline.fit.least_squares import LeastSquares
 from fitline.fit.model import Model
 from fitline.fit.partition.fit import Partition
+from fitline.fit.r_code import r_syntax
 from fitline.fit.recipe import literal
 from fitline.render import mgcv
 from fitline.render.r_reading import file_names, reading_lines
@@ -59,7 +62,7 @@ def r_lines(fit: Model) -> str:
     request = {**fit.spec.reader.request}
     request |= {name: role for name, role in keys.items() if request.get(name, "presence") == "presence"}
     ordered = fit.ordered if isinstance(fit, Partition) else ()
-    syntax = RSyntax({**fit.spec.kinds, **kinds, **fit.spec.kinds}, fit.spec.levels, fit.tally.missing, ordered)
+    syntax = replace(r_syntax(fit), kinds={**fit.spec.kinds, **kinds, **fit.spec.kinds}, ordered=ordered)
 
     lines = reading_lines(fit.source, request, syntax, _labels(fit))
     if any(isinstance(basis, Spline) for basis in bases_in(*fit.spec.formula.variables)):
@@ -73,7 +76,7 @@ def r_lines(fit: Model) -> str:
         arguments += f", weights = {_r_weights(weights, syntax)}"
     lines += [f"fit <- {fit.r_call(arguments)}", fit.r_summary]
     if isinstance(fit, Coefficients) and errors:
-        lines.append(_r_errors(fit, errors, syntax))
+        lines += _r_errors(fit, errors, syntax)
     return "\n".join(lines)
 
 
@@ -95,6 +98,7 @@ def _preparation(fit: Model, syntax: RSyntax) -> list[str]:
         # R would count these rows in some fits, and learn its knots and means from them.
         zero = f"({syntax.expression(parse_expression(weights.text))}) %in% 0"
         lines.append(f"data <- subset(data, !{zero})  # rows without weight")
+    lines += [f"data${name} <- with(data, {text})" for name, text in syntax.columns_to_compute().items()]
     response = f"data${syntax.name(column_names(fit.spec.formula.response)[0])}"
     lines += [f"{response}[is.na(data${syntax.name(name)})] <- NA" for name in _overlooked(fit)]
     for name, variable in syntax.factors.items():
@@ -149,22 +153,32 @@ def _r_formula(fit: Model, syntax: RSyntax) -> str:
     return f"{left} ~ {right}"
 
 
-def _r_errors(fit: Coefficients, options: Mapping[str, str], syntax: RSyntax) -> str:
-    if options["kind"] == "cluster":
+def _r_errors(fit: Coefficients, options: Mapping[str, str], syntax: RSyntax) -> list[str]:
+    kind, model, lines = options["kind"], "fit", []
+    if isinstance(fit, Curved):  # R's other errors need a linear model, so they get the one that touches the curve
+        model = "tangent"
+        lines = ["slopes <- fit$m$gradient()", "tangent <- lm(slopes %*% coef(fit) + fit$m$resid() ~ 0 + slopes)"]
+    rows = "[!seq_len(nrow(data)) %in% fit$na.action]" if fit.tally.incomplete else ""
+    keys = {name: f"data${syntax.name(options[name])}{rows}" for name in ("by", "order") if name in options}
+    if kind == "cluster":
         near = "  # with weights, its adjustment differs a little" if fit.spec.reader.weights else ""
-        return f'clubSandwich::coef_test(fit, vcov = "CR2", cluster = data${syntax.name(options["by"])}){near}'
-    if options["kind"] == "HAC" and "lags" not in options:
-        return "lmtest::coeftest(fit, vcov. = sandwich::kernHAC)  # R's nearest to the prewhitened cosine series"
-    line = f"lmtest::coeftest(fit, vcov. = sandwich::{_r_sandwich(options, syntax)}, df = {str(fit.df).title()})"
-    return f"{line}  # R draws other samples" if options["kind"] == "bootstrap" else line
+        return [*lines, f'clubSandwich::coef_test({model}, vcov = "CR2", cluster = {keys["by"]}){near}']
+    if kind == "HAC" and "lags" not in options:
+        near = "R's nearest to the prewhitened cosine series"
+        order = f", order.by = {keys['order']}" if keys else ""
+        return [*lines, f"lmtest::coeftest({model}, vcov. = sandwich::kernHAC({model}{order}))  # {near}"]
+    covariance = f"sandwich::{_r_sandwich(fit, model, options, keys)}"
+    line = f"lmtest::coeftest({model}, vcov. = {covariance}, df = {str(fit.df).title()})"
+    return [*lines, f"{line}  # R draws other samples" if kind == "bootstrap" else line]
 
 
-def _r_sandwich(options: Mapping[str, str], syntax: RSyntax) -> str:
+def _r_sandwich(fit: Model, model: str, options: Mapping[str, str], keys: Mapping[str, str]) -> str:
     if options["kind"] == "CR1":
-        return f'vcovCL(fit, cluster = data${syntax.name(options["by"])}, type = "HC1")'
+        scaling = "HC1" if isinstance(fit, LeastSquares) else "HC0"
+        return f'vcovCL({model}, cluster = {keys["by"]}, type = "{scaling}")'
     if options["kind"] == "HAC":
-        order = ""
-        if "order" in options:
-            order = f", order.by = data${syntax.name(options['order'])}[!seq_len(nrow(data)) %in% fit$na.action]"
-        return f"NeweyWest(fit, lag = {options['lags']}, prewhite = FALSE, adjust = TRUE{order})"
-    return "vcovBS(fit, R = 2000)" if options["kind"] == "bootstrap" else f'vcovHC(fit, type = "{options["kind"]}")'
+        order = f", order.by = {keys['order']}" if keys else ""
+        return f"NeweyWest({model}, lag = {options['lags']}, prewhite = FALSE, adjust = TRUE{order})"
+    if options["kind"] == "bootstrap":
+        return f"vcovBS({model}, R = 2000)"
+    return f'vcovHC({model}, type = "{options["kind"]}")'

@@ -28,7 +28,7 @@ class DemingFit(AxisFit):
     kind, title = "deming", "Deming regression"
     takes = (Option("variance_ratio", "y's error variance over x's.", float),)
     compares_methods = True
-    r_summary = "coef(fit)"
+    r_summary = "mcr::getCoefficients(fit)"
 
     variance_ratio: float
 

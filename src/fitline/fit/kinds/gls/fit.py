@@ -24,6 +24,7 @@ from fitline.fit.kinds.gls.series import carried, gaps_of
 from fitline.fit.least_squares import LeastSquares, expanded, fit_design
 from fitline.fit.model import Model
 from fitline.fit.options import REML, Option
+from fitline.fit.r_code import r_syntax
 from fitline.fit.registry import register
 from fitline.fit.residuals import Linearised
 from fitline.fit.saving.state import State
@@ -39,6 +40,7 @@ from fitline.spelling import option
 @dataclass(frozen=True, eq=False, kw_only=True)
 class GlsFit(DerivedFit, EstimatedErrors, Likelihood):
     kind, title = "gls", "generalized least squares"
+    r_drops_rows_first = True
     takes = (
         Option("ar1", "the column of times.", metavar="COLUMN"),
         Option("groups", "with --ar1, the column that tells the series apart.", metavar="COLUMN", flag="series"),
@@ -181,11 +183,11 @@ class GlsFit(DerivedFit, EstimatedErrors, Likelihood):
 
     def r_call(self, arguments: str) -> str:
         if (formula := self.spec.formula).offsets:  # nlme takes none
-            left = " - ".join(self.r_syntax.expression(node) for node in (formula.response, *formula.offsets))
-            right = self.r_syntax.expression(sides(rewritten(replace(formula, offsets=())))[1])
+            left = " - ".join(r_syntax(self).expression(node) for node in (formula.response, *formula.offsets))
+            right = r_syntax(self).expression(sides(rewritten(replace(formula, offsets=())))[1])
             arguments = f"I({left}) ~ {right}{arguments[arguments.rindex(', data = data') :]}"
         if self.spread:
-            arguments += f", weights = {self.spread.r_call(self.r_syntax)}"
+            arguments += f", weights = {self.spread.r_call(r_syntax(self))}"
         if not self.reml:
             arguments += ', method = "ML"'
         return f"nlme::gls({arguments}, na.action = na.omit)"
@@ -264,7 +266,7 @@ class SerialFit(GlsFit, SerialErrors):
         return [line, *super().summary_lines()]
 
     def r_call(self, arguments: str) -> str:
-        form = " | ".join(self.r_syntax.name(name) for name in self._series if name)
+        form = " | ".join(r_syntax(self).name(name) for name in self._series if name)
         # R's corAR1 needs whole times, and its search stalls at zero unless some of them are 1 apart.
         structure = "corAR1" if self.spacing == 1 or self.correlation <= 0 else "corCAR1"
         return super().r_call(f"{arguments}, correlation = nlme::{structure}(form = ~ {form})")

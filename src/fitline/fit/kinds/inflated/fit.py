@@ -186,7 +186,10 @@ class InflatedFit(OverallResiduals, Likelihood):
         ]
 
     def r_call(self, arguments: str) -> str:
-        return f'pscl::zeroinfl({arguments}, dist = "{"negbin" if self.parts.has_theta else "poisson"}")'
+        counts = "negbin" if self.parts.has_theta else "poisson"
+        if self.parts.has_theta and self.spec.reader.weights:  # its default search then stops short of the maximum
+            arguments += ', method = "Nelder-Mead", reltol = 1e-14'
+        return f'pscl::zeroinfl({arguments}, dist = "{counts}")'
 
     def state(self) -> dict[str, Any]:
         counts, zeros, scatter = self.parts.counts, self.parts.zeros, self.scatter_of_positives

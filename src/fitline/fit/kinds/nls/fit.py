@@ -26,6 +26,7 @@ from fitline.fit.kinds.nls.r_code import r_arguments
 from fitline.fit.least_squares import fit_design
 from fitline.fit.model import SavedFormula
 from fitline.fit.options import WEIGHTS, Option
+from fitline.fit.r_code import r_syntax
 from fitline.fit.registry import register
 from fitline.fit.residuals import Linearised, Residuals, weighted
 from fitline.fit.saving.state import State, require
@@ -287,7 +288,7 @@ class CurveFit(Curved, Likelihood, Combinations):
         return scatter_lines(self)
 
     def r_call(self, arguments: str) -> str:
-        return f"nls({r_arguments(self.curve, self.values, arguments, self.r_syntax)})"
+        return f"nls({r_arguments(self.curve, self.values, arguments, r_syntax(self))})"
 
     def state(self) -> dict[str, Any]:
         estimates = {"parameters": self.curve.symbols, "values": self.values, "directions": self.directions}

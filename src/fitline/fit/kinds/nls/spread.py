@@ -13,6 +13,7 @@ from fitline.errors import ModelError
 from fitline.fit.kinds.nls import refits
 from fitline.fit.kinds.nls.fit import BETTER_FIT, CurveFit
 from fitline.fit.kinds.nls.r_code import gnls_arguments
+from fitline.fit.r_code import r_syntax
 from fitline.fit.residuals import Linearised
 from fitline.fit.saving.state import State
 from fitline.fit.spread.fit import EstimatedErrors, restored_spread_fields
@@ -123,8 +124,8 @@ class SpreadCurveFit(CurveFit, EstimatedErrors):
         return self.spread_lines()
 
     def r_call(self, arguments: str) -> str:
-        weights = f"weights = {self.spread.r_call(self.r_syntax)}, na.action = na.omit"
-        call = f"nlme::gnls({gnls_arguments(self.curve, self.values, arguments, self.r_syntax)}, {weights})"
+        weights = f"weights = {self.spread.r_call(r_syntax(self))}, na.action = na.omit"
+        call = f"nlme::gnls({gnls_arguments(self.curve, self.values, arguments, r_syntax(self))}, {weights})"
         if self.at_bound.any():
             return f"{call}  # gnls takes no bounds, and this fit is at one, so the numbers will differ"
         return call
