@@ -140,8 +140,8 @@ class Search:
             return not any(step.sets_apart for step in parent.steps)
         if assumption == "collinearity" and not self.bench.start.findings[assumption].concern:
             # The search brought this about, so it costs the user neither a term nor their intervals.
-            shrinks = assumption in kind_named(candidate.recipe.kind).made_for
-            return not (shrinks or candidate.doubtful)
+            purposes = kind_named(candidate.recipe.kind).made_for
+            return assumption not in purposes and not candidate.doubtful
         return True
 
     def _undoes(self, parent: Trial, candidate: Candidate) -> bool:
