@@ -8,7 +8,7 @@ from matplotlib import dates, ticker
 from matplotlib.axes import Axes
 from matplotlib.text import Annotation
 
-from fitline.analysis.plots.marks import Panel, Points
+from fitline.analysis.plots.marks import Labels, Panel, Points
 from fitline.render.arrangement import MOST_TICKS, POINTS_AN_INCH, row_names
 from fitline.render.legends import Entries
 from fitline.render.lettering import LEADING, folded, plain, text_height, text_width
@@ -63,10 +63,11 @@ class DrawnPanel:
 
     def _frame(self) -> None:
         ax, panel, style = self.ax, self.panel, self.style
-        if not is_set("axes.linewidth") and not is_set("axes.edgecolor"):
+        if not is_set("axes.linewidth"):  # a style that sets the frame's width means to have one
             ax.spines[["top", "right"]].set_visible(False)
         ax.spines[:].set_color(setting("axes.edgecolor", style.muted))
-        ax.margins(setting("axes.xmargin", 0.05), setting("axes.ymargin", 0.07))
+        is_lettered = any(isinstance(mark, Labels) and not mark.sideways for mark in panel.marks)
+        ax.margins(setting("axes.xmargin", 0.05), setting("axes.ymargin", 0.12 if is_lettered else 0.07))
         for axis, names, dated in (ax.xaxis, panel.x_ticks, panel.dates), (ax.yaxis, panel.y_ticks, panel.y_dates):
             key = "xtick" if axis is ax.xaxis else "ytick"
             axis.set_tick_params(
