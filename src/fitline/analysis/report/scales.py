@@ -7,6 +7,7 @@ import numpy as np
 
 from fitline.analysis.marginal.ratios import ratio_scale
 from fitline.data.numerals import rough
+from fitline.design.formula.comparisons import constant
 from fitline.design.formula.nodes import Call, Chain, Name, Node, column_names
 from fitline.errors import listing
 from fitline.fit.capabilities import Coefficients
@@ -65,7 +66,7 @@ def spoken(node: Node, labels: Labelling) -> str:
         return labels.given[node.text]
     if isinstance(node, Name):
         return labels.column(column_names(node)[0])
-    if isinstance(node, Call) and node.function == "I":
+    if isinstance(node, Call) and node.function in ("I", "factor") and len(node.arguments) == 1:
         return spoken(node.arguments["x"], labels)
     if isinstance(node, Call) and node.function == "sqrt" and isinstance(node.arguments["x"], Name):
         return f"the square root of {spoken(node.arguments['x'], labels)}"
@@ -75,6 +76,14 @@ def spoken(node: Node, labels: Labelling) -> str:
 def _event(fit: Coefficients, labels: Labelling) -> str:
     """Completes "the odds"."""
     response = fit.spec.formula.response
+    outcome = response.operands[0] if isinstance(response, Chain) and fit.family.success is not None else response
+    if isinstance(outcome, Call) and outcome.function == "ifelse" and not labels.given.get(outcome.text):
+        condition, *values = (outcome.arguments[name] for name in ("x", "yes", "no"))
+        yes, no = map(constant, values)
+        if {yes, no} == {0, 1} or (isinstance(yes, str) and isinstance(no, str)):
+            is_yes = yes == fit.family.success if isinstance(yes, str) else yes == 1
+            return f"that {spoken(condition, labels)}{'' if is_yes else ' was false'}"
+        return f"of {spoken(outcome, labels)} being {fit.family.success or 1}"
     if isinstance(response, Chain) and fit.family.success is not None:
         return f"of {spoken(response.operands[0], labels)} being {fit.family.success}"
     if isinstance(response, Chain) and response.text.startswith("cbind("):
