@@ -36,6 +36,11 @@ EXAMINED = {
 def methods(fit: Model, level: float, check: Check | None = None, labels: Labelling = UNLABELLED) -> str:
     tally = fit.tally
     sentences = [f"We fitted the model {fit.formula} to {counted(tally.used, 'observation')}, using {fit.method()}."]
+    if fit.source.subset is not None:
+        chosen = f"{tally.read - tally.excluded:,} of the {counted(tally.read, 'observation')}"
+        sentences.append(f"The analysis was restricted to those with {fit.source.subset} ({chosen}).")
+    if tally.weightless:
+        sentences.append(f"We left out {counted(tally.weightless, 'observation')} of weight zero.")
     if tally.incomplete:
         sentences.append(f"We left out {counted(tally.incomplete, 'observation')} with missing values.")
     if isinstance(fit, Coefficients) and fit.spec.formula.offsets:
