@@ -36,14 +36,20 @@ class TermTests:
         }
 
 
-def term_tests(fit: DerivedFit, type: int) -> TermTests:
+def term_tests(fit: DerivedFit, type: int, *, at_zero: bool = True) -> TermTests:
+    """lmerTest's type 2 tests a term where the numbers that it is crossed with are zero. `at_zero` follows it."""
     check_choice("For Wald tests, type", type, (2, 3))
     tests = {}
-    for label, directions, values, _ in _hierarchical(fit) if type == 2 else _marginal(fit):
+    for label, directions, values, _ in _hierarchical(fit, at_zero) if type == 2 else _marginal(fit):
         tests[label] = fit.wald_test(directions, values) if len(values) else FTest(np.nan, 0, np.nan)
     notes = []
-    if type == 3 or fit.family.normal:
+    if type == 3 or (fit.family.normal and at_zero):
         notes += _tested_at_zero(fit)
+    elif fit.family.normal and _tested_at_zero(fit):
+        notes.append(
+            "Each term is tested after all that do not contain it. anova() follows lmerTest, which tests a term "
+            "where the numbers that it is crossed with are zero."
+        )
     if not fit.family.normal and any(np.isfinite(test.df_residual) for test in tests.values()):
         notes.append("Where Den Df is finite, the p-value is that of the chi-square over its Df, taken as an F.")
     return TermTests(fit, int(type), tests, notes + fit.notes())
@@ -59,10 +65,10 @@ def _marginal(fit: DerivedFit) -> Iterator[Restriction]:
             )
 
 
-def _hierarchical(fit: DerivedFit) -> Iterator[Restriction]:
+def _hierarchical(fit: DerivedFit, at_zero: bool) -> Iterator[Restriction]:
     solution, normal = fit.least_squares, fit.family.normal
     effects = solution.triangle.r[: solution.size, : solution.size][solution.kept] @ fit.predictor
-    restrictions = list(hierarchical(fit, effects, _contains_as_in_sas if normal else contains))
+    restrictions = list(hierarchical(fit, effects, _contains_as_in_sas if normal and at_zero else contains))
     root = np.eye(fit.rank)
     if any(one.given for one in restrictions):
         root = _unweighted_root(fit) if normal else fit.covariance_roots(root)

@@ -24,6 +24,7 @@ from fitline.analysis.plots.labelled import labelled
 from fitline.analysis.plots.marks import Panel
 from fitline.analysis.plots.view import Asked
 from fitline.analysis.report import words
+from fitline.analysis.selection.dropping import tests_of_both_parts
 from fitline.design.formula.nodes import column_names
 from fitline.errors import ModelError, check_level
 from fitline.fit.additive.fit import Additive
@@ -31,6 +32,7 @@ from fitline.fit.audit import Audit, audit
 from fitline.fit.capabilities import (
     Coefficients,
     Deviances,
+    Likelihood,
     LinearPredictor,
     RobustWeights,
 )
@@ -94,8 +96,10 @@ def report_contents(
         survives = sensitivity(fit, None, level, checked.cases) if scatters and fit.rank <= MOST_SENSITIVE else None
     elif isinstance(fit, Deviances):
         anova = deviance_tests(fit, type=2) if fit.spec.formula.terms else None
+    elif isinstance(fit, Likelihood) and fit.spec.formula.zeros:
+        anova = tests_of_both_parts(fit)
     elif isinstance(fit, Mixed) and fit.spec.formula.terms and not isinstance(fit, Additive):
-        anova = term_tests(fit, type=2)
+        anova = term_tests(fit, type=2, at_zero=False)
     return Contents(
         fit=fit,
         level=level,

@@ -81,7 +81,7 @@ def term_evidence(fit: LinearPredictor) -> dict[str, Evidence]:
     if isinstance(fit, Likelihood) and fit.spec.formula.zeros:
         return {one.term: Evidence.of_term(one) for one in tests_of_both_parts(fit).tests}
     assert isinstance(fit, DerivedFit)
-    tests = parametric_tests(fit) if isinstance(fit, Additive) else term_tests(fit, 2).tests
+    tests = parametric_tests(fit) if isinstance(fit, Additive) else term_tests(fit, 2, at_zero=False).tests
     return {term: Evidence.of_wald(test) for term, test in tests.items()}
 
 
