@@ -5,6 +5,7 @@ A sentence never starts with a column's name, whose case must not change.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -12,16 +13,15 @@ import numpy as np
 from fitline.analysis.marginal.averages import averaged, existing_cells, gradient
 from fitline.analysis.report.effects import Context, Effects
 from fitline.analysis.report.evidence import Evidence, bracketed
+from fitline.analysis.report.pieces import Piece, breaking_nodes, grouped, pieces_of, same, where
 from fitline.analysis.report.scales import Change, figures
 from fitline.analysis.report.steps import added_step, multiplied_step
 from fitline.arrays import Matrix
 from fitline.data.numerals import p_in_words
-from fitline.design.formula.nodes import column_names
 from fitline.errors import listing
-from fitline.fit.capabilities import Deviances
-from fitline.fit.least_squares import LeastSquares
 from fitline.inference import tukey
 
+MOST_PIECES = 4
 MOST_COMPARED = 200  # levels; with more, the highest and the lowest say little
 
 
@@ -46,7 +46,7 @@ class Setting:
 
 
 def of_number(effects: Effects, name: str, context: Context) -> Iterator[str]:
-    grid, spec, label = effects.grid, effects.grid.fit.spec, effects.label(name)
+    grid, label = effects.grid, effects.label(name)
     setting, ends = Setting(effects, name, context), effects.low_and_high(name)
 
     def between(start: float, end: float, opening: str) -> str:
@@ -54,14 +54,11 @@ def of_number(effects: Effects, name: str, context: Context) -> Iterator[str]:
         columns = averaged(grid, setting.kept | {name: [start, end]}, setting.fixed)
         return _associated(effects, opening, step, np.diff(columns))
 
-    jumps = any(node.text in spec.levels and name in column_names(node) for node in spec.formula.variables)
     if len(grid.values(name)) > 1:
         yield from of_factor(effects, name, context)
         return
-    if jumps:
-        if not context and (test := effects.test_of((name,))):
-            yield f"The relation between {label} and {effects.quantity.name} was fitted in steps ({test})."
-        yield between(*grid.fit.span(name), setting.words)
+    if breaking_nodes(grid, name):
+        yield from _of_pieces(effects, name, setting)
         return
     points = [ends[0], effects.middle(name), ends[1]]
     slopes = gradient(grid, name, setting.kept | {name: points}, setting.fixed)
@@ -81,6 +78,54 @@ def of_number(effects: Effects, name: str, context: Context) -> Iterator[str]:
         yield capitalised(f"{setting.words}{relation}{bracketed(f'whole curve: {test}' if test else '')}.")
         yield between(points[0], points[1], "")
         yield between(points[1], points[2], "")
+
+
+def _of_pieces(effects: Effects, name: str, setting: Setting) -> Iterator[str]:
+    grid, label = effects.grid, effects.label(name)
+
+    def columns(values: list[float]) -> Matrix:
+        found = averaged(grid, setting.kept | {name: values}, setting.fixed)
+        found[-1] = 0  # the offset's
+        return found
+
+    pieces = pieces_of(grid, name, columns)
+    in_steps = all(same(one.first, one.last) for one in pieces)
+    if not in_steps:
+        pieces = [one for one in pieces if not one.is_point]
+    groups = grouped(pieces, lambda one: one.first if in_steps else one.slope)
+    is_told = 0 < len(groups) <= MOST_PIECES
+    if not (is_told and in_steps and len(groups) == 2):
+        test = Evidence() if setting.words else effects.test_of((name,))
+        relation = f"the relation between {label} and {effects.quantity.name} was fitted in pieces"
+        yield capitalised(f"{setting.words}{relation}{bracketed(test)}.")
+    if not is_told:
+        yield "The table of coefficients describes them."
+    elif in_steps:
+        first, *others = groups
+        for group in others:
+            names = [where(effects, name, pieces, one) for one in (first, group)]
+            yield _of_two(effects, name, setting, names, group[0].first - first[0].first, "two ranges")
+    else:
+        yield from _of_stretches(effects, name, pieces, groups)
+
+
+def _of_stretches(effects: Effects, name: str, pieces: list[Piece], groups: list[list[Piece]]) -> Iterator[str]:
+    grid, label = effects.grid, effects.label(name)
+    for group in groups:
+        opening = f"for {where(effects, name, pieces, group)}, " if len(groups) > 1 else ""
+        if same(group[0].first, group[0].last):
+            yield capitalised(f"{opening}the model allowed no slope.")
+            continue
+        step = added_step(grid.fit, name, sum(one.high - one.low for one in group))
+        yield _associated(effects, opening, f"each {step.words} {label}", group[0].slope * step.size)
+    for below, above in pairwise(pieces):
+        if (jump := below.jump_to(above)).any():
+            yield _associated(
+                effects,
+                "in addition, ",
+                f"crossing the threshold of {label} = {grid.shown(name, above.low)} from below",
+                jump,
+            )
 
 
 def _exponent(effects: Effects, per_log: Matrix) -> Iterator[str]:
@@ -119,12 +164,10 @@ def of_factor(effects: Effects, name: str, context: Context) -> Iterator[str]:
     differences = columns[:, 1:] - columns[:, :1]
     heights = np.append(0.0, effects.estimated(differences).estimate) * (effects.quantity.log_ratio or 1.0)
     if len(levels) == 2:
-        yield _of_two_levels(effects, name, setting, levels, differences)
+        names = [effects.level_name(name, level) for level in levels]
+        yield _of_two(effects, name, setting, names, differences, "the two levels")
         return
-    test = Evidence()
-    # Wald tables test a factor where its numeric partners are zero, which is not where this sentence speaks of it.
-    if not context and (not setting.context or isinstance(effects.fit, LeastSquares | Deviances)):
-        test = effects.test_of((name,))
+    test = Evidence() if context else effects.test_of((name,))
     from_table = bool(test)
     if not test and np.isfinite(heights).all():
         test = effects.joint_test(differences)
@@ -141,11 +184,11 @@ def _differed(effects: Effects, name: str, opening: str, test: Evidence) -> str:
     return capitalised(f"{opening}there {claim} in {among}{bracketed(test)}.")
 
 
-def _of_two_levels(effects: Effects, name: str, setting: Setting, levels: Sequence[Any], difference: Matrix) -> str:
+def _of_two(effects: Effects, name: str, setting: Setting, names: list[str], difference: Matrix, both: str) -> str:
     found, quantity, label = effects.estimated(difference), effects.quantity, effects.label(name)
     estimate, test = float(found.estimate[0]), Evidence.of_estimate(found)
-    first, second = (effects.level_name(name, level) for level in levels)
-    between = f"difference in {quantity.name} between the two levels of {label}"
+    first, second = names
+    between = f"difference in {quantity.name} between {both} of {label}"
     if not np.isfinite(estimate):
         test = Evidence() if setting.words else effects.test_of((name,))
         side = "higher" if quantity.rises(estimate) else "lower"

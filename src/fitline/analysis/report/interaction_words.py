@@ -64,7 +64,8 @@ def of_interaction(effects: Effects, one: Interaction) -> str:
         subject, was = f"The differences in {response} between the levels of {focus}", "were"
     else:
         subject = f"The relation between {focus} and {response}"
-        is_straight = all(isinstance(node, Name) or node.text in effects.fit.spec.levels for node in one.variables)
+        factors = effects.grid.factors.values()
+        is_straight = all(isinstance(node, Name) or node.text in factors for node in one.variables)
         if is_straight and effects.quantity.log_ratio is None:
             subject = f"The slope of {response} on {focus}"
         if one.others[0] in effects.grid.levels:

@@ -27,8 +27,9 @@ class Step(NamedTuple):
     words: str  # completes "each", and is followed by the predictor's name
 
 
-def added_step(fit: Model, name: str) -> Step:
-    width = float(np.ptp(fit.span(name))) * (1 + 1e-9) or FEWEST_STEPS
+def added_step(fit: Model, name: str, within: float | None = None) -> Step:
+    """`within` is the width of the part of the range that is spoken of."""
+    width = (within or float(np.ptp(fit.span(name)))) * (1 + 1e-9) or FEWEST_STEPS
     if fit.spec.kinds[name] in TIMED:
         period = next((words for words, days in PERIODS.items() if FEWEST_STEPS * days <= width), "one second")
         return Step(PERIODS[period], f"increase of {period} in")
