@@ -18,11 +18,21 @@ from fitline.fit.model import Model
 _STRING = r'"(?:[^"\\]|\\.)*"|`(?:[^`\\]|\\.)*`'
 # Where a name stands in a phrase. Elsewhere the same word is English: "Cook's distance" is not the column `distance`.
 _BEFORE = (
-    r"(?:^|[-+*/^~=:,;(|√×≥≤<>&] ?|\b(?:of|by|on|for|and|against|each|this|that|[Aa]t|[Mm]ean|[Mm]edian"
+    r"(?:^|[-+*/^~=:,;(|√×≥≤<>&] ?|\b(?:of|by|on|for|and|against|each|where|this|that|[Aa]t|[Mm]ean|[Mm]edian"
     r"|Fitted|Observed|Predicted) )"
 )
 _AFTER = r"(?=$|\.(?!\w)| ?[-+*/^~=:,;)|×≥≤<>&]| \(| (?:is|by|on|at|in|and|with|without|per|for|from|up)\b)"
 _OWN_PHRASES = ("against fitted", "against leverage", "size of tree", "Good predictions", "Normal Q–Q")
+_SUM, _PRODUCT = r"\S ?\+ ?\w| [-−–] ", r"[*/×·]"
+
+
+def _has_sign(label: str, signs: str) -> bool:
+    """Outside its parentheses, which mostly hold a unit."""
+    return bool(re.search(signs, re.sub(r"\([^()]*\)", "unit", label)))
+
+
+def is_one_word(label: str) -> bool:
+    return bool(re.fullmatch(r"[\w.]+", label))
 
 
 @dataclass(frozen=True)
@@ -44,7 +54,23 @@ class Labelling:
         if not self.given or text in self._spellings or text in self.coefficients:
             return self._spellings.get(text, self.coefficients.get(text, text))
         pattern = rf"(?<![\w.])({self._names})(?![\w.(]| = )|{_STRING}"
-        return re.sub(pattern, lambda found: self._spellings[found[1]] if found[1] else found[0], text)
+        return re.sub(pattern, lambda found: self._in_place(found, 1) if found[1] else found[0], text)
+
+    def factor(self, text: str) -> str:
+        """A term that is multiplied."""
+        shown = self.term(text)
+        return f"({shown})" if shown != text and _has_sign(shown, _SUM) else shown
+
+    def _in_place(self, found: re.Match[str], group: int) -> str:
+        """A label stays one quantity: with "Mass - tare" for x, x^2 is not Mass - tare^2."""
+        label = self._spellings[found[group]]
+        before, after = found.string[: found.start(group)].rstrip(), found.string[found.end(group) :].lstrip()
+        needs_brackets = (
+            (_has_sign(label, _SUM) and (before.endswith(tuple("-*/^×")) or after.startswith(tuple("*/^×"))))
+            or (_has_sign(label, _PRODUCT) and before.endswith(("/", "^")))
+            or (after.startswith("^") and not is_one_word(label))
+        )
+        return f"({label})" if needs_brackets else label
 
     def phrase(self, text: str) -> str:
         """A title or a few words of fitline's own, such as "Residuals against Temp", with its labels."""
@@ -53,7 +79,7 @@ class Labelling:
         if any(own in text for own in _OWN_PHRASES):
             return text
         pattern = rf"({_BEFORE})({self._names}){_AFTER}"
-        return re.sub(pattern, lambda found: found[1] + self._spellings[found[2]], text)
+        return re.sub(pattern, lambda found: found[1] + self._in_place(found, 2), text)
 
     @cached_property
     def _spellings(self) -> dict[str, str]:
@@ -116,9 +142,10 @@ def _coefficient_labels(spec: DesignSpec, labels: Labelling) -> dict[str, str]:
         texts = [part.variable.text for part in term.parts]
         if term.label == INTERCEPT or all(labels.term(text) == text for text in texts):
             continue
+        named = labels.factor if len(texts) > 1 else labels.term
         each = [
             [
-                labels.given.get(text + suffix, labels.term(text) + (f": {suffix}" if suffix else ""))
+                labels.given.get(text + suffix, named(text) + (f": {suffix}" if suffix else ""))
                 for suffix in part.suffixes
             ]
             for text, part in zip(texts, term.parts, strict=True)
@@ -126,5 +153,5 @@ def _coefficient_labels(spec: DesignSpec, labels: Labelling) -> dict[str, str]:
         shown = (" × ".join(reversed(pieces)) for pieces in product(*reversed(each)))
         found |= dict(zip(term.names(), shown, strict=True))
         if len(term.parts) > 1:
-            found.setdefault(term.label, " × ".join(map(labels.term, texts)))
+            found.setdefault(term.label, " × ".join(map(named, texts)))
     return found

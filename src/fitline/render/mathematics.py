@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from fitline.design.formula import shorthand
 from fitline.design.formula.nodes import Call, Chain, Constant, Name, Node, Prefixed
 from fitline.design.formula.parser import parse_expression
-from fitline.fit.labelling import Labelling
+from fitline.fit.labelling import Labelling, is_one_word
 from fitline.render.latex import escaped
 
 GREEK = """alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon phi chi psi
@@ -78,7 +78,7 @@ class Mathematics:
                 return self._symbol(name)
             case Name(name=name):
                 is_symbol = name not in self.labels.given and re.fullmatch("pi|[A-Za-z]", name)
-                return _letters(name) if is_symbol else words(self.labels.column(name))
+                return _letters(name) if is_symbol else words(self._column(name))
             case Constant(value=float()):
                 return number(node.text)
             case Prefixed(operator="("):
@@ -90,6 +90,16 @@ class Mathematics:
             case Chain():
                 return self._chain(node)
         return words(node.text)
+
+    def _column(self, name: str) -> str:
+        return self.labels.factor(name) if name in self.labels.given else name
+
+    def _is_compound(self, node: Node) -> bool:
+        """Whether a power of it would seem to be of its last part alone."""
+        if isinstance(node, Name):
+            label = self.labels.column(node.name)
+            return not is_one_word(label) and self._column(node.name) == label
+        return isinstance(node, Constant) and "e" in node.text
 
     def _call(self, call: Call) -> str:
         if shorthand.is_indexed(call):
@@ -116,7 +126,7 @@ class Mathematics:
             if operator == "/":
                 text = rf"\frac{{{text}}}{{{self._bare(operand)}}}"
             elif operator == "^":
-                base = _bracketed(text) if isinstance(first, Constant) and "e" in first.text else text
+                base = _bracketed(text) if self._is_compound(first) else text
                 text = f"{{{base}}}^{{{self._bare(operand)}}}"
             elif operator == "*":
                 factor = self._set(operand)

@@ -186,7 +186,7 @@ def equation(fit: Coefficients, format: str, digits: int, labels: Labelling = UN
     def summed(own: Sequence[tuple[str, float, bool]], part: Formula, curves: Sequence[str] = ()) -> str:
         parts = [
             f"{'-' if value < 0 else '+'} {number(abs(value))}"
-            + ("" if term == INTERCEPT else times + name(labels.term(term)))
+            + ("" if term == INTERCEPT else times + name(labels.factor(term)))
             for term, value, alone in own
             if alone and not np.isnan(value)
         ]
