@@ -54,7 +54,7 @@ def folded(text: str, room: float, size: float, most: int = 4, bold: bool = Fals
     lines = []
     for rest in text.split("\n"):
         while not fits(rest) and len(lines) <= most:
-            ends = [found.end() for found in re.finditer(r" +|(?<=\w)[-:_(/]", rest[:400])]
+            ends = [found.end() for found in re.finditer(r"(?<!R²)(?<!R² =) +|(?<=\w)[-:_(/]", rest[:400])]
             end = _last_fitting(ends, rest, fits) or _last_fitting(range(1, min(len(rest), 400)), rest, fits) or 1
             lines.append(rest[:end].rstrip())
             rest = rest[end:]

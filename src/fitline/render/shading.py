@@ -8,6 +8,7 @@ from matplotlib import colormaps, dates
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap, LogNorm, Normalize
 from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
 
 from fitline.analysis.plots.marks import MISSING, NEUTRAL, Key, Points
 from fitline.arrays import Indices
@@ -57,6 +58,8 @@ def colour_bar(ax: Axes, dots: Any, label: str, dated: bool, style: Style) -> No
     bar.set_label(plain(folded(label, room, style.tick)), size=style.tick, color=style.ink)
     bar.ax.tick_params(which="both", color=style.muted, labelcolor=style.ink, labelsize=style.small)
     bar.ax.spines[:].set_visible(False)
+    if not (dated or isinstance(dots.norm, LogNorm)) and np.all(dots.get_array() % 1 == 0):
+        bar.locator = MaxNLocator(6, integer=True, steps=[1, 2, 5, 10])  # there is no month 5.5
     if dated:
         bar.locator = locator = dates.AutoDateLocator(minticks=3, maxticks=6)  # type: ignore[no-untyped-call]
         bar.formatter = dates.AutoDateFormatter(locator)  # type: ignore[no-untyped-call]

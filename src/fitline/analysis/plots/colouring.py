@@ -87,8 +87,11 @@ def coloured(panels: Sequence[Panel], variable: Variable, numbers: Indices) -> l
             else:
                 marks.append(mark if panel.legend else _neutral(mark))
         legend = panel.legend
-        if keys:
-            legend = f"{legend} (fit), {variable.name} (points)" if legend else variable.name
+        if keys and legend:
+            legend = f"{legend} (fit), {variable.name} (points)"
+        elif keys:
+            has_other_entries = any(getattr(mark, "label", "") for mark in marks)
+            legend = f"{variable.name} (points)" if has_other_entries else variable.name
         made.append(replace(panel, marks=[*marks, *keys], legend=legend))
     return made
 
