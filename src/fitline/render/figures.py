@@ -109,14 +109,10 @@ def figure(
 
 
 def _groups(sheet: Sheet) -> dict[str, int]:
-    """By their names in the legends, less any equation that follows."""
+    """By their names in the legends."""
     marks = (mark for panel in sheet.panels if panel for mark in panel.marks if not is_guide(mark))
     named = (mark for mark in marks if isinstance(mark, Line | Intervals | Key) and mark.label and mark.group >= 0)
-    return {_group_name(mark): mark.group for mark in named}
-
-
-def _group_name(mark: Line | Intervals | Key) -> str:
-    return mark.label.partition(": ")[0] if isinstance(mark, Line) and mark.stated else mark.label
+    return {mark.label: mark.group for mark in named}
 
 
 def _likely_width(one: DrawnPanel) -> float:
@@ -141,9 +137,23 @@ def _footer(made: Figure, note: str, panels: Sequence[DrawnPanel], style: Style)
         raised = ScaledTranslation(0, EDGE / POINTS_AN_INCH, made.dpi_scale_trans)
         made.supxlabel(plain(text), y=0, transform=made.transFigure + raised, fontsize=size, color=style.muted)
         height += text_height(text, size) + EDGE
-    for one in reversed(list(_with_legends(panels))):
-        height += legend_below(made, one.panel.legend, one.entries, style, height + 1) + 1
+    for title, entries in reversed(_shared_legends(panels)):
+        height += legend_below(made, title, entries, style, height + 1) + 1
     return height
+
+
+def _shared_legends(panels: Sequence[DrawnPanel]) -> list[tuple[str, dict[str, Any]]]:
+    """One for each title. Equations take a line each, so the short entries follow apart, where they can share one."""
+    by_title: dict[str, dict[str, Any]] = {}
+    for one in _with_legends(panels):
+        by_title.setdefault(one.panel.legend, {}).update(one.entries)
+    stated = {mark.entry for one in panels for mark in one.panel.marks if isinstance(mark, Line) and mark.equation}
+    legends = []
+    for title, entries in by_title.items():
+        equations = {label: artist for label, artist in entries.items() if label in stated}
+        short = {label: artist for label, artist in entries.items() if label not in stated}
+        legends += [(title, equations), ("" if equations else title, short)]
+    return [(title, entries) for title, entries in legends if entries]
 
 
 def _settle(made: Figure, panels: Sequence[DrawnPanel], strict: bool) -> None:
@@ -226,5 +236,6 @@ def _in_axes(sheet: Sheet, axes: list[Any], colors: Any) -> Figure:
         each.annotate()
     if sheet.note:
         note = plain(folded(sheet.note, drawn[0].box()[0], 6, 8))
-        axes[0].text(0.99, 0.01, note, transform=axes[0].transAxes, ha="right", size=6, color=style.muted)
+        below: Any = {"xycoords": axes[0].xaxis.label, "textcoords": "offset points", "ha": "center", "va": "top"}
+        axes[0].annotate(note, (0.5, 0), (0, -EDGE), size=6, color=style.muted, annotation_clip=False, **below)
     return cast(Figure, axes[0].figure)

@@ -8,7 +8,7 @@ from matplotlib import dates, ticker
 from matplotlib.axes import Axes
 from matplotlib.text import Annotation
 
-from fitline.analysis.plots.marks import Labels, Panel, Points
+from fitline.analysis.plots.marks import Labels, Line, Panel, Points
 from fitline.render.arrangement import MOST_TICKS, POINTS_AN_INCH, row_names
 from fitline.render.legends import Entries
 from fitline.render.lettering import LEADING, folded, plain, text_height, text_width
@@ -58,7 +58,7 @@ class DrawnPanel:
         for mark in self.panel.marks:
             artist = None if is_guide(mark) else draw(self.ax, mark, self.style)
             if artist is not None and (label := getattr(mark, "label", "")):
-                entries[label] = artist
+                entries[mark.entry if isinstance(mark, Line) else label] = artist
         return entries
 
     def _frame(self) -> None:

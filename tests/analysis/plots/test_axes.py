@@ -164,16 +164,16 @@ def test_a_number_has_one_colour_bar_and_a_grouping_has_a_legend():
 def test_each_equation_gives_its_line(fit, left, back):
     sheet = sheet_of(fit(), equation=True)
     lines = marks(sheet, Line)
-    assert [line.label.split(" = ")[0] for line in lines] == [f"{level}: {left}" for level in "abc"]
+    assert [line.entry.split(" = ")[0] for line in lines] == [f"{level}: {left}" for level in "abc"]
     for line in lines:
-        right = line.label.split(" = ")[1].replace("×", "*").replace("^", "**")
+        right = line.entry.split(" = ")[1].replace("×", "*").replace("^", "**")
         values = back(eval(right, {"log": np.log, sheet.panels[0].x_label: line.x}))
         assert values == pytest.approx(line.y, abs=0.01 * np.ptp(line.y))
 
 
 def test_a_spline_keeps_the_equation_of_the_whole_model():
     fit = fl.lm("y ~ ns(u, 3) + g", DATA)
-    assert [line.label for line in marks(sheet_of(fit, equation=True), Line)] == list("abc")
+    assert [line.entry for line in marks(sheet_of(fit, equation=True), Line)] == list("abc")
 
 
 def test_only_deming_has_the_line_of_identity():

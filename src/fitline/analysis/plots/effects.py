@@ -13,7 +13,7 @@ from fitline.analysis.marginal.grid import Grid
 from fitline.analysis.plots.colouring import Variable, coloured, variables_of
 from fitline.analysis.plots.equations import line_equation
 from fitline.analysis.plots.marks import NEUTRAL, Band, Intervals, Line, Mark, Panel, Points, Sheet, Stems
-from fitline.analysis.plots.view import Asked, View
+from fitline.analysis.plots.view import PARTIAL, Asked, View
 from fitline.arrays import Indices, Matrix, Vector
 from fitline.data.columns import DATED, Chunk
 from fitline.data.numerals import rough
@@ -160,7 +160,7 @@ class Effects:
 
     def _hint(self, settings: str) -> str:
         if self._moves_points:
-            return f"Partial residuals, at {settings}."
+            return f"{PARTIAL}, at {settings}."
         return f"The rows as observed; the fit at {settings}."
 
     @property
@@ -250,8 +250,10 @@ class Effects:
         whole = self.cases.sampled and own.all()
         values = np.array(self.grid.fit.span(name)) if whole else self.cases.column(name)[own]
         xs, (fitted, low, high) = self.line(name, setting, values, self._confidence)
-        equation = line_equation(self.grid, name, setting) if label and self.asked.equation else None
-        line = Line(xs, fitted, group=group, label=f"{label}: {equation}" if equation else label, stated=bool(equation))
+        is_whole_model = not setting and self.grid.fit.spec.formula.zeros is None
+        wanted = self.asked.equation and (label or is_whole_model)
+        equation = line_equation(self.grid, name, setting) if wanted else None
+        line = Line(xs, fitted, group=group, label=label, equation=equation or "")
         marks = self.view.dashed(line, self.along(name, values))
         named = self.prediction and not label
         if self._confidence:
@@ -327,6 +329,7 @@ def _shared_log(each: Sequence[Effects], name: str) -> str:
 def titled(sheet: Sheet, equation: str, share: float) -> Sheet:
     """With R², if there is one, and with the model's equation unless the lines have their own."""
     first = sheet.panels[0]
-    parts = [] if first and any(isinstance(mark, Line) and mark.stated for mark in first.marks) else [equation]
+    stated = [mark for mark in first.marks if isinstance(mark, Line) and mark.equation] if first else []
+    parts = [line.equation for line in stated[:1] if not line.label] if stated else [equation]
     title = ",  ".join([*parts, f"R² = {share:.3f}"] if np.isfinite(share) else parts)
     return replace(sheet, panels=[first and replace(first, title=title), *sheet.panels[1:]])

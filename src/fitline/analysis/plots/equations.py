@@ -1,6 +1,7 @@
 """The equation of one line of a plot, with its level and the other predictors' values put in."""
 
 from collections.abc import Mapping
+from functools import partial
 from itertools import product
 from typing import Any
 
@@ -12,6 +13,7 @@ from fitline.data.numerals import rough
 from fitline.design.bases.polynomial import Polynomial
 from fitline.design.bases.table import bases_in
 from fitline.design.formula.nodes import Node, column_names
+from fitline.design.formula.parser import parse_expression
 from fitline.design.scope import Scope
 from fitline.fit.capabilities import Curved, LinearPredictor
 
@@ -25,12 +27,12 @@ def line_equation(grid: Grid, name: str, setting: Mapping[str, Any]) -> str | No
     """None if the line has no short one, as a spline has not."""
     fit = grid.fit
     left = fit.spec.formula.response.text.strip("`")
+    chunk = grid.chunk({**setting, name: (np.linspace(*fit.span(name), PLACES), np.arange(PLACES))}, PLACES)
     if isinstance(fit, Curved):
         levels = {other: values[0] for other, (values, _) in setting.items() if other in grid.levels}
-        return f"{left} = {fit.curve_text(levels, lambda value: _number(value, DIGITS))}"
+        return f"{left} = {_curve_that_gives(fit, levels, grid.rows(chunk).scope)}"
     if not isinstance(fit, LinearPredictor):
         return None
-    chunk = grid.chunk({**setting, name: (np.linspace(*fit.span(name), PLACES), np.arange(PLACES))}, PLACES)
     with np.errstate(all="ignore"):
         line = fit.evaluate(grid.rows(chunk))[0]
         columns = _columns(grid, name, grid.rows(chunk).scope)
@@ -38,6 +40,19 @@ def line_equation(grid: Grid, name: str, setting: Mapping[str, Any]) -> str | No
     if fit.family.link.name != "identity":
         left = f"{fit.family.link.name}(mean of {left})"
     return right and f"{left} = {right}"
+
+
+def _curve_that_gives(fit: Curved, levels: Mapping[str, str], scope: Scope) -> str:
+    """With as many digits as it needs: a growth rate that multiplies a year needs more than usual."""
+    texts = [fit.curve_text(levels, partial(_number, digits=digits)) for digits in range(DIGITS, MOST_DIGITS + 1)]
+    with np.errstate(all="ignore"):
+        curve = scope.vector(parse_expression(texts[-1]))
+        return next((text for text in texts if _is_close(scope.vector(parse_expression(text)), curve)), texts[0])
+
+
+def _is_close(rounded: Vector, line: Vector) -> bool:
+    allowed = CLOSE * np.ptp(line) + 1e-3 * CLOSE * np.abs(line).max()
+    return bool(np.abs(rounded - line).max() <= allowed or np.ptp(line) == 0)
 
 
 def _columns(grid: Grid, name: str, scope: Scope) -> dict[str, Vector]:
@@ -73,7 +88,7 @@ def _sum_that_gives(line: Vector, columns: Mapping[str, Vector]) -> str | None:
         return None
     for digits in range(DIGITS, MOST_DIGITS + 1):
         rounded = np.array([float(_number(value, digits)) for value in values])
-        if np.abs(matrix @ rounded - line).max() <= CLOSE * np.ptp(line) + 1e-3 * CLOSE * height or np.ptp(line) == 0:
+        if _is_close(matrix @ rounded, line):
             break
     parts = [
         f"{'-' if value < 0 else '+'} {_number(abs(value), digits)}{f' × {text}' if text else ''}"

@@ -48,9 +48,8 @@ def _mark(mark: Mark, labels: Labelling) -> Mark:
         return replace(mark, quantity=labels.phrase(mark.quantity))
     if isinstance(mark, Points) and mark.shading:
         return replace(mark, shading=replace(mark.shading, name=labels.phrase(mark.shading.name)))
-    if isinstance(mark, Line) and mark.stated:
-        level, colon, equation = mark.label.partition(": ")
-        return replace(mark, label=level + colon + labels.phrase(equation))
+    if isinstance(mark, Line) and mark.equation:
+        return replace(mark, equation=labels.phrase(mark.equation))
     if isinstance(mark, Line) and " ~ " in mark.label:  # a formula; any other label is a level
         return replace(mark, label=labels.phrase(mark.label))
     return mark

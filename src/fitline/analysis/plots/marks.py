@@ -53,7 +53,11 @@ class Line:
     group: int = 0
     label: str = ""
     beyond: bool = False  # whether it lies outside the data, and so is dashed
-    stated: bool = False  # whether the label has its equation
+    equation: str = ""  # it follows the label in the legend; that of a line with no label is for the title
+
+    @property
+    def entry(self) -> str:
+        return f"{self.label}: {self.equation}" if self.label and self.equation else self.label
 
 
 @dataclass(frozen=True, slots=True)

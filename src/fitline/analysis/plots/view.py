@@ -16,6 +16,8 @@ from fitline.data.columns import DATED
 from fitline.errors import OptionError, counted, listing
 from fitline.spelling import option, option_name
 
+PARTIAL = "Partial residuals"  # in the hint of a panel whose points are not the values observed
+
 
 @dataclass(frozen=True, slots=True)
 class Asked:
@@ -111,7 +113,7 @@ class View:
         beyond = [part for part in (line.x <= low, line.x >= high) if part.sum() > 1]
         return [
             replace(line, x=line.x[own], y=line.y[own]),
-            *(replace(line, x=line.x[part], y=line.y[part], label="", beyond=True) for part in beyond),
+            *(replace(line, x=line.x[part], y=line.y[part], label="", equation="", beyond=True) for part in beyond),
         ]
 
     def applied(self, panels: Sequence[Panel], response: str) -> tuple[list[Panel], list[str]]:
@@ -155,7 +157,7 @@ class View:
             panel, more = on_log_scale(panel, "x", name)
             notes += more
         if self.log_y and panel.y_label == response:
-            panel, more = on_log_scale(panel, "y", response)
+            panel, more = on_log_scale(panel, "y", "the partial residual" if PARTIAL in panel.hint else response)
             notes += more
         return panel, notes
 
