@@ -74,3 +74,9 @@ def test_a_report_with_extra_zeros_has_a_table_of_terms(tmp_path):
     counts = rng.poisson(np.exp(1 + X / 20)) * (rng.uniform(size=84) > 0.3)
     fl.glm("n ~ x", {"x": X, "n": counts}, family="poisson", zeros="~ x").report(tmp_path / "report.html")
     assert "Type II tests" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_a_slope_is_given_on_each_side_of_its_partners_threshold():
+    z = np.random.default_rng(3).normal(size=21)[X.astype(int)] + np.repeat([0, 0, 1, 1], 21)
+    text = said(fl.lm("y ~ z * I(x > 17)", {"x": X, "z": z, "y": np.where(X > 17, -2, 3) * z + NOISE}))
+    assert re.search(r"For x ≤ 17, each[^.]*an increase of 3.00.*For x > 17, each[^.]*a decrease of 2.00", text)

@@ -13,7 +13,7 @@ import numpy as np
 from fitline.analysis.marginal.averages import averaged, existing_cells, gradient
 from fitline.analysis.report.effects import Context, Effects
 from fitline.analysis.report.evidence import Evidence, bracketed
-from fitline.analysis.report.pieces import Piece, breaking_nodes, grouped, pieces_of, same, where
+from fitline.analysis.report.pieces import MOST_PIECES, Piece, breaking_nodes, grouped, pieces_of, same, where
 from fitline.analysis.report.scales import Change, figures
 from fitline.analysis.report.steps import added_step, multiplied_step
 from fitline.arrays import Matrix
@@ -21,7 +21,6 @@ from fitline.data.numerals import p_in_words
 from fitline.errors import listing
 from fitline.inference import tukey
 
-MOST_PIECES = 4
 MOST_COMPARED = 200  # levels; with more, the highest and the lowest say little
 
 
@@ -83,18 +82,13 @@ def of_number(effects: Effects, name: str, context: Context) -> Iterator[str]:
 def _of_pieces(effects: Effects, name: str, setting: Setting) -> Iterator[str]:
     grid, label = effects.grid, effects.label(name)
 
-    def columns(values: list[float]) -> Matrix:
-        found = averaged(grid, setting.kept | {name: values}, setting.fixed)
-        found[-1] = 0  # the offset's
-        return found
-
-    pieces = pieces_of(grid, name, columns)
+    pieces = pieces_of(grid, name, setting.kept, setting.fixed)
     in_steps = all(same(one.first, one.last) for one in pieces)
     if not in_steps:
         pieces = [one for one in pieces if not one.is_point]
     groups = grouped(pieces, lambda one: one.first if in_steps else one.slope)
     is_told = 0 < len(groups) <= MOST_PIECES
-    if not (is_told and in_steps and len(groups) == 2):
+    if not (is_told and in_steps and (len(groups) == 2 or setting.words)):
         test = Evidence() if setting.words else effects.test_of((name,))
         relation = f"the relation between {label} and {effects.quantity.name} was fitted in pieces"
         yield capitalised(f"{setting.words}{relation}{bracketed(test)}.")
@@ -103,7 +97,7 @@ def _of_pieces(effects: Effects, name: str, setting: Setting) -> Iterator[str]:
     elif in_steps:
         first, *others = groups
         for group in others:
-            names = [where(effects, name, pieces, one) for one in (first, group)]
+            names = [where(grid, name, label, pieces, one) for one in (first, group)]
             yield _of_two(effects, name, setting, names, group[0].first - first[0].first, "two ranges")
     else:
         yield from _of_stretches(effects, name, pieces, groups)
@@ -112,7 +106,7 @@ def _of_pieces(effects: Effects, name: str, setting: Setting) -> Iterator[str]:
 def _of_stretches(effects: Effects, name: str, pieces: list[Piece], groups: list[list[Piece]]) -> Iterator[str]:
     grid, label = effects.grid, effects.label(name)
     for group in groups:
-        opening = f"for {where(effects, name, pieces, group)}, " if len(groups) > 1 else ""
+        opening = f"for {where(grid, name, label, pieces, group)}, " if len(groups) > 1 else ""
         if same(group[0].first, group[0].last):
             yield capitalised(f"{opening}the model allowed no slope.")
             continue

@@ -10,6 +10,7 @@ import numpy as np
 from fitline.analysis.marginal.averages import existing_cells
 from fitline.analysis.marginal.grid import Grid
 from fitline.analysis.report.evidence import Evidence, term_evidence
+from fitline.analysis.report.pieces import steps_of, where
 from fitline.analysis.report.scales import Quantity, quantity_of, spoken
 from fitline.arrays import Matrix
 from fitline.design.bases.table import smooths_in
@@ -147,12 +148,25 @@ class Effects:
         return {name: values[:1] for name, values in self.grid.levels.items() if name not in {*varying, *self.nested}}
 
     def contexts(self, names: list[str]) -> Iterator[Context]:
-        axes = {name: self.grid.levels.get(name) or self.low_and_high(name) for name in names}
+        axes = {name: self.grid.levels.get(name) or self._typical(name) for name in names}
         return (dict(zip(axes, values, strict=True)) for values in existing_cells(self.grid, axes))
 
+    def _typical(self, name: str) -> list[float]:
+        """A low and a high value may lie on one side of a threshold."""
+        return [(step[0].low + step[0].high) / 2 for step in steps_of(self.grid, name)] or self.low_and_high(name)
+
+    def _place(self, name: str, value: Any) -> str:
+        steps = steps_of(self.grid, name)
+        for step in steps:
+            if any(piece.holds(value) for piece in step):
+                every = sorted((piece for one in steps for piece in one), key=lambda piece: (piece.low, piece.high))
+                return where(self.grid, name, self.label(name), every, step)
+        return f"{self.label(name)} = {self.grid.shown(name, value)}"
+
     def where(self, context: Context) -> str:
-        parts = [f"{self.label(name)} = {self.grid.shown(name, value)}" for name, value in context.items()]
-        preposition = "for" if any(len(self.grid.values(name)) > 1 for name in context) else "at"
+        parts = [self._place(name, value) for name, value in context.items()]
+        has_levels = any(len(self.grid.values(name)) > 1 or steps_of(self.grid, name) for name in context)
+        preposition = "for" if has_levels else "at"
         return f"{preposition} {listing(parts)}, " if parts else ""
 
 

@@ -1,22 +1,24 @@
 """A column that the formula breaks at thresholds, as in I(x > 5) or pmax(x - 5, 0): what holds between them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby, pairwise
+from typing import Any
 
 import numpy as np
 
+from fitline.analysis.marginal.averages import averaged
 from fitline.analysis.marginal.grid import Grid
-from fitline.analysis.report.effects import Effects
 from fitline.arrays import Matrix
 from fitline.design.formula.nodes import Call, Chain, Constant, Node, column_names
 
 BREAKING = {"pmin", "pmax", "abs", "cut", "factor", "<", "<=", ">", ">=", "==", "!=", "%in%", "%%", "%/%"}
-MOST_THRESHOLDS = 20
+MOST_THRESHOLDS, MOST_PIECES = 20, 4
 EDGE = 1e-7  # of a stretch's width
 SHARES = np.array([EDGE, 0.03, 0.11, 0.23, 0.37, 0.5, 0.61, 0.79, 0.93, 1 - EDGE])  # uneven, to miss no period
 
-type Columns = Callable[[list[float]], Matrix]
+
+type Values = Mapping[str, Sequence[Any]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +33,9 @@ class Piece:
     @property
     def is_point(self) -> bool:
         return self.low == self.high
+
+    def holds(self, value: float) -> bool:
+        return value == self.low if self.is_point else self.low < value < self.high
 
     @property
     def slope(self) -> Matrix:
@@ -54,8 +59,14 @@ def breaking_nodes(grid: Grid, name: str) -> list[Node]:
     return [node for one in variables for node in one.walk() if _breaks(node) and name in column_names(node)]
 
 
-def pieces_of(grid: Grid, name: str, columns: Columns) -> list[Piece]:
+def pieces_of(grid: Grid, name: str, kept: Values, fixed: Values) -> list[Piece]:
     """The formula's numbers are tried as thresholds. There are no pieces unless all is straight between them."""
+
+    def columns(values: list[float]) -> Matrix:
+        found = averaged(grid, {**kept, name: values}, fixed)
+        found[-1] = 0  # the offset's
+        return found
+
     low, high = grid.fit.span(name)
     constants = [node for one in breaking_nodes(grid, name) for node in one.walk() if isinstance(node, Constant)]
     numbers = {sign * node.value for node in constants if isinstance(node.value, float) for sign in (1, -1)}
@@ -88,14 +99,24 @@ def grouped(pieces: Sequence[Piece], value: Callable[[Piece], Matrix]) -> list[l
     return groups
 
 
-def where(effects: Effects, name: str, every: Sequence[Piece], chosen: Sequence[Piece]) -> str:
+def steps_of(grid: Grid, name: str) -> list[list[Piece]]:
+    """The ranges that the model treats as levels, if it knows no more of this number than that."""
+    if len(grid.values(name)) > 1 or name in grid.levels or not breaking_nodes(grid, name):
+        return []
+    pieces = pieces_of(grid, name, {}, {})
+    groups = grouped(pieces, lambda one: one.first)
+    in_steps = all(same(one.first, one.last) for one in pieces)
+    return groups if in_steps and 1 < len(groups) <= MOST_PIECES else []
+
+
+def where(grid: Grid, name: str, label: str, every: Sequence[Piece], chosen: Sequence[Piece]) -> str:
     """The chosen pieces as inequalities."""
-    taken, label = {(one.low, one.high) for one in chosen}, effects.label(name)
+    taken = {(one.low, one.high) for one in chosen}
     runs = [list(run) for is_in, run in groupby(every, lambda one: (one.low, one.high) in taken) if is_in]
     each = []
     for run in runs:
         first, last = run[0], run[-1]
-        low, high = effects.grid.shown(name, first.low), effects.grid.shown(name, last.high)
+        low, high = grid.shown(name, first.low), grid.shown(name, last.high)
         below = f"{label} {'≤' if last.is_point else '<'} {high}"
         if first.low == last.high:
             each.append(f"{label} = {low}")
