@@ -72,3 +72,18 @@ def test_checks_and_the_audit_give_labels_but_the_report_does_not(tmp_path):
     assert "5 (index 'day5')" in repr(fit.audit())
     fit.report(tmp_path / "report.html")
     assert "day117" not in (tmp_path / "report.html").read_text()
+
+
+@pytest.mark.parametrize("streamed", [False, True])
+def test_a_failed_fold_names_the_row_of_the_data(streamed, tmp_path):
+    rows = NAMED.assign(Wind=NAMED["Wind"].mask(NAMED.index == "day121", 0))
+    rows.to_csv(tmp_path / "air.csv", index=False)
+    fit = fl.lm("Ozone ~ cut(Wind, 7)", fl.scan(tmp_path / "air.csv") if streamed else rows)
+    with pytest.raises(fl.FitlineError, match=r"row 121\b" if streamed else r"row 121 \(index 'day121'\)"):
+        fit.cross_validate()
+
+
+def test_the_refusal_of_other_errors_labels_its_row():
+    fit = fl.lm("Ozone ~ Temp", NAMED)
+    with pytest.raises(fl.FitlineError, match=r"row 6 \(index 'day6'\)"):
+        fit.with_errors("cluster", by="Solar.R")

@@ -8,6 +8,7 @@ from fitline.api.answers import Plottable
 from fitline.api.model import Model
 from fitline.api.results import Result
 from fitline.api.types import Frame
+from fitline.data.row_labels import labelling_rows
 from fitline.fit.least_squares import LeastSquares
 from fitline.render import results
 from fitline.render.table import Prose
@@ -42,7 +43,8 @@ class WithSumsOfSquares(Model[LeastSquares, Frame]):
         from fitline.analysis.diagnostics.boxcox import boxcox
         from fitline.analysis.plots import estimates
 
-        found = boxcox(self._fit, level)
+        with labelling_rows(self._fit.source):
+            found = boxcox(self._fit, level)
         title = f"Box-Cox power of {found.response}, with its {100 * level:g}% interval"
         document = [title, "", *results.frame(found.columns(), 4), "", Prose(found.advice())]
         return Plottable(document, found.columns(), partial(estimates.boxcox, found), self._fit)

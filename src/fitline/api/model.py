@@ -155,7 +155,8 @@ class Model(Generic[Inner, Frame]):
         """
         from fitline.analysis.validation.crossing import cross_validate
 
-        return Validation(cross_validate(self._fit, folds, groups, seed, back_transform), self._fit)
+        with labelling_rows(self._fit.source):
+            return Validation(cross_validate(self._fit, folds, groups, seed, back_transform), self._fit)
 
     @overload
     def score(self, new: dict[str, Any], *, back_transform: BackTransform = "median") -> Validation[Frame]: ...

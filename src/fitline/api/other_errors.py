@@ -4,6 +4,7 @@ from typing import Any, Self, TypeVar, cast
 
 from fitline.api.model import Model
 from fitline.api.types import ErrorKind, Frame
+from fitline.data.row_labels import labelling_rows
 from fitline.fit.capabilities import Linearisation
 
 Linearised = TypeVar("Linearised", bound=Linearisation)
@@ -27,5 +28,6 @@ class WithOtherErrors(Model[Linearised, Frame]):
         """
         from fitline.analysis.covariance.sandwich import with_errors
 
-        found = with_errors(self._fit, kind, lags=lags, order=order, by=by, seed=seed, replicates=replicates)
-        return type(self)(cast(Linearised, found))
+        with labelling_rows(self._fit.source):
+            found = with_errors(self._fit, kind, lags=lags, order=order, by=by, seed=seed, replicates=replicates)
+            return type(self)(cast(Linearised, found))

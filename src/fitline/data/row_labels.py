@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 
+from fitline.arrays import Indices
 from fitline.data.sources.source import Source
 from fitline.errors import FitlineError, quoted
 
@@ -34,6 +35,23 @@ def with_row_labels(source: Source, message: str) -> str:
         return rows + (match["aside"] or "")
 
     return message if source.frames.index is None else _MENTION.sub(mention, message)
+
+
+@contextmanager
+def renumbering(positions: Indices) -> Iterator[None]:
+    """For work on the rows at these positions, whose refusals count only those rows."""
+
+    def mention(match: re.Match[str]) -> str:
+        if not match["noun"]:
+            return match[0]
+        numbers = re.sub(r"\d+", lambda number: str(positions[int(number[0]) - 1] + 1), match["numbers"])
+        return match["noun"] + numbers + (match["aside"] or "")
+
+    try:
+        yield
+    except FitlineError as error:
+        error.args = (_MENTION.sub(mention, str(error)),)
+        raise
 
 
 def labelling_rows(source: Source) -> AbstractContextManager[None]:

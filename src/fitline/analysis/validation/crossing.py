@@ -12,6 +12,7 @@ from fitline.analysis.validation.folds import Folds, check_options, dealt, requi
 from fitline.analysis.validation.new_rows import compared, in_unit_of
 from fitline.analysis.validation.scores import Errors, Scale, Scores
 from fitline.arrays import Matrix
+from fitline.data.row_labels import renumbering
 from fitline.data.sources.views import rows_at
 from fitline.errors import DataError, FitlineError, ModelError, OptionError, counted, listing
 from fitline.fit.capabilities import SerialErrors
@@ -76,7 +77,8 @@ def _refit(fit: Model, folds: Folds, which: Iterable[int], scale: Scale, values:
         others = np.flatnonzero((folds.of_rows != fold) & (folds.of_rows >= 0))
         try:
             part = fitted(recipe, rows_at(source, others))
-            found = compared(part, rows_at(source, held), scale)
+            with renumbering(held):
+                found = compared(part, rows_at(source, held), scale)
         except FitlineError as error:
             raise ModelError(
                 f"Cross-validation needs every fold, but the model fails without {folds.name(fold)}: {error}"
