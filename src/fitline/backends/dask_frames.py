@@ -59,6 +59,9 @@ class _IndexedFrames(Frames):
     def index(self) -> Any:
         return self._fetch()
 
+    def label(self, position: int) -> None:
+        """A message is not worth fetching the whole index."""
+
     def taking(self, positions: Indices) -> Frames:
         return _IndexedFrames(lambda: self.index[positions])
 

@@ -26,6 +26,12 @@ class Frames:
     pandas: bool = False
     index: Any = None
 
+    def label(self, position: int) -> object:
+        """A row's in the index, or None."""
+        if self.index is None or not 0 <= position < len(self.index):
+            return None
+        return self.index[position : position + 1].tolist()[0]
+
     def table(self, columns: Columns) -> Any:
         """A frame with rows of its own."""
         if not self.pandas:

@@ -34,7 +34,7 @@ def with_row_labels(source: Source, message: str) -> str:
             return f"{rows[:-1]}; "
         return rows + (match["aside"] or "")
 
-    return message if source.frames.index is None else _MENTION.sub(mention, message)
+    return _MENTION.sub(mention, message) if source.frames.pandas else message
 
 
 @contextmanager
@@ -56,7 +56,7 @@ def renumbering(positions: Indices) -> Iterator[None]:
 
 def labelling_rows(source: Source) -> AbstractContextManager[None]:
     """For work whose refusals name rows of this source."""
-    return nullcontext() if source.frames.index is None else _labelling(source)
+    return _labelling(source) if source.frames.pandas else nullcontext()
 
 
 @contextmanager

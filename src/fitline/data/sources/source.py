@@ -61,8 +61,7 @@ class Source(ABC):
 
     def row_label(self, number: int) -> object:
         """The label in a pandas index of the row that the user knows by this number, or None."""
-        index = self.frames.index
-        return None if index is None or not 0 < number <= len(index) else index[number - 1 : number].tolist()[0]
+        return self.frames.label(number - 1)
 
     def places(self, numbers: Indices) -> list[str]:
         """Where the rows that `row_numbers` calls so stand in their files; empty where the number says as much."""
