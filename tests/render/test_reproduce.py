@@ -103,6 +103,7 @@ CASES = {
     "weighted zeros": model("glm", "sparse ~ x", family="negative_binomial", zeros="~ g", weights="w"),
     "lmer": model("lmer", f"{HEIGHT} ~ {DBH} + {KIND} + (1 | {PLOT})", ODD, weights="w"),
     "nested": model("lmer", "yield ~ nitro + Variety + (1 | Block/Variety)", "example:oats", reml=False),
+    "slope by date": model("lmer", "y ~ day + (0 + center(day) | plot)"),
     "double bar": model("lmer", "Reaction ~ Days + (Days || Subject)", "example:sleepstudy"),
     "glmer": model("glmer", "cbind(alive, dead) ~ x + g + (1 | plot)", family="binomial"),
     "glmer counts": model("glmer", "count ~ x + offset(log(w)) + (1 | plot)", family="negative_binomial"),

@@ -25,9 +25,3 @@ def test_a_table_has_the_groups_deviations_and_counts():
     text = str(fl.table(fl.lm("Reaction ~ Days", SLEEP), fl.lmer(FORMULA, SLEEP)))
     for row in r"SD of \(Intercept\) by Subject +24.7", "SD of Days by Subject +5.92", "Levels of Subject +18":
         assert re.search(row, text)
-
-
-def test_the_r_code_reads_dates_as_dates(tmp_path):
-    SLEEP.with_columns(day=pl.date(2020, 1, 1) + pl.duration(days="Days")).write_csv(tmp_path / "sleep.csv")
-    fl.lmer("Reaction ~ day + (day | Subject)", tmp_path / "sleep.csv").report(tmp_path / "report.html")
-    assert "data$day <- as.Date(data$day)" in html.unescape((tmp_path / "report.html").read_text(encoding="utf-8"))
