@@ -78,7 +78,7 @@ def scan(path: str | os.PathLike[str] | Sequence[str | os.PathLike[str]], **opti
     known = [field.name for field in fields(ReadOptions)]
     if unknown := [name for name in options if name not in known]:
         raise OptionError(f"scan has no option {quoted(unknown[0])}. {nearest(unknown[0], known, 'options')}")
-    paths = path if isinstance(path, list | tuple) else [path]
+    paths: Sequence[Any] = path if isinstance(path, list | tuple) else [path]
     if not all(isinstance(one, str | os.PathLike) and is_file(one) for one in paths):
         raise OptionError("scan takes a file's path or pattern, or a list of them.")
     return files_matching(map(os.fspath, paths), ReadOptions.checked(**options))

@@ -151,7 +151,7 @@ class Scope:
             missing = np.isnan(numbers)
         if operator == "%in%":
             return np.asarray(found, float)
-        return np.where(missing, np.nan, found == (operator == "=="))
+        return np.asarray(np.where(missing, np.nan, found == (operator == "==")))
 
     def _as_stored(self, node: Node, numbers: Any) -> Any:
         """In the column's own precision, so that float32's 0.1 equals 0.1."""

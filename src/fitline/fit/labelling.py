@@ -109,7 +109,7 @@ def labelling(labels: object, *subjects: Model | Source, others: Collection[str]
             raise OptionError(f"There is a label for {quoted(name)}, which is no column or term here. {hint}")
         if not isinstance(label, str):
             raise OptionError(f"The label of {quoted(name)} must be text, not {label!r}.")
-    plain, coefficients = Labelling(dict(labels)), {}
+    plain, coefficients = Labelling(dict(labels)), dict[str, str]()
     for spec in (one.spec for one in subjects if isinstance(one, Model) and labels):
         coefficients |= _coefficient_labels(spec, plain)
         if spec.formula.zeros is not None:
@@ -137,7 +137,7 @@ def _names_in(subject: Model | Source) -> Iterable[str]:
 
 def _coefficient_labels(spec: DesignSpec, labels: Labelling) -> dict[str, str]:
     """Such as "Species: Gentoo × Flipper length", for each coefficient that has a labelled part."""
-    found = {}
+    found: dict[str, str] = {}
     for term in spec.terms:
         texts = [part.variable.text for part in term.parts]
         if term.label == INTERCEPT or all(labels.term(text) == text for text in texts):

@@ -19,8 +19,13 @@ FEW_ENTRIES = 4
 HANDLE, PAD, GAP = 1.6, 0.5, 1.2  # in font sizes
 
 
+def size_in_points(ax: Axes) -> tuple[float, float]:
+    scale = POINTS_AN_INCH / ax.figure.dpi
+    return ax.bbox.width * scale, ax.bbox.height * scale
+
+
 def legend_in(ax: Axes, title: str, entries: Entries, style: Style, is_narrow: bool) -> None:
-    width, height = ax.bbox.size * POINTS_AN_INCH / ax.figure.dpi
+    width, height = size_in_points(ax)
     if is_narrow:
         legend = _legend(ax, title, entries, style, width, loc="upper left", borderaxespad=0.2, frameon=False)
         if (share := (height_of(legend) + style.legend / 2) / height) < 0.5:

@@ -51,7 +51,7 @@ def folded(text: str, room: float, size: float, most: int = 4, bold: bool = Fals
             len(line) * size * 0.2 < room and text_width(line, size, bold) <= room
         )
 
-    lines = []
+    lines: list[str] = []
     for rest in text.split("\n"):
         while not fits(rest) and len(lines) <= most:
             ends = [found.end() for found in re.finditer(r"(?<!R²)(?<!R² =) +|(?<=\w)[-:_(/]", rest[:400])]

@@ -219,7 +219,9 @@ def _labels(ax: Axes, mark: Labels, style: Style) -> None:
 def _cell_edges(values: Vector, log: bool) -> Vector:
     if not np.ptp(values):
         return np.histogram_bin_edges(values, CELLS, (values[0] / 1.1, values[0] * 1.1) if log else None)
-    return (np.geomspace if log else np.linspace)(values.min(), values.max(), CELLS + 1)
+    if log:
+        return np.geomspace(values.min(), values.max(), CELLS + 1)
+    return np.linspace(values.min(), values.max(), CELLS + 1)
 
 
 def dotted(points: Points) -> Indices:
@@ -291,7 +293,7 @@ def name_points(ax: Axes, points: Points, style: Style) -> None:
         costs = [
             (1000 if np.any((centre < half) | (centre > box - half)) else 0)
             + 100 * sum(np.all(abs(centre - other) < half + reach) for other, reach in taken)
-            + min(np.count_nonzero(np.all(abs(places - centre) < half + 1.5, axis=1)), 40)
+            + min(int(np.count_nonzero(np.all(abs(places - centre) < half + 1.5, axis=1))), 40)
             + (50 if number >= len(offsets) // 2 else 0)
             for number, centre in enumerate(places[at] + offsets)
         ]

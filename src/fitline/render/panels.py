@@ -10,7 +10,7 @@ from matplotlib.text import Annotation
 
 from fitline.analysis.plots.marks import Labels, Line, Panel, Points
 from fitline.render.arrangement import MOST_TICKS, POINTS_AN_INCH, row_names
-from fitline.render.legends import Entries
+from fitline.render.legends import Entries, size_in_points
 from fitline.render.lettering import LEADING, folded, plain, text_height, text_width
 from fitline.render.marks import Ticks, draw, draw_guide, is_guide, name_points
 from fitline.render.scales import set_scales
@@ -96,8 +96,7 @@ class DrawnPanel:
             ax.set_ylim(len(panel.y_ticks) - 0.4, -0.6)
 
     def box(self) -> tuple[float, float]:
-        width, height = self.ax.bbox.size * POINTS_AN_INCH / self.ax.figure.dpi
-        return width, height
+        return size_in_points(self.ax)
 
     def letter(self, width: float, height: float) -> None:
         """Set the texts for axes of this size. A later call replaces them."""
