@@ -73,7 +73,9 @@ class WithSumsOfSquares(Model[LeastSquares, Frame]):
         Without a path, the page opens in the browser.
         """
         from fitline.analysis.report.exploring import starting_points
+        from fitline.fit.notes import scale_notes
         from fitline.render.pages import page, publish
 
-        content = page("explore.html", formula=self.formula, data=starting_points(self._fit))
+        data = starting_points(self._fit)
+        content = page("explore.html", formula=self.formula, data=data, notes=scale_notes(self._fit))
         return publish(content, path, self._fit.source.inputs)

@@ -5,6 +5,10 @@ from typing import Any
 import numpy as np
 from scipy import special
 
+from fitline.arrays import Vector
+from fitline.data.columns import IN_DAYS
+from fitline.design.formula.nodes import Call, Name, Node, Prefixed
+from fitline.design.spec import DesignSpec
 from fitline.errors import ModelError
 from fitline.fit.least_squares import LeastSquares
 
@@ -14,19 +18,56 @@ ROOM = 200  # for the points that a reader adds
 
 def starting_points(fit: LeastSquares) -> dict[str, Any]:
     spec = fit.spec
-    if not spec.formula.intercept or spec.size != 2 or spec.levels or spec.formula.offsets or spec.reader.weights:
-        raise ModelError("The explorer shows an unweighted straight line on one numeric predictor, as in y ~ x.")
+    if obstacle := _obstacle(spec):
+        raise ModelError(f"The explorer shows an unweighted straight line on one numeric predictor, but {obstacle}.")
     if fit.rank < 2 or fit.df_residual < 1:
         raise ModelError("The explorer needs three rows or more, and a predictor that varies.")
     work = fit.verified() if fit.tally.used <= MOST_POINTS else fit.verified().thinned(MOST_POINTS)
-    [node] = spec.formula.variables
+    [[node]] = spec.formula.terms
     at, x, y = work.per_row(lambda rows: [rows.scope.indices, rows.scope.finite(node)[0], spec.response(rows.scope)])
     return {
-        "x": x.tolist(),
-        "y": y.tolist(),
+        "x": _variable(spec, node, x, spec.precision[1]),
+        "y": _variable(spec, spec.formula.response, y, spec.precision[spec.size]),
         "rows": work.source.row_numbers(at).tolist(),
-        "xName": node.text.strip("`"),
-        "yName": spec.formula.response.text.strip("`"),
         "total": fit.tally.used,
         "critical": special.stdtrit(np.arange(1, len(x) + ROOM), 0.975).round(6).tolist(),  # from 1 degree of freedom
     }
+
+
+def _obstacle(spec: DesignSpec) -> str | None:
+    """What keeps the model from being such a line, and the way out."""
+    formula = spec.formula
+    if spec.reader.weights:
+        return "this fit has weights. Fit it without them"
+    if formula.offsets:
+        return "this formula has an offset. Subtract it from the response, as in I(y - z) ~ x"
+    if not formula.terms:
+        return "this formula has no predictor. Add one, as in y ~ x"
+    if len(formula.terms) > 1:
+        return f"this formula has {len(formula.terms)} terms. Keep one, as in y ~ x"
+    [term] = formula.terms
+    names = [node.text for node in term]
+    if factors := [name for name in names if name in spec.levels]:
+        return f"{factors[0]} is a factor. Choose a column of numbers"
+    if len(term) > 1:
+        return f"{':'.join(names)} is an interaction. For a line on the product, write I({' * '.join(names)})"
+    if not formula.intercept:
+        return "this formula has no intercept. Leave out its 0 or -1"
+    if spec.size > 2:
+        return f"{names[0]} makes {spec.size - 1} columns. Use the variable itself, as in y ~ x"
+    return None
+
+
+def _variable(spec: DesignSpec, node: Node, values: Vector, precision: float) -> dict[str, Any]:
+    name = node.name if isinstance(node, Name) else node.text
+    return {"name": name, "kind": _axis_kind(spec, node), "values": values.tolist(), "precision": float(precision)}
+
+
+def _axis_kind(spec: DesignSpec, node: Node) -> str:
+    """Dates, times and durations are marked as such, until arithmetic makes plain numbers of them."""
+    match node:
+        case Name(name=name) if spec.kinds.get(name) in IN_DAYS:
+            return spec.kinds[name]
+        case Call(function="I", arguments={"x": inner}) | Prefixed(operator="(", operand=inner):
+            return _axis_kind(spec, inner)
+    return "number"

@@ -3,7 +3,8 @@
 
 const byId = (id) => document.getElementById(id);
 const sum = (values) => values.reduce((total, value) => total + value, 0);
-const rough = (value) => (Number.isFinite(value) ? value.toLocaleString("en", Math.abs(value) < 1e4 ? { maximumSignificantDigits: 4 } : { maximumFractionDigits: 0 }) : "–");
+const clamp = (value, [low, high]) => Math.min(Math.max(value, low), high);
+const LETTER_WIDTH = 7.5;
 
 function leastSquares(points) {
   const n = points.length;
@@ -16,7 +17,7 @@ function leastSquares(points) {
   const at = (x) => meanY + slope * (x - meanX);
   const rss = sum(points.map((p) => (p.y - at(p.x)) ** 2));
   const leverage = (x) => 1 / n + (xx ? (x - meanX) ** 2 / xx : 0);
-  return { n, meanY, yy, slope, at, rss, leverage, sigma: Math.sqrt(rss / (n - 2)), r: xy / Math.sqrt(xx * yy) };
+  return { n, meanX, meanY, xx, yy, slope, at, rss, leverage, sigma: Math.sqrt(rss / (n - 2)), r: xy / Math.sqrt(xx * yy) };
 }
 
 function randomNumbers(seed) {
@@ -44,6 +45,18 @@ function ticks([low, high], count) {
   return Array.from({ length: Math.floor(high / step) - first + 1 }, (_, k) => Number(((first + k) * step).toPrecision(12)));
 }
 
+const plainMarks = (range, count) => ticks(range, count).map((at) => ({ at, label: String(at) }));
+const widest = (marks) => LETTER_WIDTH * Math.max(0, ...marks.map((mark) => mark.label.length));
+
+// As many marks as stand side by side in `width`.
+function fittingMarks(marksOf, range, width) {
+  for (let count = width / 50; ; count -= 0.5) {
+    const marks = marksOf(range, Math.max(count, 2));
+    const gap = marks.length > 1 ? ((marks[1].at - marks[0].at) / (range[1] - range[0])) * width : width;
+    if (count <= 2 || gap > widest(marks) + 10) return marks;
+  }
+}
+
 function shape(parent, name, attributes = {}, text = "") {
   const element = document.createElementNS(parent.namespaceURI, name);
   for (const [key, value] of Object.entries(attributes)) element.setAttribute(key, value);
@@ -52,27 +65,27 @@ function shape(parent, name, attributes = {}, text = "") {
 }
 
 // Draws the axes in `svg`, at one unit to a pixel, and returns the scales and a layer that is clipped to them.
-function chart(svg, { xRange, yRange, xName, yName, aspect, numbered = true }) {
+function chart(svg, { xRange, yRange, xName, yName, aspect, numbered = true, xMarks = plainMarks, yMarks = plainMarks }) {
   const width = Math.max(svg.parentElement.clientWidth, 240);
   const height = Math.round(width * aspect);
-  const yTicks = numbered ? ticks(yRange, height / 45) : [];
-  const left = 32 + 7.5 * Math.max(0, ...yTicks.map((tick) => String(tick).length));
+  const yTicks = numbered ? yMarks(yRange, Math.max(height / 45, 5)) : [];
+  const left = 32 + widest(yTicks);
   const [right, top, bottom] = [width - 14, 8, height - (numbered ? 44 : 28)];
   const x = (value) => left + ((value - xRange[0]) / (xRange[1] - xRange[0])) * (right - left);
   const y = (value) => bottom - ((value - yRange[0]) / (yRange[1] - yRange[0])) * (bottom - top);
   svg.replaceChildren();
   svg.setAttribute("viewBox", `0 0 ${width} ${height}`);
   shape(svg, "path", { class: "axis", d: `M${left} ${top}V${bottom}H${right}` });
-  const room = 45 + 7 * String(ticks(xRange, 5).at(-1)).length;
-  for (const tick of numbered ? ticks(xRange, Math.max(width / room, 3)) : []) {
-    shape(svg, "text", { x: x(tick), y: bottom + 18, "text-anchor": "middle" }, tick);
+  for (const { at, label } of numbered ? fittingMarks(xMarks, xRange, right - left) : []) {
+    const fits = x(at) + (LETTER_WIDTH * label.length) / 2 <= width;
+    shape(svg, "path", { class: "axis", d: `M${x(at)} ${bottom}v4` });
+    if (fits) shape(svg, "text", { class: "x-mark", x: x(at), y: bottom + 18, "text-anchor": "middle" }, label);
   }
-  for (const tick of yTicks) shape(svg, "text", { x: left - 6, y: y(tick) + 4, "text-anchor": "end" }, tick);
+  for (const { at, label } of yTicks) shape(svg, "text", { class: "y-mark", x: left - 6, y: y(at) + 4, "text-anchor": "end" }, label);
   shape(svg, "text", { x: (left + right) / 2, y: height - 6, "text-anchor": "middle" }, xName);
   shape(svg, "text", { transform: `translate(14 ${(top + bottom) / 2}) rotate(-90)`, "text-anchor": "middle" }, yName);
   shape(shape(svg, "clipPath", { id: `${svg.id}-clip` }), "rect", { x: left, y: top, width: right - left, height: bottom - top });
   const layer = shape(svg, "g", { "clip-path": `url(#${svg.id}-clip)` });
-  const clamp = (value, [low, high]) => Math.min(Math.max(value, low), high);
   return {
     x,
     y,
