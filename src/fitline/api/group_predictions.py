@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, cast, overload
 import polars as pl
 
 from fitline.api.model import Model
-from fitline.api.types import BackTransform, Data, Frame, Interval
+from fitline.api.types import BackTransform, Data, Frame, Interval, RowLike
 from fitline.errors import check_choice
 
 if TYPE_CHECKING:
@@ -28,6 +28,18 @@ class WithGroupPredictions(Model["Mixed", Frame]):
     ) -> Frame: ...
 
     @overload
+    def predict[Given](
+        self,
+        new: RowLike[Given],
+        interval: Interval | None = None,
+        level: float = 0.95,
+        *,
+        weights: Any = None,
+        back_transform: BackTransform | None = None,
+        random: bool = True,
+    ) -> Given: ...
+
+    @overload
     def predict[Given = pl.DataFrame](
         self,
         new: Data[Given],
@@ -41,7 +53,7 @@ class WithGroupPredictions(Model["Mixed", Frame]):
 
     def predict[Given = pl.DataFrame](
         self,
-        new: Data[Given] | None = None,
+        new: Data[Given] | RowLike[Given] | None = None,
         interval: Interval | None = None,
         level: float = 0.95,
         *,

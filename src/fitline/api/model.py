@@ -12,7 +12,18 @@ import numpy as np
 from fitline.api.answers import drawn
 from fitline.api.attributes import measure
 from fitline.api.results import Result
-from fitline.api.types import BackTransform, Colors, Data, DiagnosticPlot, Frame, Interval, Labels, LogAxes, Size
+from fitline.api.types import (
+    BackTransform,
+    Colors,
+    Data,
+    DiagnosticPlot,
+    Frame,
+    Interval,
+    Labels,
+    LogAxes,
+    RowLike,
+    Size,
+)
 from fitline.api.validation import Validation
 from fitline.backends.sources import source_of
 from fitline.data.output import Columns, Frames
@@ -191,15 +202,15 @@ class Model(Generic[Inner, Frame]):
     ) -> Frame: ...
 
     @overload
-    def predict(
+    def predict[Given](
         self,
-        new: pd.Series[Any],
+        new: RowLike[Given],
         interval: Interval | None = None,
         level: float = 0.95,
         *,
         weights: Any = None,
         back_transform: BackTransform | None = None,
-    ) -> pd.DataFrame: ...
+    ) -> Given: ...
 
     @overload
     def predict[Given = pl.DataFrame](
@@ -214,13 +225,13 @@ class Model(Generic[Inner, Frame]):
 
     def predict[Given = pl.DataFrame](
         self,
-        new: Data[Given] | pd.Series[Any] | None = None,
+        new: Data[Given] | RowLike[Given] | None = None,
         interval: Interval | None = None,
         level: float = 0.95,
         *,
         weights: Any = None,
         back_transform: BackTransform | None = None,
-    ) -> Frame | Given | pd.DataFrame:
+    ) -> Frame | Given:
         """A row for each of `new`, or of the fitted data: `fit std_error lower upper extrapolated`.
 
         `new` is a table, a dict of values, or one row of a pandas frame.

@@ -29,6 +29,12 @@ class PandasLike(Protocol[Frame]):
     def head(self) -> Frame: ...
 
 
+class RowLike(Protocol[Frame]):
+    """One row of a pandas frame."""
+
+    def to_frame(self) -> Frame: ...
+
+
 class ArrowLike(Protocol):
     @property
     def num_rows(self) -> int: ...

@@ -13,7 +13,7 @@ from fitline.cli.pictures import image_format
 from fitline.data.columns import DATED
 from fitline.errors import OptionError
 
-_OPTIONS = [
+_OPTIONS: list[Any] = [
     click.option("--at", multiple=True, metavar="NAME=VALUE", help="Hold a predictor at a value, or at several."),
     click.option("--pairs", is_flag=True, help="Compare the levels in pairs."),
     click.option("--control", multiple=True, metavar="LEVEL", help="Compare each level with this one."),

@@ -91,8 +91,9 @@ def plot(
     extras = {name: value for name, value in extras.items() if value}
     if not any("~" in subject for subject in subjects):
         _refuse_model_options(fitter)
-        source = source_of(data, subjects)
-        write_bytes(output, plot_pairs(source, subjects or None, **extras, **look).image(format), source.inputs)
+        source: Any = source_of(data, subjects)
+        first_look: Any = plot_pairs(source, subjects or None, **extras, **look)
+        write_bytes(output, first_look.image(format), source.inputs)
         return
     if len(subjects) > 1:
         raise OptionError('Give one formula, in quotes as in "y ~ x", or else only names of columns.')

@@ -134,7 +134,9 @@ def _random_cells(fit: Coefficients, digits: int, labels: Labelling) -> dict[tup
     if not isinstance(fit, Mixed):
         return {}
     cells = {}
-    for one in (one for one in components(fit) if one.term):
+    for one in components(fit):
+        if not one.term:
+            continue
         whose = f"{labels.term(one.term)} by {labels.term(one.group)}"
         cells[0, f"SD of {whose}"] = rough(one.std_dev, digits)
         for other, value in one.correlations.items():

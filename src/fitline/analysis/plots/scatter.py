@@ -130,7 +130,7 @@ class _Look:
         known = values > 0 if log else ~np.isnan(values)
         if log and not known.any():
             raise OptionError(f"A log axis needs positive values, but {variable.name} has none.")
-        if log and (low := np.count_nonzero(values <= 0)):
+        if log and (low := int(np.count_nonzero(values <= 0))):
             self.notes.append(f"Not in the histogram: {counted(low, 'row')} where {variable.name} is 0 or less.")
         if variable.levels:
             edges = np.arange(len(variable.levels) + 1) - 0.5

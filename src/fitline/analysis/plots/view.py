@@ -148,7 +148,7 @@ class View:
             panel = replace(panel, x_scale=Scale(low=low, high=high))
             ends = -np.inf if low is None else low, np.inf if high is None else high
             xs = [mark.x for mark in panel.marks if isinstance(mark, Points)]
-            if hidden := sum(np.count_nonzero((x < ends[0]) | (x > ends[1])) for x in xs):
+            if hidden := sum(int(np.count_nonzero((x < ends[0]) | (x > ends[1]))) for x in xs):
                 notes.append(f"Outside the limits of {name}, and not shown: {counted(hidden, 'row')}.")
                 panel = replace(panel, marks=[_from(mark, ends[0]) for mark in panel.marks])
             if any(isinstance(mark, Line) and mark.beyond for mark in panel.marks):

@@ -137,7 +137,8 @@ def _associated(effects: Effects, opening: str, step: str, difference: Matrix) -
     if not np.isfinite(estimate):
         return capitalised(f"{opening}the change in {quantity.name} with {step} {_lacking(estimate)}.")
     unclear = test.is_unclear(effects.level)
-    change = Change.of(quantity, estimate, *np.ravel(found.interval(effects.level)), signed=unclear)
+    low, high = np.ravel(found.interval(effects.level))
+    change = Change.of(quantity, estimate, low, high, signed=unclear)
     interval = effects.interval(change.limits)
     if unclear:
         details = bracketed(f"estimate {change.size}, {interval}", test)
@@ -189,7 +190,8 @@ def _of_two(effects: Effects, name: str, setting: Setting, names: list[str], dif
         seen = "" if np.isnan(estimate) else f": {quantity.was} {side} for {second} than for {first}"
         return capitalised(f"{setting.words}the {between} {_lacking(estimate)}{seen}{bracketed(test)}.")
     unclear = test.is_unclear(effects.level)
-    change = Change.of(quantity, estimate, *np.ravel(found.interval(effects.level)), signed=unclear)
+    low, high = np.ravel(found.interval(effects.level))
+    change = Change.of(quantity, estimate, low, high, signed=unclear)
     interval = effects.interval(change.limits)
     if unclear:
         details = bracketed(f"{second} against {first}: {change.size}, {interval}", test)

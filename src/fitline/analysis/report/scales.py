@@ -87,9 +87,9 @@ def _event(fit: Coefficients, labels: Labelling) -> str:
     if isinstance(response, Chain) and fit.family.success is not None:
         return f"of {spoken(response.operands[0], labels)} being {fit.family.success}"
     if isinstance(response, Chain) and response.text.startswith("cbind("):
-        yes, no = response.operands[1].children()
-        rather = f" rather than {spoken(no, labels)}" if isinstance(no, Name) else ""
-        return f"of {spoken(yes, labels)}{rather}"
+        successes, failures = response.operands[1].children()
+        rather = f" rather than {spoken(failures, labels)}" if isinstance(failures, Name) else ""
+        return f"of {spoken(successes, labels)}{rather}"
     if isinstance(response, Chain) and response.operators == ("/",):
         return f"of {spoken(response.operands[0], labels)}"
     if not isinstance(response, Name):
