@@ -134,6 +134,32 @@ def test_a_phone_shows_the_plot_with_its_numbers_and_scrolls(page, explore, size
     assert value(page, "own-rss") == dragged
 
 
+@pytest.mark.parametrize("size", [UPRIGHT, SIDEWAYS])
+def test_long_names_fit_a_phone(page, explore, size):
+    x, y = "mean_precipitation_of_the_wettest_quarter_of_the_year_mm", "Biomass above the ground, oven-dried (kg/ha)"
+    explore(fl.lm(f"`{y}` ~ {x}", {x: X + 1e12, y: Y}), size=size)
+    assert max(box["bottom"] for box in boxes(page, "#plot, #panel")) <= size["height"]
+    for chart in "#plot", "#residuals":
+        [frame], [across, up] = boxes(page, chart), boxes(page, f"{chart} .x-title, {chart} .y-title")
+        assert frame["left"] <= across["left"] < across["right"] <= frame["right"]
+        assert frame["top"] <= up["top"] < up["bottom"] <= frame["bottom"]
+    assert texts(page, "#plot .x-title")[0].endswith("mm − 1e12")
+
+
+@pytest.mark.parametrize("frame", [pl.DataFrame, pl.LazyFrame])
+@pytest.mark.parametrize("formula", ["other ~ rare", "rare ~ other"])
+def test_a_sample_varies_as_the_data_do_and_says_that_it_is_one(page, explore, formula, frame):
+    rare, other = np.full(20_000, 0.1), np.sin(np.arange(20_000.0))
+    rare[12_345], other[:50] = 1, np.nan
+    explore(fl.lm(formula, frame({"rare": rare, "other": other})), view="split", size=UPRIGHT)
+    assert texts(page, "#obstacle") == [""]
+    rows = np.array(page.evaluate("data.rows")) - 1
+    assert 12_345 in rows
+    assert value(page, "r-squared") == pytest.approx(np.corrcoef(rare[rows], other[rows])[0, 1] ** 2)
+    expect(page.locator("#sampled")).to_be_in_viewport()
+    expect(page.locator("#spoken")).to_contain_text(f"Sample: {len(rows)} of 19,950 rows")
+
+
 def test_an_exact_line_has_no_rounding_noise(page, explore):
     for x, intercept in (X / 7, 0.3), (X + 2000, 0), ((X / 7).astype(np.float32), 0.3):
         explore(fl.lm("y ~ x", {"x": x, "y": intercept + 0.1 * x}))

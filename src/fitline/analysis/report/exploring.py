@@ -1,13 +1,17 @@
 """The points that the explorer starts from."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import special
 
 from fitline.arrays import Vector
 from fitline.data.columns import IN_DAYS
+from fitline.data.sources.views import Subset
 from fitline.design.formula.nodes import Call, Name, Node, Prefixed
+from fitline.design.reader import Rows
 from fitline.design.spec import DesignSpec
 from fitline.errors import ModelError
 from fitline.fit.least_squares import LeastSquares
@@ -22,9 +26,9 @@ def starting_points(fit: LeastSquares) -> dict[str, Any]:
         raise ModelError(f"The explorer shows an unweighted straight line on one numeric predictor, but {obstacle}.")
     if fit.rank < 2 or fit.df_residual < 1:
         raise ModelError("The explorer needs three rows or more, and a predictor that varies.")
-    work = fit.verified() if fit.tally.used <= MOST_POINTS else fit.verified().thinned(MOST_POINTS)
+    work = fit.verified() if fit.tally.used <= MOST_POINTS else _sample(fit.verified())
     [[node]] = spec.formula.terms
-    at, x, y = work.per_row(lambda rows: [rows.scope.indices, rows.scope.finite(node)[0], spec.response(rows.scope)])
+    at, x, y = work.per_row(partial(_points, spec))
     return {
         "x": _variable(spec, node, x, spec.precision[1]),
         "y": _variable(spec, spec.formula.response, y, spec.precision[spec.size]),
@@ -32,6 +36,36 @@ def starting_points(fit: LeastSquares) -> dict[str, Any]:
         "total": fit.tally.used,
         "critical": special.stdtrit(np.arange(1, len(x) + ROOM), 0.975).round(6).tolist(),  # from 1 degree of freedom
     }
+
+
+def _points(spec: DesignSpec, rows: Rows) -> list[NDArray[Any]]:
+    """The rows' positions, x and y."""
+    [[node]] = spec.formula.terms
+    return [rows.scope.indices, rows.scope.finite(node)[0], spec.response(rows.scope)]
+
+
+def _sample(fit: LeastSquares) -> LeastSquares:
+    """A seeded sample. If it holds only one value of x or of y, the row farthest from that value joins it."""
+    spec, positions = fit.spec, fit.sampled_positions(MOST_POINTS)
+    sample = fit.on(Subset(fit.source, positions))
+    points = sample.per_row(partial(_points, spec))
+    for column, precision in (1, spec.precision[1]), (2, spec.precision[spec.size]):
+        values = points[column]
+        if np.std(values - values[0]) <= precision * np.abs(values).max():
+            positions = np.union1d(positions, [_farthest_row(fit, column, values[0])])
+            sample = fit.on(Subset(fit.source, positions))
+    return sample
+
+
+def _farthest_row(fit: LeastSquares, column: int, value: float) -> int:
+    def farthest(rows: Rows) -> tuple[float, int]:
+        points = _points(fit.spec, rows)
+        distances = np.abs(points[column] - value)
+        if not len(distances):
+            return -np.inf, 0
+        return float(distances.max()), int(points[0][distances.argmax()])
+
+    return fit.fold(farthest, max)[1]
 
 
 def _obstacle(spec: DesignSpec) -> str | None:

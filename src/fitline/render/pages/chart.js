@@ -82,14 +82,15 @@ function chart(svg, { xRange, yRange, xName, yName, aspect, numbered = true, xMa
     if (fits) shape(svg, "text", { class: "x-mark", x: x(at), y: bottom + 18, "text-anchor": "middle" }, label);
   }
   for (const { at, label } of yTicks) shape(svg, "text", { class: "y-mark", x: left - 6, y: y(at) + 4, "text-anchor": "end" }, label);
-  shape(svg, "text", { x: (left + right) / 2, y: height - 6, "text-anchor": "middle" }, xName);
-  shape(svg, "text", { transform: `translate(14 ${(top + bottom) / 2}) rotate(-90)`, "text-anchor": "middle" }, yName);
+  shape(svg, "text", { class: "x-title", x: (left + right) / 2, y: height - 6, "text-anchor": "middle" }, xName);
+  shape(svg, "text", { class: "y-title", transform: `translate(14 ${(top + bottom) / 2}) rotate(-90)`, "text-anchor": "middle" }, yName);
   shape(shape(svg, "clipPath", { id: `${svg.id}-clip` }), "rect", { x: left, y: top, width: right - left, height: bottom - top });
   const layer = shape(svg, "g", { "clip-path": `url(#${svg.id}-clip)` });
   return {
     x,
     y,
     layer,
+    titleRoom: { x: right - left + 24, y: bottom - top + 12 },
     dot: (p, kind = "dot", r = 4) => shape(layer, "circle", { class: kind, cx: x(p.x), cy: y(p.y), r }),
     segment: (kind, x1, y1, x2, y2) => shape(layer, "line", { class: kind, x1: x(x1), y1: y(y1), x2: x(x2), y2: y(y2) }),
     inside: (p) => ({ x: clamp(p.x, xRange), y: clamp(p.y, yRange) }),

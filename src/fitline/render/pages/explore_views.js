@@ -4,6 +4,7 @@
 const plot = byId("plot");
 const SLOPE_POWER = yAxis.power - xAxis.power;
 const SQUARES_POWER = 2 * yAxis.power;
+const FEWEST_LETTERS = 6;
 
 let view;
 
@@ -17,6 +18,17 @@ function show(values, power = 0) {
 
 function equation({ intercept, slope }) {
   return `${yAxis.name} = ${figure(intercept, yAxis.power)} ${slope < 0 ? "−" : "+"} ${figure(Math.abs(slope), SLOPE_POWER)} × ${xAxis.name}`;
+}
+
+// Cuts the middle out of a long name. What follows the name in the title says how to read the marks, so it stays.
+function fitTitle(element, { name, title }, room) {
+  const letters = [...name];
+  let kept = letters.length;
+  while (kept > FEWEST_LETTERS && element.getComputedTextLength() > room) {
+    kept = Math.max(Math.min(kept - 1, Math.floor((kept * room) / element.getComputedTextLength())), FEWEST_LETTERS);
+    const [start, end] = [letters.slice(0, Math.ceil(kept / 2)), letters.slice(-Math.floor(kept / 2))];
+    element.textContent = `${start.join("")}…${end.join("")}${title.slice(name.length)}`;
+  }
 }
 
 function drawLine(kind, at) {
@@ -112,6 +124,7 @@ function drawResiduals(shown, line) {
   const yName = data.y.kind === "number" ? "Residual" : "Residual (days)";
   const axes = { xRange: xAxis.range, xName: xAxis.title, xMarks: xAxis.marks, yRange: [-reach, reach], yName, yMarks: numberMarks(yAxis.power) };
   const small = chart(byId("residuals"), { ...axes, aspect: 0.62 });
+  fitTitle(byId("residuals").querySelector(".x-title"), xAxis, small.titleRoom.x);
   small.segment("guide", xAxis.range[0], 0, xAxis.range[1], 0);
   drawPoints(residuals, small, 3);
 }
@@ -129,6 +142,8 @@ function draw() {
   const { clientWidth, clientHeight } = plot.parentElement;
   const axes = { xRange: xAxis.range, xName: xAxis.title, xMarks: xAxis.marks, yRange, yName: yAxis.title, yMarks: yAxis.marks };
   view = chart(plot, { ...axes, aspect: clientHeight / clientWidth });
+  fitTitle(plot.querySelector(".x-title"), xAxis, view.titleRoom.x);
+  fitTitle(plot.querySelector(".y-title"), yAxis, view.titleRoom.y);
   ({ line: drawOwnLine, points: drawLeverage, split: drawSplit, samples: drawStudy })[mode](fit);
   show({ obstacle: obstacle(fit) });
   byId("edited").hidden = !isEdited();
@@ -144,6 +159,7 @@ function announce() {
   const p = points[chosen];
   if (editing()) sentences.push(`Chosen: ${p.name}, at ${xAxis.name} ${xAxis.write(p.x)}, ${yAxis.name} ${yAxis.write(p.y)}.`);
   if (isEdited()) sentences.push(byId("edited").firstElementChild.textContent);
+  if (byId("sampled")) sentences.push(`${byId("sampled").textContent}.`);
   const text = [byId("obstacle").textContent, ...sentences].join(" ").trim();
   if (text !== byId("spoken").textContent) byId("spoken").textContent = text;
 }
