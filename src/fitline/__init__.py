@@ -34,7 +34,7 @@ from fitline.api.validation import Validation
 from fitline.data.examples import dataset
 from fitline.errors import DataError, FitlineError, FitlineWarning, FormulaError, ModelError, OptionError
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "Check",
