@@ -1,3 +1,6 @@
+import os
+from pathlib import Path
+
 import numpy as np
 import polars as pl
 import pytest
@@ -7,6 +10,20 @@ import fitline as fl
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_xdist_auto_num_workers(config):
+    """No workers for files that are named, since each worker takes seconds to start. Otherwise one for each core."""
+    if all(Path(argument.partition("::")[0]).is_file() for argument in config.args):
+        return 0
+    return None
+
+
+def pytest_xdist_setupnodes():
+    """The workers fill the cores. Polars keeps two threads, so that a result that depends on timing still shows."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("POLARS_MAX_THREADS", "2")
 
 
 @pytest.fixture(scope="session")

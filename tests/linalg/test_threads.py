@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -22,5 +23,6 @@ with ThreadPoolExecutor(1) as one, ThreadPoolExecutor(1) as other:
 
 
 def test_overlapping_work_leaves_blas_as_it_was():
-    done = subprocess.run([sys.executable, "-c", PROGRAM], capture_output=True, text=True)
+    several = os.environ | {"OPENBLAS_NUM_THREADS": "2"}  # with one there would be nothing to restore
+    done = subprocess.run([sys.executable, "-c", PROGRAM], capture_output=True, text=True, env=several)
     assert (done.returncode, done.stderr) == (0, "")
