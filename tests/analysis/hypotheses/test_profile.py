@@ -67,6 +67,8 @@ def test_a_level_with_no_events_has_one_finite_limit():
 def test_what_has_no_profile_is_refused(air):
     with refused("no full likelihood", "wald"):
         fl.rlm("Wind ~ Temp", air).confint(method="profile")
+    with refused("no profile intervals", "wald"):
+        fl.gam("Wind ~ Day + s(Temp)", air).confint(method="profile")
     with refused("with_errors"):
         fl.lm("Wind ~ Temp", air).with_errors("HC3").confint(method="profile")
     with refused("method", "profile"):

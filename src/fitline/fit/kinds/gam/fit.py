@@ -82,8 +82,11 @@ class AdditiveFit(Additive):
     def log_likelihood(self) -> float:
         return self.log_lik
 
+    def profile_scales(self) -> Vector:
+        raise _no_profile()
+
     def deviance_gain(self, at: int, value: float) -> float:
-        raise ModelError(f"An additive model has no profile intervals. {wald_intervals()}.")
+        raise _no_profile()
 
     def scatter(self) -> float:
         if not self.family.normal:
@@ -254,3 +257,7 @@ def _family(family: Any, link: Any) -> Family:
 
 def _restored_family(state: State) -> Family:
     return GAUSSIAN if state.text("family") == GAUSSIAN.name else restored_family(state, FAMILIES)
+
+
+def _no_profile() -> ModelError:
+    return ModelError(f"An additive model has no profile intervals. {wald_intervals()}.")
