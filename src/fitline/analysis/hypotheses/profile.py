@@ -15,7 +15,6 @@ FIRST_STEP = 1 / 3  # in Wald margins, which a lopsided profile falls far short 
 GROWTH = 1.5  # of each step outward; a refit starts the better, the nearer it is
 FARTHEST = 1e6  # in Wald margins; a limit beyond this is none
 HALVINGS = 30  # of the way to a value at which the model cannot be refitted
-DOUBLINGS = 8  # of the way towards an infinite estimate, which take a mean below 1e-50
 PRECISION = 1e-8  # in Wald margins
 JUMP = 1e-3  # a profile that misses the cutoff by this share has jumped past it, as when a refit goes astray
 
@@ -43,8 +42,6 @@ def profile_limits(fit: Coefficients, level: float) -> dict[str, Any]:
             excess = partial(_excess, work, at=int(at), origin=estimate, step=step, cutoff=cutoff)
             limits[side, at] = _limit(cache(excess), estimate, step, bound)
     for at in np.flatnonzero(np.isinf(found.estimate)):
-        limits[:, at] = _limits_from_infinity(work, at=int(at), estimate=found.estimate[at], cutoff=cutoff)
-    for at in np.flatnonzero(np.isinf(found.estimate)):
         limits[:, at] = _one_sided(work, int(at), float(np.sign(found.estimate[at])), cutoff)
     return {"term": found.terms, "conf_low": limits[0], "conf_high": limits[1]}
 
@@ -54,17 +51,6 @@ def _limit(excess: Callable[[float], float], estimate: float, step: float, bound
     edge = (bound - estimate) / step
     steps = crossing(lambda steps: excess(min(steps, edge)), zero=-estimate / step) if edge else 0.0
     return bound if steps >= edge else estimate + step * steps
-
-
-def _limits_from_infinity(fit: Likelihood, *, at: int, estimate: float, cutoff: float) -> tuple[float, float]:
-    """A level with no events has an infinite estimate, and yet the data bound it on the other side."""
-    sign, limit = float(np.sign(estimate)), np.nan
-    for origin in sign * (2.0 ** np.arange(DOUBLINGS) - 1):
-        excess = cache(partial(_excess, fit, at=at, origin=origin, step=-sign, cutoff=cutoff))
-        if excess(0.0) < 0:
-            limit = origin - sign * crossing(excess, zero=0.0)
-            break
-    return (estimate, limit) if estimate < 0 else (limit, estimate)
 
 
 def _one_sided(fit: Likelihood, at: int, sign: float, cutoff: float) -> list[float]:
