@@ -29,3 +29,9 @@ def test_means_that_the_rows_do_not_determine_are_missing():
     assert found.is_null().to_list() == [False, True, True]  # only Adelie penguins live on all three islands
     with refused("same slope"):
         fl.lm("body_mass ~ flipper_len + species", penguins).slopes("flipper_len", by="species").pairs()
+
+
+def test_calibration_without_normal_errors_gives_its_way_out_once(air):
+    with pytest.raises(fl.ModelError, match="normal errors") as caught:
+        fl.rlm("Ozone ~ Temp", air).calibrate(40)
+    assert str(caught.value).count("interval='confidence'") == 1

@@ -144,7 +144,9 @@ def _weights(fit: Model, name: str, interval: str, replicates: int, weight: floa
     try:
         fit.scatter()
     except ModelError as error:
-        raise ModelError(f"{error} For the x at which the mean is y, use {option('interval', 'confidence')}.") from None
+        way_out = option("interval", "confidence")
+        cause = str(error).removesuffix(f" Use {way_out}.")
+        raise ModelError(f"{cause} For the x at which the mean is y, use {way_out}.") from None
     if (spread := spread_of(fit)) and spread.columns != [name]:
         raise ModelError(
             f"The spread follows {spread.text}, which a measurement alone does not tell. Use "
