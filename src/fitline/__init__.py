@@ -1,4 +1,4 @@
-"""Linear regression with R's `lm()` workflow and R's numbers.
+"""Regression with R's workflow and R's numbers.
 
 import fitline as fl
 
