@@ -7,7 +7,8 @@ import numpy as np
 
 from fitline.arrays import Indices, Matrix, Vector
 
-NARROW = 4  # up to this many columns, a product for each is twice as fast as BLAS's symmetric kernel
+NARROW = 8  # up to this many columns, a product for each beats BLAS's symmetric kernel, which first copies them
+FEW = 2  # the same, for its general kernel
 TALL = 2048  # below this many rows, the cost of the further calls outweighs that
 # What a call to BLAS for one group, and sorting one value into its group, cost in products summed by code.
 CALL_PRODUCTS, SORT_PRODUCTS = 1000, 7
@@ -88,7 +89,7 @@ class Block:
 
     def combine(self, recipes: Matrix) -> Matrix:
         """The matrix times `recipes`, transposed: one row of the result for each column of `recipes`."""
-        result: Matrix = np.dot(recipes[self.positions].T, self.dense)
+        result = _product(recipes[self.positions].T, self.dense)
         for part in self.sparse:
             padded = np.zeros((recipes.shape[1], len(part.positions) + 1))
             padded[:, :-1] = recipes[part.positions].T
@@ -99,7 +100,7 @@ class Block:
     def cross(self, vectors: Matrix) -> Matrix:
         """The product of each column with each row of `vectors`."""
         result = np.empty((self.width, len(vectors)))
-        result[self.positions] = np.dot(self.dense, vectors.T)
+        result[self.positions] = _product(vectors, self.dense.T).T
         for part in self.sparse:
             for at, vector in enumerate(vectors):
                 result[part.positions, at] = part.sums(vector)
@@ -130,6 +131,15 @@ class Block:
             targets = np.append(part.positions, self.width)[part.codes]
             result[targets, np.arange(self.rows)] = 1.0 if part.values is None else part.values
         return result[:-1]
+
+
+def _product(left: Matrix, right: Matrix) -> Matrix:
+    if len(left) > FEW or max(right.shape) < TALL:
+        return np.asarray(np.dot(left, right))
+    product = np.empty((len(left), right.shape[1]))
+    for row, result in zip(left, product, strict=True):
+        np.dot(row, right, out=result)
+    return product
 
 
 def self_products(vectors: Matrix) -> Matrix:
