@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 BLOCK_CELLS = 1_400_000  # 11 MB: within the last-level cache, yet enough work to hide Python's cost for each call
-BLOCK_ROWS = (1 << 10, 1 << 18)
+BLOCK_ROWS = (1 << 10, 1 << 17)
 TALL = 20_000
 LANES = 8  # fixed, so that sums are grouped alike, and so round alike, on any number of cores
 
