@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
@@ -74,12 +75,15 @@ class Reader:
         """A private copy of the window, incomplete rows included."""
         numbers = np.empty((1 + len(self.numeric), window.stop - window.start))
         columns = chunk.columns
-        parts = [column.values[window] for name in self.numeric if isinstance(column := columns[name], Numbers)]
-        if parts:
-            np.concatenate(parts, out=numbers[1:].reshape(-1))
+        named = {}
+        for name, slot in self.slots.items():
+            column = columns[name]
+            assert isinstance(column, Numbers)
+            numbers[slot] = column.values[window]
+            if column.names:
+                named[name] = column.names
         labelled = {name: labels.take(window) for name in self.labelled if isinstance(labels := columns[name], Labels)}
         positions = range(chunk.start + window.start, chunk.start + window.stop)
-        named = {name: one.names for name in self.numeric if isinstance(one := columns[name], Numbers) and one.names}
         return Scope(
             numbers,
             slots=self.slots,
@@ -103,7 +107,7 @@ class Reader:
             gaps = {name: within for name, gap in gaps.items() if (within := gap & chosen).any()}
             among = chosen if among is None else among & chosen
         if gaps or among is not None:
-            scope = scope.where(~np.logical_or.reduce([*gaps.values(), *([] if among is None else [~among])]))
+            scope = scope.where(~reduce(np.logical_or, [*gaps.values(), *([] if among is None else [~among])]))
         complete = len(scope.positions)
         weights = None
         if self.weights is not None:

@@ -39,14 +39,16 @@ class Scope:
 
     def where(self, keep: Mask) -> Scope:
         """Only these rows."""
-        return self.take(np.flatnonzero(keep))
+        return self.take(keep.nonzero()[0])
 
     def take(self, rows: Indices) -> Scope:
+        numbers = np.empty((len(self.numbers), len(rows)))
+        self.numbers[1:].take(rows, axis=1, out=numbers[1:], mode="wrap")  # the default mode fills a buffer first
         positions = rows + self.positions.start if isinstance(self.positions, range) else self.positions[rows]
         labelled = {name: labels.take(rows) for name, labels in self.labelled.items()}
         learnt = {text: state.take(rows) for text, state in self.learnt.items()}
         return Scope(
-            self.numbers.take(rows, axis=1),
+            numbers,
             slots=self.slots,
             labelled=labelled,
             kinds=self.kinds,

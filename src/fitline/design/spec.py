@@ -109,8 +109,14 @@ class DesignSpec:
                     coded.append((columns, cells, product))
                 else:
                     for cell, row in enumerate(self._dense_rows[columns]):
-                        np.multiply(cells == cell, 1.0 if product is None else product, out=dense[row])
-        dense[self._dense_rows[self.size]] = self.response(scope) - self.offset(scope) if with_response else 0.0
+                        dense[row] = cells == cell
+                        if product is not None:
+                            dense[row] *= product
+        response = dense[self._dense_rows[self.size]]
+        if with_response:
+            np.subtract(self.response(scope), self.offset(scope), out=response)
+        else:
+            response[:] = 0.0
         if not self.formula.intercept:
             dense[-1] = 1.0 if with_response else 0.0
         return dense, coded
@@ -121,7 +127,7 @@ class DesignSpec:
 
 
 def _cells(term: CodedTerm, values: Mapping[str, Indices | Matrix], count: int) -> Indices | None:
-    """Each row's cell among the term's factors, or `count` where it has a level that the coding leaves out."""
+    """Each row's cell among the term's factors, or none of the `count` where the coding leaves its level out."""
     cells = None
     for part in term.parts:
         if part.is_factor:
@@ -129,7 +135,11 @@ def _cells(term: CodedTerm, values: Mapping[str, Indices | Matrix], count: int) 
             cells = (
                 codes if cells is None else np.where((cells < 0) | (codes < 0), -1, cells * len(part.suffixes) + codes)
             )
-    return None if cells is None else np.where(cells < 0, count, cells)
+    if cells is None:
+        return None
+    if count <= DENSE_CELLS:  # these are only compared, for which bytes are fastest and -1 serves as well
+        return cells.astype(np.int8)
+    return np.where(cells < 0, count, cells)
 
 
 def _products(term: CodedTerm, values: Mapping[str, Indices | Matrix]) -> list[Vector | None]:

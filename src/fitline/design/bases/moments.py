@@ -31,26 +31,27 @@ class Moments:
         if not len(values):
             return cls(degree, 0.0, np.nan, np.zeros(0), np.zeros(0))
         count = float(len(values) if counts is None else counts.sum())
-        mean = float(
-            values[0] + ((values - values[0]).mean() if counts is None else counts @ (values - values[0]) / count)
-        )
-        centred = values - mean
-        current = np.full(len(values), count**-0.5) if counts is None else np.sqrt(counts / count)
-        before = np.zeros(len(values))
+        centred, following, current, before = np.empty((4, len(values)))
+        np.subtract(values, values[0], out=centred)
+        mean = float(values[0] + (centred.sum() if counts is None else counts @ centred) / count)
+        np.subtract(values, mean, out=centred)
+        current[:] = count**-0.5 if counts is None else np.sqrt(counts / count)
         centres: list[float] = []
         spreads: list[float] = []
         for _ in range(degree + 1):
-            following = centred * current
+            np.multiply(centred, current, out=following)
             centres.append(np.dot(following, current))
             if len(spreads) == degree:
                 break
-            following -= before
+            if spreads:
+                following -= np.multiply(before, spreads[-1], out=before)
             following -= np.multiply(current, centres[-1], out=before)
             spread = float(np.dot(following, following)) ** 0.5
             if spread <= EXHAUSTED * (spreads[0] if spreads else abs(centres[0]) / EXHAUSTED):
                 break
             spreads.append(spread)
-            before, current = np.multiply(current, spread, out=current), np.divide(following, spread, out=following)
+            following /= spread
+            before, current, following = current, following, before
         total = origin + mean
         return cls(degree, count, total, np.array(centres) + (mean - (total - origin)), np.array(spreads))
 
@@ -103,12 +104,17 @@ class Moments:
 
     def polynomials(self, values: Vector) -> Matrix:
         """The polynomials of degree 1 and up at `values`, a row each, scaled as R's `poly` scales them."""
-        centred, rows = values - self.mean, np.empty((self.degree, len(values)))
+        rows = np.empty((self.degree, len(values)))
+        centred = np.subtract(values, self.mean, out=rows[-1])  # the last row is the last to need them
         before, current = 0.0, 1 / np.sqrt(self.count)
         for k, row in enumerate(rows):
             np.subtract(centred, self.centres[k], out=row)
-            row *= current
-            row -= before * self.spreads[k - 1]
-            row /= self.spreads[k]
+            if k:  # in an order that needs no further array
+                row *= current
+                row /= self.spreads[k - 1]
+                row -= before
+                row *= self.spreads[k - 1] / self.spreads[k]
+            else:
+                row *= current / self.spreads[0]
             before, current = current, row
         return rows
