@@ -16,6 +16,7 @@ CALLS = [
     lambda: len(fl.lm("y ~ x", rows).augment()),
     lambda: len(fl.lm("y ~ x", pl.LazyFrame(rows)).tidy()),
     lambda: len(fl.dataset("airquality")),
+    lambda: round(fl.lm("y ~ x", {"x": pl.Series([1.0, 2, None] * 20_000), "y": [3.0, 6, 0] * 20_000}).coef["x"]),
 ]
 
 def call(at):
@@ -35,4 +36,4 @@ for _ in range(2):
 def test_a_forked_worker_works_or_names_spawn(tmp_path):
     (path := tmp_path / "d.csv").write_text("x,y\n1,2\n2,4.1\n3,6\n")
     done = subprocess.run([sys.executable, "-c", PROGRAM, path], capture_output=True, text=True, check=True)
-    assert done.stdout.splitlines() == ["2 2 4 6 2 153", "spawn 2 spawn spawn spawn spawn"]
+    assert done.stdout.splitlines() == ["2 2 4 6 2 153 3", "spawn 2 spawn spawn spawn spawn 3"]

@@ -88,3 +88,11 @@ def test_long_ids_stay_exact(form):
 def test_a_number_keeps_its_value_beside_text_with_a_decimal_comma():
     mixed, plain = [1.234, "3,5", -2.345, Decimal("4.567")], [1.234, 3.5, -2.345, 4.567]
     assert_same_fit(fl.lm("y ~ x", {"x": mixed, "y": Y[:4]}), fl.lm("y ~ x", {"x": plain, "y": Y[:4]}))
+
+
+@pytest.mark.parametrize("dtype", [pl.Float64, pl.Float32, pl.Int64, pl.Boolean])
+def test_nulls_in_a_long_column_leave_out_their_rows(dtype):
+    rng = np.random.default_rng(0)
+    whole = pl.DataFrame({"x": rng.integers(3, size=50_000), "y": rng.normal(size=50_000)}).cast({"x": dtype})
+    gaps = whole.with_columns(pl.when(pl.col("y") < 1).then("x"))
+    assert fl.lm("y ~ x", gaps).coef == pytest.approx(fl.lm("y ~ x", gaps.drop_nulls()).coef, rel=1e-10)

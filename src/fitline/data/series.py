@@ -16,7 +16,18 @@ from numpy.typing import NDArray
 from fitline.data.cells.notation import Context, Notation
 from fitline.data.cells.numbers import blank_codes, readings
 from fitline.data.cells.text import Cells
-from fitline.data.columns import EPOCH, IN_DAYS, MICROSECONDS_A_DAY, Column, Labels, NumberKind, Numbers, Role, in_role
+from fitline.data.columns import (
+    EPOCH,
+    FEW_ROWS,
+    IN_DAYS,
+    MICROSECONDS_A_DAY,
+    Column,
+    Labels,
+    NumberKind,
+    Numbers,
+    Role,
+    in_role,
+)
 from fitline.data.levels import level_name
 from fitline.errors import DataError, quoted
 
@@ -100,7 +111,12 @@ class _PolarsSlices:
 
     def __getitem__(self, rows: slice) -> NDArray[Any]:
         part = self.series[rows]
-        return (part.cast(pl.Float64) if part.has_nulls() and not part.dtype.is_float() else part).to_numpy()
+        if part.has_nulls():
+            part = part if part.dtype.is_float() else part.cast(pl.Float64)
+            # `to_numpy` fills nulls slowly, and `fill_null` runs a query, which would hang in a forked child.
+            if len(part) > FEW_ROWS:
+                part = part.zip_with(part == part, pl.Series([np.nan], dtype=part.dtype))
+        return part.to_numpy()
 
 
 @dataclass(frozen=True, slots=True)
