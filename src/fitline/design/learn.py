@@ -24,7 +24,7 @@ from fitline.design.spec import DesignSpec
 from fitline.errors import DataError, FormulaError, listing, quoted
 from fitline.linalg import threads
 
-SCRATCH_COLUMNS = 16
+SCRATCH_COLUMNS, SMOOTH_COLUMNS = 6, 16  # about how many further columns a step makes
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,16 +101,17 @@ def _plan(
 
 
 def _over_windows[State](
-    reader: Reader, chunk: Chunk, step: Callable[[slice], State], merge: Callable[[State, State], State]
+    reader: Reader, chunk: Chunk, step: Callable[[slice], State], merge: Callable[[State, State], State], extra: int
 ) -> State:
-    return threads.fold(step, merge, threads.windows(0, chunk.rows, len(reader.numeric) + SCRATCH_COLUMNS))
+    return threads.fold(step, merge, threads.windows(0, chunk.rows, len(reader.numeric) + extra))
 
 
 def learning_values(call: Call, reader: Reader, scope: Scope) -> tuple[Vector, Mask]:
     """The call's argument, and which rows it learns from: as in R, also those that lack some other column."""
     values, weights = scope.vector(call.arguments["x"]), reader.weights
     weighed = weights is not None and all(inner.text in scope.learnt for inner in meaning.learners(weights))
-    return values, np.isfinite(values) & (scope.vector(weights) != 0 if weights and weighed else True)
+    counts = np.isfinite(values)
+    return values, counts & (scope.vector(weights) != 0) if weights and weighed else counts
 
 
 def require_rereadable(plan: Plan, source: Source) -> None:
@@ -136,7 +137,7 @@ def learn_bases(plan: Plan, source: Source) -> Learnt:
             found = ((basis, *learning_values(basis.call, reader, scope)) for basis in bases)
             return [basis.learn(values if counts.all() else values[counts]) for basis, values, counts in found]
 
-        return _over_windows(reader, chunk, step, merge_states)
+        return _over_windows(reader, chunk, step, merge_states, SCRATCH_COLUMNS)
 
     for stage in plan.stages:
         bases = [basis_of(call) for call in stage]
@@ -163,7 +164,9 @@ def _learn_smooths(plan: Plan, source: Source, learnt: Learnt) -> dict[str, Lear
             return first[0].merge(second[0]), list(map(merge, first[1], second[1], strict=True))
 
         return source.fold_anywhere(
-            reader.request, lambda chunk: _over_windows(reader, chunk, partial(of_window, chunk), both), both
+            reader.request,
+            lambda chunk: _over_windows(reader, chunk, partial(of_window, chunk), both, SMOOTH_COLUMNS),
+            both,
         )
 
     tally, seen = over_rows(Smooth.learn, Shape.merge)
@@ -188,7 +191,7 @@ def levels_in(plan: Plan, learnt: Learnt, chunk: Chunk) -> tuple[Tally, list[Lev
         rows = plan.reader.usable(chunk, window, learnt)
         return rows.tally, [LevelSet.of(node, rows.scope.labels(node)) for node in plan.factors]
 
-    return _over_windows(plan.reader, chunk, step, merge_levels)
+    return _over_windows(plan.reader, chunk, step, merge_levels, SCRATCH_COLUMNS)
 
 
 def merge_levels(
