@@ -1,7 +1,7 @@
 """Some rows of a matrix whose columns are dense or, for large factors, indicators held as codes."""
 
 from dataclasses import dataclass
-from itertools import combinations, combinations_with_replacement
+from itertools import combinations, combinations_with_replacement, pairwise
 
 import numpy as np
 
@@ -175,9 +175,10 @@ def grouped_products(vectors: Matrix, codes: Indices, count: int) -> Matrix:
 def products_of_few_groups(vectors: Matrix, codes: Indices, count: int) -> Matrix:
     """`self_products` within each of `count` large groups, which make the first axis."""
     order = np.argsort(codes, kind="stable")
-    starts = np.searchsorted(codes.take(order), np.arange(1, count, dtype=codes.dtype))
-    # The rows are known to exist, and "clip" spares the check of each.
-    return np.array([self_products(vectors.take(rows, axis=1, mode="clip")) for rows in np.split(order, starts)])
+    starts = np.searchsorted(codes, np.arange(count, dtype=codes.dtype), sorter=order).tolist()
+    groups = (order[start:stop] for start, stop in pairwise([*starts, len(order)]))
+    # The rows are known to exist, and "wrap" is the mode that checks them fastest.
+    return np.array([self_products(vectors.take(rows, axis=1, mode="wrap")) for rows in groups])
 
 
 def _sorted_products(vectors: Matrix, codes: Indices, count: int) -> Matrix:

@@ -30,8 +30,9 @@ def refine(among: Matrix, *, basis: Matrix, squares: Vector, rounding: Vector) -
 def projections(recipes: Matrix, lengths: Vector, products: Matrix) -> Matrix:
     """R: the projection of each of the data's columns on each remainder."""
     r = transposed_product(unit_recipes(recipes, lengths), products)
-    r[np.tri(len(r), dtype=bool)] = 0
-    np.einsum("ii...->i...", r)[:] = lengths
+    at = np.arange(len(r))
+    r[at[:, None] > at] = 0
+    r[at, at] = lengths
     return r
 
 
