@@ -13,12 +13,13 @@ from fitline.errors import FormulaError
 
 type Slopes = dict[str, Any]  # by parameter; one that is absent is zero
 
+_ONE = 1.0  # a parameter's slope by itself, which spares a product over the rows
+
 _DERIVATIVES: dict[str, Callable[[Any], Any]] = {
     "log": lambda x: 1 / x,
     "log2": lambda x: 1 / (x * np.log(2)),
     "log10": lambda x: 1 / (x * np.log(10)),
     "log1p": lambda x: 1 / (1 + x),
-    "exp": np.exp,
     "sqrt": lambda x: 0.5 / np.sqrt(x),
     "abs": np.sign,
     "sin": np.cos,
@@ -54,36 +55,41 @@ def evaluate(node: Node, scope: Scope, values: Mapping[str, Any], wanted: Collec
     if _names(node).isdisjoint(values):
         return scope.vector(node), {}
     if isinstance(node, Name):
-        return values[node.name], {node.name: 1.0} if node.name in wanted else {}
+        return values[node.name], {node.name: _ONE} if node.name in wanted else {}
     value, slopes = evaluate(node.children()[0], scope, values, wanted)
     if isinstance(node, Chain):
         for operator, operand in node.steps():
             right, right_slopes = evaluate(operand, scope, values, wanted)
             left, value = value, OPERATORS[operator](value, right)
             if slopes or right_slopes:
-                by_left, by_right = _partials(operator, left, right, value)
-                slopes, more = _scaled(slopes, by_left), _scaled(right_slopes, by_right)
-                slopes = {name: slopes.get(name, 0.0) + more.get(name, 0.0) for name in slopes | more}
-                slopes = _still_where_infinite(value, slopes)
+                slopes = _still_where_infinite(value, _combined(operator, left, right, value, slopes, right_slopes))
     elif isinstance(node, Call) and node.function != "I":
         argument, value = value, ELEMENTWISE[node.function](value)
         if slopes:
-            slopes = _still_where_infinite(value, _scaled(slopes, _DERIVATIVES[node.function](argument)))
+            derivative = value if node.function == "exp" else _DERIVATIVES[node.function](argument)
+            slopes = _still_where_infinite(value, _scaled(slopes, derivative))
     elif isinstance(node, Prefixed) and node.operator == "-":
-        return -value, _scaled(slopes, -1.0)
+        return -value, _negated(slopes)
     return value, slopes
 
 
-def _partials(operator: str, left: Any, right: Any, value: Any) -> tuple[Any, Any]:
-    if operator == "+":
-        return 1.0, 1.0
+def _combined(operator: str, left: Any, right: Any, value: Any, of_left: Slopes, of_right: Slopes) -> Slopes:
+    """The slopes of an operation's value, from those of its sides. A side that has none costs nothing."""
     if operator == "-":
-        return 1.0, -1.0
-    if operator == "*":
-        return right, left
-    if operator == "/":
-        return 1 / right, -value / right
-    return right * np.asarray(left) ** (right - 1), np.where(value == 0, 0.0, value * np.log(left))
+        of_right = _negated(of_right)
+    elif operator == "*":
+        of_left, of_right = _scaled(of_left, right), _scaled(of_right, left)
+    elif operator == "/":
+        of_left = of_left and _scaled(of_left, 1 / right)
+        of_right = of_right and _scaled(of_right, -value / right)
+    elif operator == "^":
+        of_left = of_left and _scaled(of_left, right * np.asarray(left) ** (right - 1))
+        of_right = of_right and _scaled(of_right, np.where(value == 0, 0.0, value * np.log(left)))
+    return of_left | {name: of_left[name] + slope if name in of_left else slope for name, slope in of_right.items()}
+
+
+def _negated(slopes: Slopes) -> Slopes:
+    return {name: -slope for name, slope in slopes.items()}
 
 
 def _still_where_infinite(value: Any, slopes: Slopes) -> Slopes:
@@ -95,6 +101,8 @@ def _still_where_infinite(value: Any, slopes: Slopes) -> Slopes:
 
 
 def _scaled(slopes: Slopes, factor: Any) -> Slopes:
+    if all(slope is _ONE for slope in slopes.values()):
+        return dict.fromkeys(slopes, factor)
     if np.isfinite(factor).all():
         return {name: slope * factor for name, slope in slopes.items()}
     # At a dose of zero, (x/k)^h does not depend on k, although the power's own slope is infinite there.

@@ -125,7 +125,7 @@ def _on_all_rows(problem: Problem, pilot: Problem, tried: list[Minimum]) -> list
             last = lead.rss
     if finite and finite[0] is not leads[0]:
         with np.errstate(all="ignore"):
-            continued.append(finite[0]._replace(triangle=problem.triangle(finite[0].values), converged=False))
+            continued.append(replace(finite[0], triangle=problem.triangle(finite[0].values), converged=False))
     return continued
 
 

@@ -39,10 +39,13 @@ class Problem:
     def amounts(self) -> Mask:
         return self.shape.amounts[self.curve.owners]
 
+    @cached_property
+    def _upper(self) -> Matrix:
+        return np.tri(len(self.names) + 1).T
+
     def triangle(self, values: Vector) -> Matrix:
         """R of the weighted derivatives and residuals."""
-        size = len(self.names) + 1
-        upper = np.tri(size).T
+        size, upper = len(self.names) + 1, self._upper
 
         def reduced(columns: Matrix) -> Matrix:
             r = np.zeros((size, size))
@@ -58,7 +61,7 @@ class Problem:
                 found[:, rows.scope.indices == self.left_out] = 0
             return reduced(weighted(found, rows.weights).T)
 
-        return self.model.fold(step, lambda first, second: reduced(np.vstack([first, second])), 8 * size + 56)
+        return self.model.fold(step, lambda first, second: reduced(np.vstack([first, second])), 2 * size + 16)
 
     def descents(self, start: Vector, near: bool = False, most_steps: int = MOST_STEPS) -> list[Minimum]:
         """One that uses the curve's shape and, if that is not sound, one by plain steps."""
