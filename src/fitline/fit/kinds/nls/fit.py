@@ -15,24 +15,22 @@ from fitline.design.formula.random import has_random_terms
 from fitline.design.formula.terms import Formula, mentioned_names, sides
 from fitline.design.reader import Rows, Tally
 from fitline.design.spec import PRECISION, DesignSpec
-from fitline.errors import FormulaError, ModelError, OptionError, counted, listing
+from fitline.errors import FormulaError, ModelError, OptionError, listing
 from fitline.fit.capabilities import Combinations, Curved, Likelihood, VaryingParameter
-from fitline.fit.kinds.nls import asked, refits
-from fitline.fit.kinds.nls.best import best_fit
+from fitline.fit.kinds.nls import refits
 from fitline.fit.kinds.nls.curve import Curve, arithmetic, inputs_formula
-from fitline.fit.kinds.nls.level_ranges import LevelRanges, level_ranges, restored_ranges
+from fitline.fit.kinds.nls.estimation import fitted_fields
+from fitline.fit.kinds.nls.level_ranges import LevelRanges, restored_ranges
 from fitline.fit.kinds.nls.problem import Problem
 from fitline.fit.kinds.nls.r_code import r_arguments
-from fitline.fit.least_squares import fit_design
 from fitline.fit.model import SavedFormula
 from fitline.fit.options import WEIGHTS, Option
 from fitline.fit.r_code import r_syntax
 from fitline.fit.registry import register
 from fitline.fit.residuals import Linearised, Residuals, weighted
 from fitline.fit.saving.state import State, require
-from fitline.fit.spread.functions import VARIANCE, Spread, further_columns, spread_named
+from fitline.fit.spread.functions import VARIANCE, spread_named
 from fitline.fit.summary import scatter_lines
-from fitline.fit.weights import attach_weights
 from fitline.inference.estimates import Alternative, Estimates
 from fitline.inference.goodness import criteria, log_likelihood
 from fitline.inference.wald import FTest, added_squares
@@ -80,7 +78,7 @@ class CurveFit(Curved, Likelihood, Combinations):
         if has_random_terms(formula):
             raise FormulaError("Random effects need lmer or glmer, and nls takes none. A logical 'or' goes inside I().")
         if variance is None:
-            return cls(**_least_squares(formula, source, start, weights, lower, upper))
+            return cls(**fitted_fields(formula, source, start, weights, lower, upper))
         from fitline.fit.kinds.nls.spread import SpreadCurveFit
 
         if weights is not None:
@@ -89,7 +87,7 @@ class CurveFit(Curved, Likelihood, Combinations):
                 "one of them."
             )
         spread = spread_named(variance, source.names)
-        return SpreadCurveFit.after(cls(**_least_squares(formula, source, start, None, lower, upper, spread)), spread)
+        return SpreadCurveFit.after(cls(**fitted_fields(formula, source, start, None, lower, upper, spread)), spread)
 
     @classmethod
     def class_for(cls, spec: DesignSpec, state: State) -> type[CurveFit]:
@@ -326,33 +324,3 @@ class CurveFit(Curved, Likelihood, Combinations):
             "limit_rss": state.number("limit_rss", low=0) if state.has("limit_rss") else None,
             "equivalent": state.vector("equivalent", len(parameters)) if state.has("equivalent") else None,
         }
-
-
-def _least_squares(
-    formula: str, source: Source, start: Any, weights: Any, lower: Any, upper: Any, spread: Spread | None = None
-) -> dict[str, Any]:
-    right, start = sides(formula)[1], asked.numbers_by_name("start", start)
-    lower, upper = asked.numbers_by_name("lower", lower, -np.inf), asked.numbers_by_name("upper", upper, np.inf)
-    symbols = asked.symbols_of(right, source, start)
-    parts = curve.fixed_parts(arithmetic(right), symbols)
-    if learners := meaning.learners(*parts):
-        raise FormulaError(f"A curve cannot hold {learners[0].text}. Write the number in its place.")
-    source, weight = attach_weights(source, weights)
-    inputs = inputs_formula(formula, symbols, meaning.PI in source.names)
-    kinds = source.kinds(meaning.roles(inputs.variables))
-    for part in parts:
-        meaning.require_number(part, kinds, "The curve")
-    plain = fit_design(inputs, weight, source, further_columns(inputs, [], spread))
-    fitted = Curve(plain.spec, symbols, lower, upper)
-    names, given = fitted.names, asked.starting_values(fitted, start)
-    if plain.tally.used < len(names):
-        raise ModelError(
-            f"{counted(len(names), 'parameter')} cannot be estimated from {counted(plain.tally.used, 'row')}."
-        )
-    rounding = float(plain.solution.triangle.rounding[plain.spec.size])
-    problem = Problem(plain.on(source), fitted, min(rounding, PRECISION / plain.spec.precision[-1] * rounding))
-    found, equivalent, limit_rss = best_fit(problem, given)
-    rss = found.rss if np.sqrt(found.rss) > rounding and plain.tally.used > len(names) else 0.0
-    estimates = {"curve": fitted, "values": found.values, "directions": found.directions}
-    others = {"equivalent": equivalent, "limit_rss": limit_rss, "ranges": level_ranges(problem.model, fitted)}
-    return plain.shared_fields() | estimates | others | {"rss": rss, "steps": found.steps, "start": start or None}
