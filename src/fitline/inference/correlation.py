@@ -10,7 +10,9 @@ from numpy.polynomial.polynomial import polyval
 from scipy import special
 
 from fitline.arrays import Matrix, Vector
+from fitline.inference import kendall
 from fitline.inference.estimates import Alternative, t_interval, t_p_value
+from fitline.inference.ranks import Ranks
 
 type Method = Literal["pearson", "spearman", "kendall"]
 METHODS = ("pearson", "spearman", "kendall")
@@ -45,37 +47,35 @@ class CorrelationTest:
 def correlations(columns: Matrix, method: Method) -> Matrix:
     """The correlations among the rows of `columns`, which it overwrites; missing for a row that does not vary."""
     if method == "kendall":
-        from scipy.stats import kendalltau
-
+        ranks = [Ranks.of(values) for values in columns]
         result = np.diag(np.where(np.ptp(columns, axis=1) > 0, 1.0, np.nan))
         for i, j in zip(*np.triu_indices(len(columns), 1), strict=True):
-            result[i, j] = result[j, i] = kendalltau(columns[i], columns[j]).statistic
+            result[i, j] = result[j, i] = kendall.tau(ranks[i], ranks[j])
         return result
     if method == "spearman":
-        columns = np.array([_ranks(values) for values in columns])
+        columns = np.array([Ranks.of(values).averaged for values in columns])
     columns -= columns[:, :1].copy()  # makes a constant exactly zero
     columns -= columns.mean(axis=1, keepdims=True)
     with np.errstate(all="ignore"):
-        products = np.dot(columns, columns.T)
+        products = _products(columns)
         if not 1e-140 < products.diagonal().min() <= products.diagonal().max() < 1e140:
             columns /= np.abs(columns).max(axis=1, keepdims=True)
-            products = np.dot(columns, columns.T)
+            products = _products(columns)
         scaled: Matrix = products / np.sqrt(np.outer(products.diagonal(), products.diagonal()))
     return np.clip(scaled, -1, 1)
 
 
-def _ranks(values: Vector) -> Vector:
-    import polars as pl
-
-    return pl.Series(values).rank("average").to_numpy()
+def _products(columns: Matrix) -> Matrix:
+    """BLAS's product of matrices gains nothing on a mere pair."""
+    return np.asarray(np.vecdot(columns[:, None], columns) if len(columns) == 2 else np.dot(columns, columns.T))
 
 
 def correlation_test(pair: Matrix, method: Method, alternative: Alternative, level: float) -> CorrelationTest:
     """The test of no association between the two rows of `pair`."""
     n = pair.shape[1]
-    tied = method != "pearson" and any((np.diff(np.sort(values)) == 0).any() for values in pair)
     if method == "kendall":
-        return _kendall(pair, tied, alternative)
+        return _kendall(pair, alternative)
+    tied = method == "spearman" and any((np.diff(np.sort(values)) == 0).any() for values in pair)
     r = float(correlations(pair, method)[0, 1])
     t = r * np.sqrt((n - 2) / ((1 - r) * (1 + r))) if abs(r) < 1 else r * np.inf
     p_value = float(t_p_value(t, n - 2, alternative))
@@ -124,19 +124,18 @@ def _spearman_counts(n: int) -> Vector:
     return complete
 
 
-def _kendall(pair: Matrix, tied: bool, alternative: Alternative) -> CorrelationTest:
-    from scipy.stats import kendalltau
-
-    n = pair.shape[1]
-    exact = not tied and n <= KENDALL_EXACT_ROWS
-    tau, p_value = map(float, kendalltau(*pair, method="exact" if exact else "asymptotic", alternative=alternative))
-    if exact:
-        return CorrelationTest(tau, "T", round((tau + 1) * n * (n - 1) / 4), p_value, "the exact distribution")
-    # Kendall's variance of the score, allowing for ties. The p-value cannot give z back once it underflows.
-    sizes = [np.unique(values, return_counts=True)[1].astype(float) if tied else np.zeros(0) for values in pair]
-    pairs, triples = [(t * (t - 1)).sum() for t in sizes], [(t * (t - 1) * (t - 2)).sum() for t in sizes]
-    all_pairs, all_triples = n * (n - 1), n * (n - 1) * (n - 2)
-    untied = (all_pairs - pairs[0]) * (all_pairs - pairs[1])
-    variance = (all_triples - triples[0]) * (all_triples - triples[1]) / (9 * all_triples) + untied / (2 * all_pairs)
-    z = tau * np.sqrt(untied / variance) / 2
-    return CorrelationTest(tau, "z", float(z), p_value, "a normal approximation" + _ties_remark(tied))
+def _kendall(pair: Matrix, alternative: Alternative) -> CorrelationTest:
+    x, y = map(Ranks.of, pair)
+    n, tau, tied = pair.shape[1], kendall.tau(x, y), x.tied or y.tied
+    if tied or n > KENDALL_EXACT_ROWS:
+        z = tau / kendall.standard_error(x, y)
+        p_value = float(t_p_value(z, np.inf, alternative))
+        return CorrelationTest(tau, "z", z, p_value, "a normal approximation" + _ties_remark(tied))
+    pairs = n * (n - 1) // 2
+    concordant = round((tau + 1) * pairs / 2)
+    counts = {"less": concordant, "greater": pairs - concordant}
+    if alternative == "two-sided":
+        p_value = min(2 * kendall.chance_of_at_most(min(counts.values()), n), 1.0)
+    else:
+        p_value = kendall.chance_of_at_most(counts[alternative], n)
+    return CorrelationTest(tau, "T", concordant, p_value, "the exact distribution")
