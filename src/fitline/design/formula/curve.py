@@ -14,6 +14,7 @@ from fitline.errors import FormulaError
 type Slopes = dict[str, Any]  # by parameter; one that is absent is zero
 
 _ONE = 1.0  # a parameter's slope by itself, which spares a product over the rows
+_SMALLEST = float(np.finfo(float).tiny)  # below this, a number lacks some of its digits
 
 _DERIVATIVES: dict[str, Callable[[Any], Any]] = {
     "log": lambda x: 1 / x,
@@ -83,9 +84,16 @@ def _combined(operator: str, left: Any, right: Any, value: Any, of_left: Slopes,
         of_left = of_left and _scaled(of_left, 1 / right)
         of_right = of_right and _scaled(of_right, -value / right)
     elif operator == "^":
-        of_left = of_left and _scaled(of_left, right * np.asarray(left) ** (right - 1))
+        of_left = of_left and _scaled(of_left, right * _next_lower_power(left, right, value))
         of_right = of_right and _scaled(of_right, np.where(value == 0, 0.0, value * np.log(left)))
     return of_left | {name: of_left[name] + slope if name in of_left else slope for name, slope in of_right.items()}
+
+
+def _next_lower_power(base: Any, exponent: Any, power: Any) -> Any:
+    """A quotient is much quicker than a second power, and as good unless the first is at an end of the range."""
+    if np.all((power >= _SMALLEST) & (power < np.inf)):
+        return power / base
+    return np.asarray(base) ** (exponent - 1)
 
 
 def _negated(slopes: Slopes) -> Slopes:
