@@ -203,3 +203,20 @@ def test_r_lines_and_methods_of_levels_and_bounds_with_an_estimated_spread():
     assert "Vm[" not in lines
     assert "port" not in lines
     assert fit.method().endswith("keeping K at least 0")
+
+
+def test_a_level_with_fewer_rows_than_parameters_is_named():
+    thin = pl.concat([ENZYME, ENZYME[:1].with_columns(state=pl.lit("boiled"))])
+    with pytest.raises(fl.FitlineError, match=r"Vm\[boiled\] and K\[boiled\]: state boiled has only 1 row"):
+        fl.nls(BOTH, thin)
+    assert fl.nls("rate ~ SSmicmen(conc, Vm[state], K)", thin).glance()["nobs"].item() == len(thin)
+
+
+def test_a_curve_that_is_linear_in_crossed_levels_is_the_linear_model():
+    rng = np.random.default_rng(3)
+    g, h, x = rng.integers(0, 9, 300), rng.integers(0, 7, 300), rng.normal(size=300)
+    data = pl.DataFrame({"g": g, "h": h, "x": x, "y": g + h * x + rng.normal(size=300), "w": rng.uniform(1, 3, 300)})
+    curve = fl.nls("y ~ a[g] + b[h] * x", data, weights="w").tidy()
+    line = fl.lm("y ~ 0 + factor(g) + factor(h):x", data, weights="w").tidy()
+    for name in "estimate", "std_error":
+        assert curve[name].to_numpy() == pytest.approx(line[name].to_numpy(), rel=1e-9)

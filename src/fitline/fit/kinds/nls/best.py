@@ -13,11 +13,12 @@ from fitline.arrays import Vector
 from fitline.design.formula import curve
 from fitline.errors import ModelError, listing
 from fitline.fit.kinds.nls import starts
-from fitline.fit.kinds.nls.by_level import descents_by_level, sample_of_levels
+from fitline.fit.kinds.nls.by_level import descents_by_level, require_rows_at_each_level, sample_of_levels
 from fitline.fit.kinds.nls.equivalents import differ, equivalents
 from fitline.fit.kinds.nls.problem import Problem
 from fitline.fit.kinds.nls.sample import Sample
 from fitline.linalg.marquardt import MOST_STEPS, Minimum
+from fitline.linalg.threads import quiet_blas
 from fitline.spelling import option
 
 PILOT_ROWS = 5000
@@ -44,7 +45,9 @@ def best_fit(problem: Problem, given: Vector) -> Best:
         pilot = replace(problem, model=model.thinned(PILOT_ROWS))
     complete = not np.isnan(given).any()
     if problem.curve.factors:
-        return _lowest(problem, _with_levels(problem, pilot, given))
+        require_rows_at_each_level(problem)
+        with quiet_blas(len(given) ** 3):  # about the work of a step, too little to share among threads
+            return _lowest(problem, _with_levels(problem, pilot, given))
     tried = _followed(pilot, given) if complete else []
     if any(one.sound for one in tried):
         return _lowest(problem, _on_all_rows(problem, pilot, tried))

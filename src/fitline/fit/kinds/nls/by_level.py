@@ -7,7 +7,10 @@ import numpy as np
 
 from fitline.arrays import Indices, Mask, Vector
 from fitline.design.formula import shorthand
+from fitline.design.formula.nodes import column_names
 from fitline.design.formula.parser import parse_expression
+from fitline.design.reader import Rows
+from fitline.errors import ModelError, counted, listing
 from fitline.fit.kinds.nls import starts
 from fitline.fit.kinds.nls.curve import Curve
 from fitline.fit.kinds.nls.equivalents import equivalents
@@ -19,6 +22,30 @@ from fitline.linalg.marquardt import Minimum
 ANOTHER_VALLEY = 1e-3  # the share of a level's squares that a search must gain to replace its values
 SAME_SQUARES = 1e-8
 JOINT_STEPS = 100  # from each start; the lowest end gets as many again, twice over
+
+
+def require_rows_at_each_level(problem: Problem) -> None:
+    """A level with fewer rows than parameters of its own has no estimates, which a search would take long to find."""
+    curve = problem.curve
+
+    def step(rows: Rows) -> Indices:
+        codes, counts = curve.level_codes(rows), np.zeros(len(curve.names), np.intp)
+        for symbol, first in zip(curve.symbols, curve.firsts.tolist(), strict=True):
+            if symbol in curve.factors:
+                counts += np.bincount(first + codes[curve.factors[symbol].text], minlength=len(counts))
+        return counts
+
+    counts, varying = problem.model.fold(step, np.add), curve.varying_parameters()
+    for factor in curve.distinct_factors:
+        [by] = column_names(factor)
+        own = [one for one in varying if one.factor == by]
+        for level, place in own[0].places.items():
+            if counts[place] < len(own):
+                raise ModelError(
+                    f"The data do not settle {listing(curve.names[one.places[level]] for one in own)}: {by} {level} "
+                    f"has only {counted(int(counts[place]), 'row')}. Leave out the levels with fewer than {len(own)}, "
+                    "or let fewer parameters vary."
+                )
 
 
 def sample_of_levels(problem: Problem) -> Sample:

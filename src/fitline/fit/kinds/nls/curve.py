@@ -21,6 +21,8 @@ from fitline.fit.kinds.nls.shape import Shape
 from fitline.linalg.bounds import Bounds
 from fitline.spelling import option_name
 
+type Codes = dict[str, Indices]  # each row's level, by the text of the factor
+
 _WORD = re.compile(r"""`[^`]*`|"[^"]*"|'[^']*'|[\w.]+\(?""")  # a function's name keeps its bracket, and so is no symbol
 
 
@@ -112,18 +114,37 @@ class Curve:
 
     def with_derivatives(self, values: Vector, rows: Rows) -> Matrix:
         """A row for the derivative by each parameter, and then the curve itself."""
-        count = len(rows.scope.positions)
-        codes = {node.text: self.spec.level_codes(node, rows.scope) for node in self.distinct_factors}
-        places: dict[str, Any] = dict(zip(self.symbols, self.firsts.tolist(), strict=True))
-        for symbol, node in self.factors.items():
-            places[symbol] = places[symbol] + codes[node.text]
-        own = {symbol: values[place] for symbol, place in places.items()}
+        codes = self.level_codes(rows)
+        return self.by_parameter(self.by_symbol(values, rows, codes), codes)
+
+    def level_codes(self, rows: Rows) -> Codes:
+        return {node.text: self.spec.level_codes(node, rows.scope) for node in self.distinct_factors}
+
+    def by_symbol(self, values: Vector, rows: Rows, codes: Codes) -> Matrix:
+        """A row for the derivative by each symbol, at each row's own level, and then the curve itself."""
+        own = {symbol: values[place] for symbol, place in zip(self.symbols, self._places(codes), strict=True)}
         value, slopes = curve.evaluate(self.shape.node, rows.scope, own, self.symbols)
-        found = (np.zeros if codes else np.empty)((len(values) + 1, count))
-        for symbol, place in places.items():
-            found[place, np.arange(count) if symbol in self.factors else slice(None)] = slopes[symbol]
+        found = np.empty((len(self.symbols) + 1, len(rows.scope.positions)))
+        for at, symbol in enumerate(self.symbols):
+            found[at] = slopes[symbol]
         found[-1] = value
         return found
+
+    def by_parameter(self, by_symbol: Matrix, codes: Codes) -> Matrix:
+        """With each symbol's row dealt out to its levels, and the last row as it is."""
+        if not codes:
+            return by_symbol
+        found, each = np.zeros((len(self.names) + 1, by_symbol.shape[1])), np.arange(by_symbol.shape[1])
+        for place, row in zip([*self._places(codes), -1], by_symbol, strict=True):
+            found[place, each] = row
+        return found
+
+    def _places(self, codes: Codes) -> list[Any]:
+        """Those of each symbol's parameters: one for each row, if the symbol is indexed."""
+        return [
+            first + codes[self.factors[symbol].text] if symbol in self.factors else first
+            for symbol, first in zip(self.symbols, self.firsts.tolist(), strict=True)
+        ]
 
 
 @lru_cache(maxsize=256)
