@@ -17,6 +17,7 @@ class Elimination:
     recipes: Matrix
     lengths: Vector  # of the remainders; zero for a column that is aliased or not yet resolved
     loss: Vector  # the factor by which rounding in the products is magnified; infinite if not resolved, 0 if aliased
+    cholesky: Matrix | None = None  # the products' upper factor, if LAPACK found it on the way
 
 
 def eliminate(gram: Matrix, basis: Matrix | None, rounding: Vector) -> Elimination:
@@ -35,7 +36,7 @@ def eliminate(gram: Matrix, basis: Matrix | None, rounding: Vector) -> Eliminati
         noise = np.dot(rounding, np.abs(unit if basis is None else basis @ unit))
         if loss.max() * RESOLUTION < 1 and noise.max() < 1:
             lengths = r.diagonal()
-            return Elimination(unit / unit.diagonal(), lengths, loss)
+            return Elimination(unit / unit.diagonal(), lengths, loss, np.ascontiguousarray(r))
     return column_by_column(gram, basis, rounding)
 
 

@@ -87,7 +87,8 @@ def _factor(
     limit = SMALL_LOSS if small else LARGE_LOSS
     found = eliminate(gram, None, rounding)
     if found.loss.max() <= limit:
-        return projections(found.recipes, found.lengths, gram), found.recipes, None
+        r = projections(found.recipes, found.lengths, gram) if found.cholesky is None else found.cholesky
+        return r, found.recipes, None
 
     recipes, replaced, extended = found.recipes, found.loss > limit, small
     for _ in range(MOST_PASSES):
