@@ -98,7 +98,8 @@ class Reader:
         scope = self.every_row(chunk, window, learnt)
         read = len(scope.positions)
         lowest = _lowest(scope)  # NaN spreads to the minimum, so a complete column needs no pass of its own
-        gaps = {self.numeric[at]: np.isnan(scope.numbers[at + 1]) for at in np.isnan(lowest).nonzero()[0]}
+        lacking = [name for name, least in zip(self.numeric, lowest.tolist(), strict=True) if math.isnan(least)]
+        gaps = {name: np.isnan(scope.numbers[self.slots[name]]) for name in lacking}
         gaps |= {name: labels.codes < 0 for name, labels in scope.labelled.items() if labels.codes.min(initial=0) < 0}
         excluded = undecided = 0
         if (choices := chunk.choices_at(window)) is not None:

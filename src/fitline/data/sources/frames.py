@@ -61,6 +61,11 @@ class FrameSource(MemorySource):
         yield whole if isinstance(whole, pl.DataFrame) else pl.from_pandas(whole)
 
 
+class _PolarsSource(FrameSource):
+    def _values(self, name: str) -> Any:
+        return self.frame.get_column(name)
+
+
 class _ArrowSource(FrameSource):
     def _values(self, name: str) -> Any:
         return column_of(self.frame, self._keys[name])
@@ -81,7 +86,7 @@ def as_source(data: Any, sought: Collection[str] = ()) -> Source:
     if isinstance(data, Source):
         return data
     if isinstance(data, pl.DataFrame):
-        return FrameSource(data.clone(), data.columns, data.height)
+        return _PolarsSource(data.clone(), data.columns, data.height)
     if is_from("pandas", data, "DataFrame"):
         return FrameSource(data.copy(deep=False), data.columns.tolist(), len(data), Frames(True, data.index))
     if is_from("pyarrow", data, "Table", "RecordBatch"):

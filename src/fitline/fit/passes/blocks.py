@@ -137,7 +137,7 @@ def _first_pass(spec: DesignSpec, chunk: Chunk) -> tuple[Matrix, Vector, Tally]:
 
 
 def _check_magnitudes(spec: DesignSpec, squares: Vector, shift: Vector, tally: Tally, sweep: Sweep) -> None:
-    if not tally.used or (squares.min() > SQUARES[0] and squares.max() < SQUARES[1]):
+    if not tally.used or all(SQUARES[0] < square < SQUARES[1] for square in squares.tolist()):
         return
 
     def sizes(block: Block) -> Matrix:
