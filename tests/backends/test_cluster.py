@@ -34,9 +34,9 @@ def test_a_cluster_with_empty_partitions_and_a_worker_that_dies(cluster, plots, 
             os._exit(1)
         return part
 
-    frame = dd.from_pandas(plots.to_pandas().assign(row=range(400)), npartitions=20)
+    frame = dd.from_pandas(plots.to_pandas().assign(row=range(400)), npartitions=8)
     frame = frame.map_partitions(dying_once, str(tmp_path / "died"), meta=frame._meta)
-    frame, kept = frame[(frame.row < 20) | (frame.row >= 60)], pl.concat([plots[:20], plots[60:]])
+    frame, kept = frame[(frame.row < 50) | (frame.row >= 150)], pl.concat([plots[:50], plots[150:]])
     fit, expected = fl.lm("y ~ x + z", frame, "w"), fl.lm("y ~ x + z", kept, "w")
     assert (tmp_path / "died").exists()
     assert_same_fit(fit, expected)

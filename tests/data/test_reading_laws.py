@@ -17,6 +17,9 @@ from fitline.cli import command
 from fitline.data.files import delimited, source
 
 SEEDS = range(25)
+# The time goes with the number of pieces. So two tables are cut finely, one into blocks shorter than a line, and the
+# others into a few pieces, of which the first ends before the rows that settle a reading.
+FINE_CUTS = {0: (40, 7), 1: (250, 7)}
 FORMULA = "y ~ x + sex + day + clock + factor(plot)"
 
 
@@ -62,9 +65,10 @@ def write(cells, path, separator, encoding):
 
 def stored(form, seed, folder, monkeypatch):
     truth, cells, separator, encoding = awkward(seed)
-    pieces = [cells[start : start + 7] for start in range(0, len(cells), 7)]
+    block_bytes, piece_rows = FINE_CUTS.get(seed, (700 + 11 * seed, 15))
+    pieces = [cells[start : start + piece_rows] for start in range(0, len(cells), piece_rows)]
     if form in ("blocks", "streamed"):
-        monkeypatch.setattr(delimited, "BLOCK_BYTES", 40 + 17 * seed)
+        monkeypatch.setattr(delimited, "BLOCK_BYTES", block_bytes)
     if form == "streamed":
         monkeypatch.setattr(source, "HELD_BYTES", 0)
     if form == "files":
@@ -81,7 +85,7 @@ def stored(form, seed, folder, monkeypatch):
     if form == "frames":
         return truth, cells, pieces
     if form == "dask":
-        return truth, cells, dd.from_pandas(cells, 6)
+        return truth, cells, dd.from_pandas(cells, chunksize=piece_rows)
     return truth, cells, str(write(cells, folder / "table.csv", separator, encoding))
 
 
