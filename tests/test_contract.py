@@ -106,7 +106,8 @@ def same(found, expected, rtol=1e-10):
     assert_columns(found, numbers, rtol)
 
 
-FITS = {name: make(DATA)._fit for name, make in (KINDS | TREES).items()}
+IN_MEMORY = {name: make(DATA) for name, make in (KINDS | TREES).items()}
+FITS = {name: model._fit for name, model in IN_MEMORY.items()}
 
 
 def each_with(capability, such_that=lambda fit: True):
@@ -202,22 +203,19 @@ def test_innovations_have_the_errors_variance(fit):
     assert innovations @ innovations / fit.df_residual == pytest.approx(fit.sigma**2)
 
 
-def test_every_kind_on_every_source(kind, source):
-    expected, found = kind(DATA), kind(source)
+@pytest.mark.parametrize("name", KINDS)
+def test_every_kind_on_every_source(name, source):
+    expected, found = IN_MEMORY[name], KINDS[name](source)
     # The kinds that iterate or search stop within 1e-7 of their solution.
     rtol = 1e-10 if isinstance(expected, fl.Fit | fl.ShrunkFit | fl.MajorAxisFit | fl.DemingFit) else 1e-6
     assert list(found.coef) == list(expected.coef)
     same(found.tidy(), expected.tidy(), rtol)
     same(found.glance(), expected.glance(), rtol)
     same(found.predict(DATA[:5]), expected.predict(DATA[:5]), rtol)
-
-
-@pytest.mark.parametrize("name", ["lmer", "glmer", "gam of counts"])
-def test_groups_effects_on_every_source(name, source):
-    expected, found = KINDS[name](DATA), KINDS[name](source)
-    same(found.random_effects().tidy(), expected.random_effects().tidy(), 1e-6)
-    same(found.predict(interval="confidence"), expected.predict(interval="confidence"), 1e-6)
-    assert_columns(found.augment(), {".fitted": expected.fitted().to_list()}, 1e-6)
+    if name in ("lmer", "glmer", "gam of counts"):
+        same(found.random_effects().tidy(), expected.random_effects().tidy(), 1e-6)
+        same(found.predict(interval="confidence"), expected.predict(interval="confidence"), 1e-6)
+        assert_columns(found.augment(), {".fitted": expected.fitted().to_list()}, 1e-6)
 
 
 def test_glmer_refuses_an_iterator_before_it_uses_it_up():
@@ -227,14 +225,15 @@ def test_glmer_refuses_an_iterator_before_it_uses_it_up():
     assert len(list(frames)) == 11
 
 
-@pytest.mark.parametrize("make", TREES.values(), ids=list(TREES))
-def test_a_tree_is_the_same_on_every_source_in_memory_and_refuses_the_others(make, source):
+@pytest.mark.parametrize("name", TREES)
+def test_a_tree_is_the_same_on_every_source_in_memory_and_refuses_the_others(name, source):
     if source_of(source, ()).streamed:
         with refused("in memory", "stream"):
-            make(source)
+            TREES[name](source)
     else:
-        same(make(source).tidy(), make(DATA).tidy())
-        same(make(source).glance(), make(DATA).glance())
+        expected, found = IN_MEMORY[name], TREES[name](source)
+        same(found.tidy(), expected.tidy())
+        same(found.glance(), expected.glance())
 
 
 @pytest.mark.parametrize("make", TREES.values(), ids=list(TREES))
@@ -244,18 +243,29 @@ def test_a_tree_and_its_cross_validation_ignore_the_order_of_rows(make):
     same(shuffled.pruning().tidy(), make(DATA).pruning().tidy())
 
 
-def test_further_passes_on_every_source(source):
-    expected, found = (fl.lm("y ~ x + g", data) for data in (DATA, source))
-    for ask in (
-        lambda fit: fit.influence(),
-        lambda fit: fit.assumption_tests(),
-        lambda fit: fit.anova(2).tidy(),
-        lambda fit: fit.with_errors("HAC", lags=3).tidy(),
-        lambda fit: fit.with_errors("bootstrap").tidy(),
-        lambda fit: fit.means("g").pairs().tidy(),
-        lambda fit: fit.boxcox().tidy(),
-    ):
-        same(ask(found), ask(expected), 1e-8)
+def further_tables(fit):
+    return [
+        fit.influence(),
+        fit.assumption_tests(),
+        fit.anova(2).tidy(),
+        fit.with_errors("HAC", lags=3).tidy(),
+        fit.with_errors("bootstrap").tidy(),
+        fit.means("g").pairs().tidy(),
+        fit.boxcox().tidy(),
+    ]
+
+
+@pytest.fixture(scope="module")
+def further_in_memory():
+    fit = fl.lm("y ~ x + g", DATA)
+    return fit, further_tables(fit)
+
+
+def test_further_passes_on_every_source(source, further_in_memory):
+    expected, expected_tables = further_in_memory
+    found = fl.lm("y ~ x + g", source)
+    for table, expected_table in zip(further_tables(found), expected_tables, strict=True):
+        same(table, expected_table, 1e-8)
     assert found.check("t", "site").concerns == expected.check("t", "site").concerns
     assert str(found.summary()).split("Note")[0] == str(expected.summary()).split("Note")[0]
     assert_columns(found.augment(), {"t": DATA["t"].to_list(), ".hat": expected.augment()[".hat"].to_list()})
