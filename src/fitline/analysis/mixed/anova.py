@@ -47,8 +47,8 @@ def term_tests(fit: DerivedFit, type: int, *, at_zero: bool = True) -> TermTests
         notes += _tested_at_zero(fit)
     elif fit.family.normal and _tested_at_zero(fit):
         notes.append(
-            "Each term is tested after all that do not contain it. anova() follows lmerTest, which tests a term "
-            "where the numbers that it is crossed with are zero."
+            "Each term is tested after all that do not contain it. The model's own analysis of variance follows "
+            "lmerTest, which tests a term where the numbers that it is crossed with are zero."
         )
     if not fit.family.normal and any(np.isfinite(test.df_residual) for test in tests.values()):
         notes.append("Where Den Df is finite, the p-value is that of the chi-square over its Df, taken as an F.")
