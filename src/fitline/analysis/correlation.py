@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fitline.arrays import Matrix
+from fitline.arrays import Mask, Matrix
 from fitline.data.columns import Chunk, Role
 from fitline.data.sources.agreement import restarting
 from fitline.data.sources.source import Source
@@ -58,8 +58,7 @@ def correlation_matrix(source: Source, method: Method, columns: Sequence[str] | 
     names = [name for name, kind in kinds.items() if columns is not None or kind not in ("text", "coded")]
     if len(names) < 2:
         raise DataError(f"Correlations need two numeric columns, but there {'is one' if names else 'are none'}.")
-    values = _numeric(source, names)
-    gaps = np.isnan(values)
+    values, gaps = _numeric(source, names)
     gappy = gaps.any(axis=1)
     result = np.full((len(names), len(names)), np.nan)
     for i in np.flatnonzero(gappy):
@@ -86,8 +85,7 @@ def pair_test(source: Source, x: str, y: str, method: Method, alternative: str, 
     side = checked_alternative(alternative)
     if x == y:
         raise DataError(f"A correlation needs two different columns, but both are {quoted(x)}.")
-    values = _numeric(source, [x, y])
-    gaps = np.isnan(values)
+    values, gaps = _numeric(source, [x, y])
     pair = values.compress(~gaps.any(axis=0), axis=1) if gaps.any() else values
     nobs, dropped = pair.shape[1], values.shape[1] - pair.shape[1]
     if nobs < FEWEST_ROWS:
@@ -107,16 +105,22 @@ def pair_test(source: Source, x: str, y: str, method: Method, alternative: str, 
     )
 
 
-def _numeric(source: Source, names: Sequence[str]) -> Matrix:
+def _numeric(source: Source, names: Sequence[str]) -> tuple[Matrix, Mask]:
+    """A row for each column, and where its values are missing."""
     request: dict[str, Role] = dict.fromkeys(names, "value")
     reader = Reader(request, source.kinds(request), None)
     if reader.labelled:
         raise DataError(f"A correlation needs numbers, but {reader.labelled[0]} holds text or categories.")
 
-    def step(chunk: Chunk) -> list[Matrix]:
+    def step(chunk: Chunk) -> list[tuple[Matrix, Mask]]:
         scope = reader.every_row(chunk, slice(0, chunk.rows), {})
-        reader.refuse_infinite(scope)
-        return [scope.numbers[1:]]
+        finite = np.isfinite(scope.numbers[1:])
+        if not finite.all():
+            reader.refuse_infinite(scope)
+        return [(scope.numbers[1:], np.logical_not(finite, out=finite))]
 
     parts = source.fold(request, step, add)
-    return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
+    if len(parts) == 1:
+        return parts[0]
+    values, gaps = zip(*parts, strict=True)
+    return np.concatenate(values, axis=1), np.concatenate(gaps, axis=1)

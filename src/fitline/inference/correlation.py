@@ -20,6 +20,7 @@ METHODS = ("pearson", "spearman", "kendall")
 SPEARMAN_EXACT_ROWS = 9
 SPEARMAN_SERIES_ROWS = 1290
 KENDALL_EXACT_ROWS = 49
+LONGEST_STRIDE = 32  # between the rows that give a rough mean; the products' rounding grows by at most this factor
 # Best and Roberts (1975), algorithm AS 89: row i, column j multiplies (z²)^i / n^j in the Edgeworth series.
 _EDGEWORTH = np.array(
     [
@@ -54,8 +55,8 @@ def correlations(columns: Matrix, method: Method) -> Matrix:
         return result
     if method == "spearman":
         columns = np.array([Ranks.of(values).averaged for values in columns])
-    columns -= columns[:, :1].copy()  # makes a constant exactly zero
-    columns -= columns.mean(axis=1, keepdims=True)
+    first, some = columns[:, :1], columns[:, :: min(1 + columns.shape[1] // 4096, LONGEST_STRIDE)]
+    columns -= first + (some - first).mean(axis=1, keepdims=True)  # makes a constant exactly zero
     with np.errstate(all="ignore"):
         products = _products(columns)
         if not 1e-140 < products.diagonal().min() <= products.diagonal().max() < 1e140:
@@ -66,8 +67,10 @@ def correlations(columns: Matrix, method: Method) -> Matrix:
 
 
 def _products(columns: Matrix) -> Matrix:
-    """BLAS's product of matrices gains nothing on a mere pair."""
-    return np.asarray(np.vecdot(columns[:, None], columns) if len(columns) == 2 else np.dot(columns, columns.T))
+    """About the means, which are near zero. BLAS's product of matrices gains nothing on a mere pair."""
+    products = np.vecdot(columns[:, None], columns) if len(columns) == 2 else np.dot(columns, columns.T)
+    sums = columns.sum(axis=1)
+    return np.asarray(products - np.outer(sums, sums) / columns.shape[1])
 
 
 def correlation_test(pair: Matrix, method: Method, alternative: Alternative, level: float) -> CorrelationTest:
