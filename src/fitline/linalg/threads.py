@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextvars import ContextVar
 from functools import cache, reduce
 from itertools import pairwise
 from typing import Any
@@ -15,6 +16,7 @@ BLOCK_ROWS = (1 << 10, 1 << 17)
 TALL = 20_000
 LANES = 8  # fixed, so that sums are grouped alike, and so round alike, on any number of cores
 
+_abandoned: ContextVar[threading.Event | None] = ContextVar("abandoned", default=None)
 _lock = threading.Lock()
 _holders: list[Any] = []  # one for each, of which the first can restore the shared pools
 _own_pools = threading.Lock()
@@ -37,9 +39,13 @@ def fold[State](
 ) -> State:
     """Merge the steps' results in the order of `items`. If steps fail, the first one's error is raised."""
 
+    def wanted_step(item: slice) -> State:
+        stop_if_abandoned()
+        return step(item)
+
     def run(lane: Sequence[slice]) -> State:
         with np.errstate(all="ignore"):  # steps look for non-finite values themselves, and name the row
-            return reduce(merge, map(step, lane))
+            return reduce(merge, map(wanted_step, lane))
 
     if len(items) == 1:
         with quiet_blas(items[0].stop - items[0].start):
@@ -48,8 +54,19 @@ def fold[State](
 
     count = min(LANES, len(items))
     lanes = [items[len(items) * k // count : len(items) * (k + 1) // count] for k in range(count)]
-    with _single_threaded_blas(), ThreadPoolExecutor(min(count, _cores())) as pool, np.errstate(all="ignore"):
-        return reduce(merge, pool.map(run, lanes))
+    abandoned = threading.Event()
+    pool = ThreadPoolExecutor(min(count, _cores()), initializer=_abandoned.set, initargs=(abandoned,))
+    with _single_threaded_blas(), pool, np.errstate(all="ignore"):
+        try:
+            return reduce(merge, pool.map(run, lanes))
+        finally:
+            abandoned.set()
+
+
+def stop_if_abandoned() -> None:
+    """Ctrl-C reaches only the main thread, so a long step calls this to learn that nobody waits for it."""
+    if (abandoned := _abandoned.get()) and abandoned.is_set():
+        raise KeyboardInterrupt
 
 
 def quiet_blas(rows: int, width: int = 1) -> AbstractContextManager[None]:

@@ -9,6 +9,7 @@ from fitline.arrays import Indices, Vector
 from fitline.fit.kinds.tree.sample import Sample, divided
 from fitline.fit.kinds.tree.splits import Search
 from fitline.fit.partition.nodes import Fork, Node
+from fitline.linalg.threads import stop_if_abandoned
 
 DEEPEST = 30  # as in rpart
 NO_GAIN = 1e-12  # of a node's sum of squares: rounding
@@ -56,6 +57,7 @@ def grown(sample: Sample, orders: Indices, limits: Limits) -> Node:
 
     def grow(orders: Indices, depth: int, budget: float, weak: int) -> tuple[Node, Link | None]:
         """`budget` is the most that splits here could gain, less the price of those that lead here."""
+        stop_if_abandoned()
         rows = orders[0]
         leaf, weighted = centred(sample, rows)
         budget = min(budget, leaf.squares)
