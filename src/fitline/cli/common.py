@@ -3,17 +3,16 @@
 import json
 import math
 import sys
-import threading
 import warnings
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from collections.abc import Callable
+from contextlib import AbstractContextManager, suppress
 from functools import wraps
 from typing import Any
 
 import click
 
 from fitline.backends.sources import files_at
-from fitline.data import progress
+from fitline.cli.spinner import spinner
 from fitline.data.files.origin import ReadOptions
 from fitline.data.sources.frames import is_file
 from fitline.errors import FitlineError, FitlineWarning, OptionError
@@ -21,7 +20,6 @@ from fitline.render.table import visible
 from fitline.spelling import in_command
 
 INTERRUPTED = 130
-PATIENCE = 1.0  # seconds of silence before a terminal shows that work goes on
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, with null for missing values.")
 level_option = click.option("--level", default=0.95, show_default=True, help="The confidence level, as a share.")
@@ -93,7 +91,7 @@ def prints(work: Callable[..., object]) -> Callable[..., None]:
     @wraps(work)
     def run(**arguments: Any) -> None:
         try:
-            with warnings.catch_warnings(record=True) as notes, _progress(), _own_spelling():
+            with warnings.catch_warnings(record=True) as notes, spinner(), _own_spelling():
                 warnings.simplefilter("always", FitlineWarning)
                 result = work(**arguments)
             if result is not None:
@@ -140,27 +138,3 @@ def _plain(value: Any) -> Any:
     if isinstance(value, float):
         return value if math.isfinite(value) else None
     return value if isinstance(value, str | int | None) else str(value)
-
-
-@contextmanager
-def _progress() -> Iterator[None]:
-    if not sys.stderr.isatty():
-        yield
-        return
-    done = threading.Event()
-
-    def show() -> None:
-        if not done.wait(PATIENCE):
-            from rich.console import Console
-
-            with Console(stderr=True).status("Working…") as status:
-                while not done.wait(0.2):
-                    status.update(f"Working… {progress.rows_read:,} rows read" if progress.rows_read else "Working…")
-
-    spinner = threading.Thread(target=show, daemon=True)
-    spinner.start()
-    try:
-        yield
-    finally:
-        done.set()
-        spinner.join()

@@ -15,6 +15,7 @@ from fitline.api.fitting import load
 from fitline.backends.sources import source_of
 from fitline.cli.common import data_files, json_option, level_option, prints, read_options
 from fitline.cli.options import Fitter, assignments, model_options
+from fitline.cli.spinner import make_way
 from fitline.data.columns import Request
 from fitline.data.files.origin import DataFile, ReadOptions
 from fitline.data.output import Columns, Frames, stacked
@@ -58,6 +59,7 @@ def _deliver(frames: Iterable[pl.DataFrame], output: str | None, inputs: Sequenc
         return [row for frame in frames for row in frame.to_dicts()]
     else:
         for at, frame in enumerate(frames):
+            make_way()
             sys.stdout.write(for_spreadsheets(frame).write_csv(include_header=not at))
     return None
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from fitline.data import progress
 from fitline.errors import ModelError
 from fitline.fit.capabilities import Coefficients, Likelihood
 from fitline.inference.estimates import t_interval
@@ -35,7 +36,7 @@ def profile_limits(fit: Coefficients, level: float) -> dict[str, Any]:
     found, work = fit.estimates(), fit.verified()
     limits = np.full((2, len(found.terms)), np.nan)
     scales = fit.profile_scales()
-    for at in np.flatnonzero(np.isfinite(scales)):
+    for at in progress.steps(np.flatnonzero(np.isfinite(scales)), "interval"):
         estimate, margin = found.estimate[at], cutoff * scales[at]
         for side, step in enumerate((-margin, margin)):
             bound = found.bounds[side][at] if found.bounds else step * np.inf

@@ -8,6 +8,7 @@ import numpy as np
 from fitline.analysis.hypotheses.terms import TermTable, TermTest, deviance_notes, has_f_tests, hierarchical_tests
 from fitline.analysis.selection.extra_zeros import RAISED, least_p_value
 from fitline.analysis.selection.submodels import Submodels
+from fitline.data import progress
 from fitline.design.coding import CodedTerm
 from fitline.design.formula.zeros import PREFIX
 from fitline.errors import ModelError
@@ -92,7 +93,7 @@ def _ratio_table(title: str, fit: Likelihood, tested: Callable[[Submodels], list
     if fit.spec.formula.zeros:
         parts[PREFIX] = Submodels(fit, of_zeros=True)
     for prefix, models in parts.items():
-        for label in tested(models):
+        for label in progress.steps(tested(models), "term"):
             allowed = ~models.needs[:, models.labels.index(label)]
             larger, smaller = models.refitted(allowed), models.refitted(allowed & (np.array(models.labels) != label))
             gain = 2 * (larger.log_likelihood - smaller.log_likelihood)

@@ -11,6 +11,7 @@ from fitline.analysis.selection.ranking import by_full_likelihood, ranking, rank
 from fitline.analysis.selection.submodels import Submodels
 from fitline.analysis.selection.subsets import has_fixed_columns, subset_fit, subset_measures
 from fitline.arrays import Mask
+from fitline.data import progress
 from fitline.errors import ModelError, listing
 from fitline.fit.capabilities import Likelihood
 from fitline.fit.least_squares import LeastSquares
@@ -66,7 +67,7 @@ def select(given: Model, keep: Any) -> Selection:
 
 def _refitted_measures(models: Submodels, masks: Mask) -> dict[str, Any]:
     by_full_likelihood(models.fit.verified())
-    fits = (by_full_likelihood(models.refitted(mask)) for mask in masks)
+    fits = (by_full_likelihood(models.refitted(mask)) for mask in progress.steps(masks, "model"))
     each = [(comparable_log_likelihoods([fit])[0], fit.effective_rank, fit.parameter_count) for fit in fits]
     return dict(zip(("log_lik", "df", "parameters"), map(np.array, zip(*each, strict=True)), strict=True))
 

@@ -1,6 +1,6 @@
 """Cross-validation: each fold is predicted by the model fitted anew to the others."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -12,6 +12,7 @@ from fitline.analysis.validation.folds import Folds, check_options, dealt, requi
 from fitline.analysis.validation.new_rows import compared, in_unit_of
 from fitline.analysis.validation.scores import Errors, Scale, Scores
 from fitline.arrays import Matrix
+from fitline.data import progress
 from fitline.data.row_labels import renumbering
 from fitline.data.sources.views import rows_at
 from fitline.errors import DataError, FitlineError, ModelError, OptionError, counted, listing
@@ -66,13 +67,13 @@ def cross_validate(
     return Scores(title, scale, errors, values, fit.source, notes, parts.of_rows)
 
 
-def _refit(fit: Model, folds: Folds, which: Iterable[int], scale: Scale, values: Matrix) -> int:
+def _refit(fit: Model, folds: Folds, which: Sequence[int], scale: Scale, values: Matrix) -> int:
     """Write these folds' observed and predicted values. Counts the rows that were predicted as of a new group."""
     chosen = fit.chosen_options()
     options = {name: value for name, value in fit.options().items() if value is not None and name not in chosen}
     recipe, source, new_groups = Recipe(fit.kind, fit.formula, options), fit.verified().source, 0
     used = rows_at(source, np.flatnonzero(folds.of_rows >= 0))
-    for fold in which:
+    for fold in progress.steps(which, "fold"):
         held = np.flatnonzero(folds.of_rows == fold)
         others = np.flatnonzero((folds.of_rows != fold) & (folds.of_rows >= 0))
         try:
