@@ -49,33 +49,40 @@ class Descent:
         """The least deviance that can be reached along the orthonormal columns `free`, or else along all."""
         if self.family.has_edge:
             return self.at(self.approach(effects, free)[-1])
-        return self._settled(effects, free)
+        return self._settled(self.at(effects), free)
 
     def approach(self, effects: Vector, free: Matrix | None = None) -> list[Vector]:
         """The best effects behind ever weaker barriers."""
         path = [effects]
         for nudge in NUDGES:
-            path.append(replace(self, nudge=nudge)._settled(path[-1], free).effects)
+            inside = replace(self, nudge=nudge)
+            path.append(inside._settled(inside.at(path[-1]), free).effects)
         return path
 
-    def holding(self, effects: Vector, direction: Vector, value: float) -> Point | None:
-        """The least deviance at which `direction @ effects` is the value, if the link allows such means."""
+    def inside(self) -> Descent:
+        """Behind the strongest barrier, if the link needs one."""
+        return replace(self, nudge=NUDGES[0]) if self.family.has_edge else self
+
+    def holding(self, here: Point, direction: Vector, value: float) -> Point | None:
+        """The least deviance at which `direction @ effects` is the value, if the link allows such means.
+
+        The search starts from a point of `inside()`.
+        """
         free = complement(direction[:, None])
-        inside = replace(self, nudge=NUDGES[0]) if self.family.has_edge else self
-        here = inside.at(effects)
+        inside = self.inside()
         # Each stride keeps the means possible, and the other effects then catch up.
         for _ in range(MOST_HALVINGS):
             along = direction + free @ _newton(free.T @ here.curvature @ free, -free.T @ here.curvature @ direction)
             stride = along * (value - direction @ here.effects) / (direction @ direction)
             for halvings in range(MOST_HALVINGS):
-                effects = here.effects + stride / 2**halvings
-                if inside.at(effects).deviance < 10 * (here.deviance + self.start.tally.total_weight):
+                there = inside.at(here.effects + stride / 2**halvings)
+                if there.deviance < 10 * (here.deviance + self.start.tally.total_weight):
                     break
             else:
                 break
             if not halvings:
-                return self.lowest(effects, free)
-            here = inside._settled(effects, free)
+                return self.lowest(there.effects, free) if self.family.has_edge else self._settled(there, free)
+            here = inside._settled(there, free)
         return None
 
     def flat(self, rank: int) -> Vector:
@@ -149,8 +156,8 @@ class Descent:
     def _products(self, block: Block, weights: Vector, rank: int) -> Matrix:
         return self.start.least_squares.products(block.holding(self.start.spec.size, 0.0, weights))[:rank, :rank]
 
-    def _settled(self, effects: Vector, free: Matrix | None) -> Point:
-        here, free = self.at(effects), np.eye(len(effects)) if free is None else free
+    def _settled(self, here: Point, free: Matrix | None) -> Point:
+        free = np.eye(len(here.effects)) if free is None else free
         tolerance, least_weight = SETTLED_PENALIZED if self.firth else SETTLED, self.start.tally.weight_range[0]
         near_enough = min(100 * self.nudge, 1e-4) * least_weight  # a barrier costs about as much itself
         for _ in range(MOST_STEPS):

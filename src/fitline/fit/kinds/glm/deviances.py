@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from operator import add
 
 import numpy as np
@@ -10,7 +11,7 @@ from fitline.arrays import Matrix, Vector
 from fitline.design.reader import Rows
 from fitline.fit.capabilities import Deviances
 from fitline.fit.design_fit import DesignFit
-from fitline.fit.kinds.glm.descent import Descent
+from fitline.fit.kinds.glm.descent import Descent, Point
 from fitline.fit.kinds.glm.limit import complement
 from fitline.fit.kinds.glm.limiting import LimitingFit
 from fitline.fit.kinds.glm.maximum import best_within
@@ -94,17 +95,23 @@ class DevianceFit(LimitingFit, Deviances):
         if self.aliased[at]:
             return np.nan
         fit = self.verified()
-        descent, effects = fit._descent(), self._effects()
-        least = descent.at(effects).deviance if self.firth else fit._deviance()
-        if self.limit or self.family.has_edge:  # the estimates may lie where no search can start
-            effects = descent.flat(self.rank)
+        descent, (least, start) = fit._descent(), fit._profile_origin
         direction = self.least_squares.directions[at]
-        if (held := descent.holding(effects, direction, value)) is None:
+        if (held := descent.holding(start, direction, value)) is None:
             return np.inf
         if isinstance(self.family, NegativeBinomial):
             near, free = held.effects, complement(direction[:, None])
             return fit._gain_with_theta(lambda family: replace(descent, family=family).lowest(near, free).effects)
         return max(held.deviance - least, 0.0) / (self.sigma or np.nan) ** 2
+
+    @cached_property
+    def _profile_origin(self) -> tuple[float, Point]:
+        """The least deviance, and the point from which each refit with a held coefficient starts."""
+        descent, effects = self._descent(), self._effects()
+        least = descent.at(effects).deviance if self.firth else self._deviance()
+        if self.limit or self.family.has_edge:  # the estimates may lie where no search can start
+            effects = descent.flat(self.rank)
+        return least, descent.inside().at(effects)
 
     def _gain_with_theta(self, best_effects: Callable[[NegativeBinomial], Vector]) -> float:
         """Twice the log likelihood that a narrower model loses, when it has a theta of its own."""
