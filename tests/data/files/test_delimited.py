@@ -170,10 +170,10 @@ def test_the_quick_search_finds_every_word():
 def test_a_separator_on_the_wrong_line_is_noticed(seed):
     rng = np.random.default_rng(seed)
     lines = [b",".join(b"1" * size for size in sizes) for sizes in rng.integers(0, 9**seed % 50 + 1, (9000, 3))]
-    assert regular._alike_on_each_line(*regular._places(b"\n".join(lines), ","), 2)
+    assert regular._alike_on_each_line(*regular._places(b"\n".join([*lines, b""]), ","), 2)
     at = int(rng.integers(1, len(lines)))
     lines[at - 1], lines[at] = lines[at - 1] + b",", lines[at].replace(b",", b"", 1)
-    assert not regular._alike_on_each_line(*regular._places(b"\n".join(lines), ","), 2)
+    assert not regular._alike_on_each_line(*regular._places(b"\n".join([*lines, b""]), ","), 2)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16"])

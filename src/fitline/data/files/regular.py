@@ -56,20 +56,23 @@ def parse(
     """The columns, or None unless each line is one row of the shape. This needs nothing from earlier blocks."""
     if shape is None or not block:
         return None
+    if not block.endswith(b"\n"):
+        block += b"\n"  # or polars would overlook a separator too many at the very end
     needed, each_row = sorted({*wanted, *shape.spare}), len(shape.schema) - 1
     separators, ends = _places(block, shape.separator)
-    even, quoted = _alike_on_each_line(separators, ends, each_row), b'"' in block
-    if not (even or quoted) or _has_lone_return(block):
+    every_column, quoted = len(needed) == len(shape.schema), b'"' in block
+    even = (quoted or not every_column) and _alike_on_each_line(separators, ends, each_row)
+    if not (even or quoted or every_column) or _has_lone_return(block):
         return None
     if shape.separator == " " and _is_padded(block):
         return None
-    # Separators in quotes upset the count. polars notices a row with too many fields if it reads every column.
+    # polars notices a row with too many fields if it reads every column, and then the total shows one with too few.
     frame = _parsed(block, shape, needed if even else None, set(needed) - set(as_text))
     if frame is None or len(frame) != np.bitwise_count(ends).sum():
         return None
     if not even:
-        in_cells = frame.select(pl.col(pl.String).str.count_matches(shape.separator, literal=True).sum())
-        if np.bitwise_count(separators).sum() != len(frame) * each_row + sum(map(pl.Series.item, in_cells)):
+        in_cells = _in_cells(frame, shape.separator) if quoted else 0
+        if np.bitwise_count(separators).sum() != len(frame) * each_row + in_cells:
             return None
     columns = {at: frame.get_column(str(at)) for at in needed}
     if any(columns[at].str.len_bytes().sum() for at in shape.spare):
@@ -108,6 +111,11 @@ def all_observations(
     )
 
 
+def _in_cells(frame: pl.DataFrame, separator: str) -> int:
+    counts = frame.select(pl.col(pl.String).str.count_matches(separator, literal=True).sum())
+    return int(sum(map(pl.Series.item, counts)))
+
+
 def _places(block: bytes, separator: str) -> tuple[Bits, Bits]:
     """Where the separators stand and where the lines end, with one bit for each byte."""
     data = np.frombuffer(block, np.uint8)
@@ -116,8 +124,6 @@ def _places(block: bytes, separator: str) -> tuple[Bits, Bits]:
         for bits, character in (separators, separator), (ends, "\n"):
             packed = np.packbits(data[start : start + CACHED_BYTES] == ord(character), bitorder="little")
             bits.view(np.uint8)[start // 8 : start // 8 + len(packed)] = packed
-    if not block.endswith(b"\n"):
-        ends[-1] |= np.uint64(1 << len(data) % 64)
     return separators, ends
 
 
