@@ -28,6 +28,11 @@ class Notation:
     def likely_decimal(self) -> Mark:
         return self.decimal or self.usual_decimal
 
+    @property
+    def missing_labels(self) -> set[str]:
+        """Fewer than the marks for a missing number, since "none" or "-" may be a level."""
+        return {"", "NA", *self.na}
+
 
 def _plain_row(at: int) -> str:
     return f"row {at + 1}"

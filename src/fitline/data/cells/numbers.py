@@ -14,6 +14,7 @@ MISSING_MARKS = frozenset(
     "#n/a #na #div/0! #value! #ref! #name? #num! #null! #nv #n/d #n/b #wert! #¡div/0! #valor! #valeur!".split()
 )
 _SPACES = " '’\u00a0\u2009\u202f"
+_MAY_BE_NUMBER = rf"(?i)^\s*[-+−–‐]?([\d.,{_SPACES}]*(e[-+−–‐]?\d*)?|inf(inity)?)\s*$"
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,8 +76,12 @@ _BOTH = [_as_number("."), _as_number(",")]
 
 
 def readings(texts: pl.Series) -> Readings:
-    both = texts.to_frame().select(_BOTH)
-    return Readings(both["."].to_numpy(), both[","].to_numpy())
+    point, comma = np.full((2, len(texts)), np.nan)
+    possible = texts.str.contains(_MAY_BE_NUMBER).fill_null(False)  # a twentieth of the cost of reading them
+    if possible.any():
+        both, rows = texts.filter(possible).to_frame().select(_BOTH), possible.to_numpy()
+        point[rows], comma[rows] = both["."].to_numpy(), both[","].to_numpy()
+    return Readings(point, comma)
 
 
 def plain_numbers(texts: pl.Series, notation: Notation) -> tuple[Vector, pl.Series] | None:
@@ -98,9 +103,9 @@ def plain_integers(texts: pl.Series) -> Vector | None:
     if not integers.count() or integers.null_count() != texts.null_count():
         return None
     present = integers.drop_nulls().to_numpy()
-    largest = max(-int(present.min()), int(present.max()))
+    largest, sizes = max(-int(present.min()), int(present.max())), np.abs(present)
     shortest = len(present) + np.count_nonzero(present < 0)
-    shortest += sum(np.count_nonzero(np.abs(present) >= 10**power) for power in range(1, len(str(largest))))
+    shortest += sum(np.count_nonzero(sizes >= 10**power) for power in range(1, len(str(largest))))
     if largest >= 10**15 or texts.str.len_bytes().cast(pl.Int64).sum() != shortest:
         return None
     return integers.cast(pl.Float64).to_numpy()

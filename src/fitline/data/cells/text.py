@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from functools import cached_property
-from itertools import permutations
+from itertools import compress, permutations
 from typing import get_args
 
 import numpy as np
@@ -16,7 +16,7 @@ from fitline.data.cells.dates import MONTHS, clock_readings, date_readings
 from fitline.data.cells.evidence import SIGNS, Count, Dates, Evidence, Sort, WithMark, some
 from fitline.data.cells.notation import Context, Mark
 from fitline.data.cells.reading import LOGICALS, NUMBER, PADDING, TEXT, Reading
-from fitline.data.columns import Column, Labels, Numbers, Role, in_role, ranked
+from fitline.data.columns import FEW_ROWS, Column, Labels, Numbers, Role, in_role, ranked
 from fitline.errors import DataError, counted, quoted
 from fitline.spelling import reading_option
 
@@ -48,11 +48,20 @@ class Cells:
         """As `Evidence.evident_reading`. Plain numbers show it without being hashed."""
         if self.is_text_by_role(role):
             return TEXT
+        if role != "value" and self._starts_with_word():
+            return TEXT
         if self._plain_integers is not None:
             return NUMBER
         if role in ("value", "presence") and self._plain_numbers is not None and self._has_plain_point:
             return NUMBER
         return self.evidence(role).evident_reading(role)
+
+    def _starts_with_word(self) -> bool:
+        """One word makes a column text, which spares hashing a long one of names or IDs."""
+        if len(self) <= FEW_ROWS or self._exact_by_row is not None:
+            return False
+        first = [text for text in self.texts[:20].to_list() if text and text[0].isalpha()]
+        return bool(first) and "word" in Cells(self.name, pl.Series(first), self.context)._sorts
 
     def is_text_by_role(self, role: Role) -> bool:
         notation = self.notation
@@ -97,7 +106,7 @@ class Cells:
         """The texts without padding, and with each accented letter stored in one way."""
         raw = Labels.of_texts(self.texts)
         cleaned = [unicodedata.normalize("NFC", level.strip(PADDING)) for level in raw.levels]
-        missing = {"", "NA", *self.notation.na}
+        missing = self.notation.missing_labels
         if cleaned == raw.levels and missing.isdisjoint(cleaned):
             return raw
         kept = {level: code for code, level in enumerate(dict.fromkeys(one for one in cleaned if one not in missing))}
@@ -202,7 +211,7 @@ class Cells:
             return Evidence({"word": Count(len(self), some(levels))})
         sorts = self._sorts
         counts = {
-            sort: Count(int(self._counts[which].sum()), some(dict.fromkeys(levels[at] for at in np.flatnonzero(which))))
+            sort: Count(int(self._counts[which].sum()), some(dict.fromkeys(compress(levels, which.tolist()))))
             for sort, which in sorts.items()
         }
         signs, spellings, marks = self._time_signs(), frozenset[str](), {}

@@ -94,11 +94,22 @@ def proposals(request: Request, first: StoredChunk) -> dict[str, Agreed]:
 
 
 def read_chunk(request: Request, agreed: dict[str, Agreed], stored: StoredChunk) -> Chunk:
-    if doubted := [name for name, role in request.items() if not _shares(stored.columns[name], role, agreed[name])]:
-        raise Unsettled(*doubted)
+    _require_shared(request, agreed, stored)
     with naming(stored.where):
         columns = {name: read_column(name, stored.columns[name], role, agreed[name]) for name, role in request.items()}
     return Chunk(columns, stored.rows, stored.start)
+
+
+def _require_shared(request: Request, agreed: dict[str, Agreed], stored: StoredChunk) -> None:
+    if doubted := [name for name, role in request.items() if not _shares(stored.columns[name], role, agreed[name])]:
+        raise Unsettled(*doubted)
+
+
+def _confirm(request: Request, agreed: dict[str, Agreed], stored: StoredChunk) -> None:
+    """Refuse what `read_chunk` would. Text that is only shown cannot be refused, and may never need its labels."""
+    _require_shared(request, agreed, stored)
+    needed = {name: role for name, role in request.items() if role != "shown" or agreed[name].reading.kind != "text"}
+    read_chunk(needed, agreed, stored)
 
 
 def _shares(stored: Stored, role: Role, agreed: Agreed) -> bool:
@@ -196,16 +207,24 @@ class PartedSource(Source):
     def fold[State](
         self, request: Request, step: Callable[[Chunk], State], merge: Callable[[State, State], State]
     ) -> State:
+        return self._fold_agreed(request, partial(_read_and_step, step), merge)
+
+    def _fold_agreed[State](
+        self,
+        request: Request,
+        step: Callable[[Request, dict[str, Agreed], StoredChunk], State],
+        merge: Callable[[State, State], State],
+    ) -> State:
         while True:
             agreed = self._agreement(request)
-            read = partial(_read_and_step, request, agreed, step)
+            read = partial(step, request, agreed)
             try:
                 state = self._fold_stored(request, _surveyed(agreed), read, merge)
             except Unsettled as doubt:
                 self._survey({name: request[name] for name in doubt.args})
             else:
                 if self.labels_may_differ and not self._confirmed.issuperset(request.items()):
-                    codes = partial(_read_and_step, request, agreed, CodesInUse.of)
+                    codes = partial(_read_and_step, CodesInUse.of, request, agreed)
                     self._fold_stored(request, _surveyed(agreed), codes, CodesInUse.merge).require_one_name_each()
                 self._confirmed |= set(request.items())
                 return state
@@ -225,7 +244,7 @@ class PartedSource(Source):
 
     def _confirmed_agreement(self, request: Request) -> dict[str, Agreed]:
         if not self._confirmed.issuperset(request.items()):
-            PartedSource.fold(self, request, _nothing, _nothing)
+            self._fold_agreed(request, _confirm, _nothing)
         return self._agreement(request)
 
     def _agreement(self, request: Request) -> dict[str, Agreed]:
@@ -269,7 +288,7 @@ def _surveyed(agreed: dict[str, Agreed]) -> set[str]:
 
 
 def _read_and_step[State](
-    request: Request, agreed: dict[str, Agreed], step: Callable[[Chunk], State], stored: StoredChunk
+    step: Callable[[Chunk], State], request: Request, agreed: dict[str, Agreed], stored: StoredChunk
 ) -> State:
     return step(read_chunk(request, agreed, stored))
 

@@ -32,5 +32,15 @@ def _verbatim(name: str, stored: Stored) -> pl.Series:
 def _shown(name: str, stored: Stored, agreed: Agreed) -> pl.Series:
     if isinstance(stored, pl.Series):
         return stored.alias(name)
-    column = typed(name, read_column(name, stored, "shown", agreed))
+    if isinstance(stored, Cells) and agreed.reading.kind == "text" and _need_no_cleaning(stored):
+        column = stored.texts.alias(name)
+    else:
+        column = typed(name, read_column(name, stored, "shown", agreed))
     return column.cast(pl.Int64, strict=False) if agreed.reading.long_integers else column  # n/a becomes null
+
+
+def _need_no_cleaning(cells: Cells) -> bool:
+    """Whether each text is its own label. Finding the labels of a column of IDs takes far longer than parsing it."""
+    text = pl.first()
+    untidy = text.str.contains(r"^ | $|[^ -~]") | text.is_in(list(cells.notation.missing_labels))
+    return cells.texts.dtype == pl.String and not cells.texts.to_frame().select(untidy.any()).item()
