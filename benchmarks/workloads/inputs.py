@@ -1,6 +1,6 @@
 """`lm` from each source and on each shape of data, beside polars-ds after polars has read what it needs."""
 
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -64,14 +64,10 @@ def sources(frame, folder):
 
     yield Workload("describe", lambda: fl.describe(frame), Peer("polars", frame.describe, largest))
 
-    @cache
-    def workbook():
-        frame.select(USED).head(SHEET_ROWS).write_excel(path := folder / "data.xlsx")
-        return path
-
     if len(frame) <= SHEET_ROWS:
-        peer = Peer("polars-ds", lambda: report(pl.read_excel(workbook())), estimates)
-        yield Workload("lm from xlsx", lambda: fitted(FORMULA, workbook()), peer)
+        frame.select(USED).write_excel(workbook := folder / "data.xlsx")
+        peer = Peer("polars-ds", lambda: report(pl.read_excel(workbook)), estimates)
+        yield Workload("lm from xlsx", lambda: fitted(FORMULA, workbook), peer)
 
 
 def shapes(frame):
