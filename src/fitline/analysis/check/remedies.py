@@ -13,6 +13,7 @@ from fitline.analysis.check.mending import Search
 from fitline.analysis.check.trials import Bench, Trial, concerns_in
 from fitline.analysis.check.verdicts import examined_cases, findings
 from fitline.analysis.diagnostics.cases import LinearisedCases
+from fitline.data import progress
 from fitline.errors import listing
 from fitline.fit.additive.fit import Additive
 from fitline.fit.capabilities import Linearisation, SerialErrors
@@ -107,7 +108,8 @@ def check(fit: Model, order: Any = None, groups: Any = None) -> Check:
 def _with_remedies(bench: Bench, concerns: Sequence[str]) -> Check:
     start, candidates = bench.start, bench.candidates(bench.start)
     worth = {name: candidates.of(start.findings[name]) for name in concerns}
-    working = {name: bench.ranked(start, worth[name], name, SHOWN) for name in concerns}
+    in_turn = progress.steps(concerns, "remedies for concern")
+    working = {name: bench.ranked(start, worth[name], name, SHOWN) for name in in_turn}
     too_poor = (bench.screen or bench).too_poor | bench.too_poor if concerns else set()
     mended, nearest = None, None
     if concerns:
