@@ -21,7 +21,6 @@ from fitline.data.files.observations import RowFilter
 from fitline.data.files.origin import DataFile
 from fitline.data.files.quotes import swallows_rows
 from fitline.data.files.rows import Cells, Record, is_unit, is_value, is_word
-from fitline.data.files.separators import SEPARATORS, find_separator
 from fitline.data.files.summaries import has_summary_word
 from fitline.data.files.summary_rows import Batch, SummaryRows, find_summary_rows
 from fitline.data.files.table import Part, Table, above_the_data, beside_the_data
@@ -30,6 +29,8 @@ from fitline.errors import DataError, counted, listing, quoted
 
 BLOCK_BYTES = 1 << 23
 HEAD_STEP_BYTES = 1 << 14
+SNIFFED_LINES = 16
+SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", " ": "spaces"}
 _LINE_END = re.compile(rb"\r\n?|\n")
 _proves_point = re.compile(r"[-+−]?(\d*\.(\d\d?|\d{4,})|(0?|\d{4,})\.\d+|\d*\.\d+[eE][-+]?\d+)").fullmatch
 _is_status = re.compile(r"(?i)\(?(provisional|preliminary|estimated|revised|final|approved|ok)\)?").fullmatch
@@ -45,7 +46,7 @@ class DelimitedTable(Table):
         lines = self._head_lines(None)
         declared = re.fullmatch(r'"?sep=(.)"?\W*', lines[0]) if lines else None
         above = max(options.skip or 0, bool(declared))
-        self.separator = options.separator or (declared[1] if declared else find_separator(lines[above:]))
+        self.separator = options.separator or (declared[1] if declared else _separator(lines[above:]))
         if any('"' in line for line in lines):
             lines = self._head_lines(self.separator)
         head, starts = self._records(lines[above:], above + 1)
@@ -234,3 +235,15 @@ class DelimitedTable(Table):
             f"The row at {self.place(line)} has {counted(len(record), 'field')}, but the table has "
             f"{self.layout.fields}: {quoted(self.separator.join(record))}. {advice}"
         )
+
+
+def _separator(lines: Sequence[str]) -> str:
+    from clevercsv import Sniffer
+
+    uncommented = [line for line in lines if not line.startswith("#")]
+    if len(uncommented) > 1:
+        lines = uncommented
+    # Rows from the top and from further down, so that a long preamble does not decide.
+    sample = "".join([*lines[: SNIFFED_LINES // 4], *lines[SNIFFED_LINES // 4 :][-SNIFFED_LINES:]])
+    dialect = Sniffer().detect(sample.replace("\0", ""), delimiters=list(SEPARATORS))
+    return (dialect and dialect.delimiter) or "\t"  # one column
