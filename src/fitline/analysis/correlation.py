@@ -119,7 +119,7 @@ def _numeric(source: Source, names: Sequence[str]) -> tuple[Matrix, Mask]:
             reader.refuse_infinite(scope)
         return [(scope.numbers[1:], np.logical_not(finite, out=finite))]
 
-    parts = source.fold(request, step, add)
+    parts: list[tuple[Matrix, Mask]] = source.fold(request, step, add)
     if len(parts) == 1:
         return parts[0]
     values, gaps = zip(*parts, strict=True)

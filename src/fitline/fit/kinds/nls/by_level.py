@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from operator import add
 
 import numpy as np
 
@@ -35,7 +36,7 @@ def require_rows_at_each_level(problem: Problem) -> None:
                 counts += np.bincount(first + codes[curve.factors[symbol].text], minlength=len(counts))
         return counts
 
-    counts, varying = problem.model.fold(step, np.add), curve.varying_parameters()
+    counts, varying = problem.model.fold(step, add), curve.varying_parameters()
     for factor in curve.distinct_factors:
         [by] = column_names(factor)
         own = [one for one in varying if one.factor == by]
