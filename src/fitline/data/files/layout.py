@@ -217,6 +217,11 @@ def _likely_header(head: Sequence[Record], filled: list[int]) -> int | None:
         cells = [_cell(record, at) for at in measured]
         return sum(1 for cell in cells if is_value(cell)) > sum(map(is_word, cells))
 
+    def merit(at: int) -> tuple[int, bool, bool, int]:
+        """A first observation with a word for a value, such as "lost", covers the columns as well as the header."""
+        cells = head[at][: max(used) + 1]
+        return len(set(cells) - {""}), _has_only_names(cells), not looks_like_units(head[at]), at
+
     candidates: list[int] = []
     for index, at in enumerate(filled):
         if not measured:
@@ -227,14 +232,15 @@ def _likely_header(head: Sequence[Record], filled: list[int]) -> int | None:
             continue
         following = [head[later] for later in filled[index : index + 3]]
         if candidates and (not measured or not any(covers(one) and all_words(one) for one in following)):
-            return max(
-                candidates[-1 - UNIT_ROWS :],
-                key=lambda at: (len(set(head[at][: max(used) + 1]) - {""}), not looks_like_units(head[at]), at),
-            )
+            return max(candidates[-1 - UNIT_ROWS :], key=merit)
     first = next((at for at in filled if covers(head[at])), filled[0])
-    values = [cell for cell in head[first] if is_value(cell)]
-    named_by_years = any(map(is_word, head[first])) and all(re.fullmatch(r"(19|20)\d\d", cell) for cell in values)
+    named_by_years = any(map(is_word, head[first])) and _has_only_names(head[first])
     return first if named_by_years and not is_sentence(head[first]) else None
+
+
+def _has_only_names(record: Record) -> bool:
+    """Of all values, only a year is likely to name a column."""
+    return all(re.fullmatch(r"(19|20)\d\d", cell) for cell in record if is_value(cell))
 
 
 def _is_units(record: Record, kept: list[int], measured: list[int], below: Sequence[Record]) -> bool:
