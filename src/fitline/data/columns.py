@@ -170,7 +170,10 @@ def blanked(column: Column, rows: Mask) -> Column:
     """A copy in which these rows are missing."""
     if isinstance(column, Labels):
         return replace(column, codes=np.where(rows, np.int8(-1), column.codes))
-    return replace(column, values=np.where(rows, np.nan, column.values[:]))
+    values, kept = column.values[:], ~rows
+    with np.errstate(invalid="ignore"):  # 0/0 is the NaN; np.where would branch on each row, and take twice as long
+        factors = np.divide(kept, kept, dtype=np.result_type(values, np.nan))
+    return replace(column, values=np.multiply(values, factors, out=factors))
 
 
 @dataclass(frozen=True, slots=True)
