@@ -27,7 +27,7 @@ from fitline.data.files.table import Part, Table, above_the_data, beside_the_dat
 from fitline.data.files.text import CELL_BYTES, Text
 from fitline.errors import DataError, counted, listing, quoted
 
-BLOCK_BYTES = 1 << 23
+BLOCK_BYTES = 1 << 22
 HEAD_STEP_BYTES = 1 << 14
 SNIFFED_LINES = 16
 SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", " ": "spaces"}
