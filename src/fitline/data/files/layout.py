@@ -218,9 +218,13 @@ def _likely_header(head: Sequence[Record], filled: list[int]) -> int | None:
         return sum(1 for cell in cells if is_value(cell)) > sum(map(is_word, cells))
 
     def merit(at: int) -> tuple[int, bool, bool, int]:
-        """A first observation with a word for a value, such as "lost", covers the columns as well as the header."""
+        """A first observation with a word for a value, such as "lost", covers the columns as well as the header.
+
+        Its values are no names, so it counts one less: the header may have a blank or a repeated name.
+        """
         cells = head[at][: max(used) + 1]
-        return len(set(cells) - {""}), _has_only_names(cells), not looks_like_units(head[at]), at
+        names, only_names = len(set(cells) - {""}), _has_only_names(cells)
+        return names if only_names else names - 1, only_names, not looks_like_units(head[at]), at
 
     candidates: list[int] = []
     for index, at in enumerate(filled):
