@@ -14,7 +14,7 @@ from fitline.cli import command
 from fitline.render.reproduce import r_lines
 
 R = json.loads((Path(__file__).parents[3] / "reference" / "curves.json").read_text())
-ENZYME = pl.DataFrame(R["tables"]["Puromycin"])
+ENZYME = pl.DataFrame(R["tables"]["enzyme"])
 BOTH = "rate ~ SSmicmen(conc, Vm[state], K[state])"
 
 
@@ -78,7 +78,7 @@ def test_each_level_predicts_and_calibrates_as_it_would_alone(both):
 
 
 def test_the_plot_has_a_curve_for_each_of_many_levels():
-    [axes] = fl.nls("height ~ SSasymp(age, Asym[Seed], R0, lrc)", R["tables"]["Loblolly"]).plot().axes
+    [axes] = fl.nls("height ~ SSasymp(age, Asym[Seed], R0, lrc)", R["tables"]["pines"]).plot().axes
     assert sum(len(line.get_xdata()) >= 200 for line in axes.lines) == 14
 
 
@@ -183,11 +183,11 @@ def test_each_level_is_extrapolated_beyond_its_own_rows(tmp_path):
     lost = (pl.col("state") == "untreated") & (pl.col("conc") > 0.2)
     fit = fl.nls(BOTH, ENZYME.with_columns(rate=pl.when(~lost).then("rate")))
     fit.save(tmp_path / "curve.json")
-    new = {"conc": [0.11, 0.12, 1.1, 1.2], "state": ["untreated", "untreated", "treated", "treated"]}
+    new = {"conc": [0.1, 0.12, 1, 1.2], "state": ["untreated", "untreated", "treated", "treated"]}
     for model in (fit, fl.load(tmp_path / "curve.json")):
         assert model.predict(new)["extrapolated"].to_list() == [False, True, False, True]
         read = model.calibrate([115]).tidy()
-        assert 0.11 < read["estimate"][1] < 1.1
+        assert 0.1 < read["estimate"][1] < 1
         assert read["extrapolated"].to_list() == [False, True]
 
 
