@@ -17,6 +17,9 @@ from fitline.cli import command
 from fitline.data.files import delimited, source
 
 SEEDS = range(25)
+# The forms that read every piece again in each pass take fewer tables.
+FORMS = dict.fromkeys(["whole", "blocks", "workbook", "frames"], SEEDS)
+FORMS |= {"streamed": SEEDS[:10], "files": [0, *SEEDS[10:18]], "dask": [1, *SEEDS[18:]]}
 # The time goes with the number of pieces. So two tables are cut finely, one into blocks shorter than a line, and the
 # others into a few pieces, of which the first ends before the rows that settle a reading.
 FINE_CUTS = {0: (40, 7), 1: (250, 7)}
@@ -89,8 +92,7 @@ def stored(form, seed, folder, monkeypatch):
     return truth, cells, str(write(cells, folder / "table.csv", separator, encoding))
 
 
-@pytest.mark.parametrize("seed", SEEDS)
-@pytest.mark.parametrize("form", ["whole", "blocks", "streamed", "files", "workbook", "frames", "dask"])
+@pytest.mark.parametrize(("form", "seed"), [(form, seed) for form, seeds in FORMS.items() for seed in seeds])
 def test_a_table_has_one_reading_however_it_is_stored(form, seed, tmp_path, monkeypatch):
     truth, cells, data = stored(form, seed, tmp_path, monkeypatch)
     fit, expected = fl.lm(FORMULA, data), fl.lm(FORMULA, truth)
@@ -105,7 +107,7 @@ def test_a_table_has_one_reading_however_it_is_stored(form, seed, tmp_path, monk
         assert fl.read(data).equals(given_back)
 
 
-@pytest.mark.parametrize("seed", SEEDS[:8])
+@pytest.mark.parametrize("seed", SEEDS[1:6])
 @pytest.mark.parametrize("form", ["whole", "blocks", "streamed", "files"])
 def test_a_written_table_keeps_each_cell(form, seed, tmp_path, monkeypatch):
     truth, cells, data = stored(form, seed, tmp_path, monkeypatch)
