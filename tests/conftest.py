@@ -1,4 +1,3 @@
-import gc
 import os
 from pathlib import Path
 
@@ -25,11 +24,6 @@ def pytest_xdist_setupnodes():
     """The workers fill the cores. Polars keeps two threads, so that a result that depends on timing still shows."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("POLARS_MAX_THREADS", "2")
-
-
-def pytest_collection_finish():
-    """The libraries and the collected tests hold no garbage, and are too many to search again and again."""
-    gc.freeze()
 
 
 @pytest.fixture(scope="session")
