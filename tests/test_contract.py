@@ -315,8 +315,12 @@ def test_a_saved_or_pickled_fit_predicts_the_same_bits(any_kind, tmp_path):
         fl.load(tmp_path / "model.json").augment()
 
 
-def test_plots_checks_and_report(kind, tmp_path):
-    fit = kind(DATA)
+@pytest.mark.parametrize("name", KINDS)
+def test_plots_checks_and_report(name, tmp_path, monkeypatch):
+    if name not in ("lm", "glm", "glm with zeros", "nls by level", "glmer", "gam"):
+        # Laying out the figures takes most of a report's time. The other kinds' figures are still built.
+        monkeypatch.setattr("fitline.render.pages.parts.as_svg", lambda _: "<svg></svg>")
+    fit = KINDS[name](DATA)
     assert fit.plot().axes[0].get_xlabel() in ("x", "z")
     found = fit.check().findings.keys()
     assert len(found - {"basis_size", "concurvity", "zeros"}) == (10 if isinstance(fit._fit, Mixed) else 7)

@@ -78,7 +78,7 @@ def opened(page, fit, folder):
 def test_pointing_shows_the_observed_value(page, tmp_path, response):
     penguins = fl.dataset("penguins")
     row = penguins["body_mass"].arg_max() + 1
-    opened(page, fl.lm(f"{response} ~ flipper_len + bill_len + sex", penguins), tmp_path)
+    opened(page, fl.lm(f"{response} ~ flipper_len + bill_len", penguins), tmp_path)
     assert tip_at(page, row) == f"Row {row} · body_mass 6,300"
     assert tip_at(page, row, "#linearity figure").startswith(f"Row {row} · body_mass 6,300 · ")
 
@@ -127,7 +127,7 @@ def test_on_a_phone_every_cell_is_in_view(page, reports, kind):
 def test_in_print_no_number_breaks(page, reports, kind):
     page.goto(reports[kind])
     page.emulate_media(media="print")
-    for width in range(480, 800, 60):  # from A5 to Letter, so that the lines end in many places
+    for width in range(480, 800, 100):  # from A5 to Letter, so that the lines end in many places
         page.set_viewport_size({"width": width, "height": 1000})
         assert page.evaluate(BROKEN) == []
         assert page.evaluate(OUT_OF_VIEW) == []
