@@ -26,6 +26,11 @@ def pytest_xdist_setupnodes():
     os.environ.setdefault("POLARS_MAX_THREADS", "2")
 
 
+def pytest_itemcollected(item):
+    if "browser" in item.fixturenames:
+        item.add_marker("slow")
+
+
 @pytest.fixture(scope="session")
 def air():
     return fl.dataset("airquality")

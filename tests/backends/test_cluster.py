@@ -27,6 +27,7 @@ def cluster():
         yield started
 
 
+@pytest.mark.slow
 def test_a_cluster_with_empty_partitions_and_a_worker_that_dies(cluster, plots, tmp_path):
     def dying_once(part, marker):
         if len(part) and part.index[0] == 200 and not os.path.exists(marker):  # noqa: PTH110
@@ -45,6 +46,7 @@ def test_a_cluster_with_empty_partitions_and_a_worker_that_dies(cluster, plots, 
     assert_same_fit(fl.glm("w ~ x + g", frame, "poisson"), fl.glm("w ~ x + g", kept, "poisson"), 1e-7)
 
 
+@pytest.mark.slow
 def test_the_command_uses_a_running_cluster(cluster, plots, tmp_path):
     for number, part in enumerate(plots.sort("g").iter_slices(150)):
         part.write_csv(tmp_path / f"{number}.csv", separator=";", decimal_comma=True)

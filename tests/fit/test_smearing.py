@@ -16,6 +16,7 @@ def test_without_predictors_it_is_the_sample_mean_with_its_error(response):
     assert found["upper"][0] - y.mean() > y.mean() - found["lower"][0] > 1.5 * stats.sem(y)
 
 
+@pytest.mark.slow
 def test_the_error_is_the_spread_over_repeated_studies():
     rng, x, found = np.random.default_rng(0), np.linspace(0, 1, 200), []
     for _ in range(400):

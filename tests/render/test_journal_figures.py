@@ -26,6 +26,7 @@ def line_colours(figure):
 
 
 @pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.slow
 def test_at_one_column_nothing_is_clipped_covered_or_tiny(kind):
     figure = KINDS[kind](size=85)
     assert figure.get_figwidth() * 25.4 == pytest.approx(85)

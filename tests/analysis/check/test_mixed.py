@@ -16,6 +16,7 @@ SIMULATION = runpy.run_path(str(Path(__file__).parents[3] / "benchmarks" / "mixe
 Study, SOUND, FAULTY, concerns = (SIMULATION[name] for name in ("Study", "SOUND", "FAULTY", "concerns"))
 
 
+@pytest.mark.slow
 def test_sound_models_raise_few_false_alarms():
     found = [concerns(fit(Study(seed, groups, size))) for groups, size, fit in SOUND.values() for seed in range(8)]
     assert np.mean(list(map(bool, found))) < 0.1

@@ -48,6 +48,7 @@ def test_concurvity_is_mgcvs():
     np.testing.assert_allclose([one.observed for one in found], MGCV["observed"], rtol=2e-3)
 
 
+@pytest.mark.slow
 def test_sound_models_seldom_raise_a_concern():
     raised = [bool(fl.gam("sound ~ s(x) + s(z) + u", rows(seed, 150)).check().concerns) for seed in range(40)]
     assert np.mean(raised) <= 0.1

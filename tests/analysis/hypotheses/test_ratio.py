@@ -77,6 +77,7 @@ def test_two_glms_have_the_test_of_the_analysis_of_deviance(family):
     assert fl.anova(small, large).tidy().select("df", "statistic", "p_value").row(-1) == pytest.approx(expected)
 
 
+@pytest.mark.slow
 def test_the_test_of_a_variance_keeps_its_level():
     random, groups = np.random.default_rng(1), np.repeat(np.arange(40), 4)
     samples = ({"Reaction": random.normal(size=160), "g": groups} for _ in range(300))

@@ -119,6 +119,7 @@ def test_more_coefficients_than_rows_are_saved(formula, tmp_path):
     assert str(loaded.anova()) == str(fit.anova())
 
 
+@pytest.mark.slow
 def test_what_varies_between_few_groups_keeps_its_level():
     rng, group, p_values = np.random.default_rng(0), np.arange(80) % 8, []
     for _ in range(200):
