@@ -20,6 +20,7 @@ from fitline.arrays import Matrix
 from fitline.data.numerals import p_in_words
 from fitline.errors import listing
 from fitline.inference import tukey
+from fitline.inference.estimates import Estimates
 
 MOST_COMPARED = 200  # levels; with more, the highest and the lowest say little
 
@@ -131,15 +132,20 @@ def _exponent(effects: Effects, per_log: Matrix) -> Iterator[str]:
         yield f"The slope on log–log scales was {estimate} ({effects.interval(f'{low} to {high}')})."
 
 
+def _change(effects: Effects, found: Estimates, signed: bool) -> tuple[Change, str]:
+    """One estimate in words, and its interval."""
+    low, high = np.ravel(found.interval(effects.level))
+    change = Change.of(effects.quantity, float(found.estimate[0]), low, high, signed)
+    return change, effects.interval(change.limits)
+
+
 def _associated(effects: Effects, opening: str, step: str, difference: Matrix) -> str:
     found, quantity = effects.estimated(difference), effects.quantity
     estimate, test = float(found.estimate[0]), Evidence.of_estimate(found)
     if not np.isfinite(estimate):
         return capitalised(f"{opening}the change in {quantity.name} with {step} {_lacking(estimate)}.")
     unclear = test.is_unclear(effects.level)
-    low, high = np.ravel(found.interval(effects.level))
-    change = Change.of(quantity, estimate, low, high, signed=unclear)
-    interval = effects.interval(change.limits)
+    change, interval = _change(effects, found, signed=unclear)
     if unclear:
         details = bracketed(f"estimate {change.size}, {interval}", test)
         return capitalised(f"{opening}there was no clear change in {quantity.name} with {step}{details}.")
@@ -190,9 +196,7 @@ def _of_two(effects: Effects, name: str, setting: Setting, names: list[str], dif
         seen = "" if np.isnan(estimate) else f": {quantity.was} {side} for {second} than for {first}"
         return capitalised(f"{setting.words}the {between} {_lacking(estimate)}{seen}{bracketed(test)}.")
     unclear = test.is_unclear(effects.level)
-    low, high = np.ravel(found.interval(effects.level))
-    change = Change.of(quantity, estimate, low, high, signed=unclear)
-    interval = effects.interval(change.limits)
+    change, interval = _change(effects, found, signed=unclear)
     if unclear:
         details = bracketed(f"{second} against {first}: {change.size}, {interval}", test)
         return capitalised(f"{setting.words}there was no clear {between}{details}.")
