@@ -46,6 +46,11 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def capitalised(text: str) -> str:
+    """Unlike `str.capitalize`, it leaves names further on as they are."""
+    return text[0].upper() + text[1:]
+
+
 def quoted(text: object) -> str:
     """A user's value in quotes, with control characters spelled out and a long one cut short."""
     text = str(text)

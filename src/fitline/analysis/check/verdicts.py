@@ -23,7 +23,7 @@ from fitline.analysis.diagnostics.cases import LinearisedCases, cases_of
 from fitline.analysis.diagnostics.collinearity import inflation
 from fitline.data.numerals import rough
 from fitline.design.formula.nodes import column_names
-from fitline.errors import ModelError, listing
+from fitline.errors import ModelError, capitalised, listing
 from fitline.fit.additive.fit import Additive
 from fitline.fit.capabilities import (
     Coefficients,
@@ -130,7 +130,7 @@ def _collinearity(fit: Model) -> Finding:
 
 
 def _unassumed(fit: Model, name: str) -> Finding:
-    family, subject = fit.family, f"{fit.title[0].upper()}{fit.title[1:]}"
+    family, subject = fit.family, capitalised(fit.title)
     if name == "normality":
         if not family.normal:
             subject = f"A model of the {family.name.replace('_', ' ')} family"

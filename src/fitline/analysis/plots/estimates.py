@@ -17,6 +17,7 @@ from fitline.analysis.plots.level_curves import LevelCurves
 from fitline.analysis.plots.marks import Intervals, Level, Line, Mark, Panel, Sheet
 from fitline.data.numerals import p_in_words
 from fitline.design.coding import INTERCEPT
+from fitline.errors import capitalised
 from fitline.fit.capabilities import (
     Coefficients,
     LinearPredictor,
@@ -40,7 +41,7 @@ def forest(
 
 
 def with_interval(quantity: str, level: float) -> str:
-    return f"{quantity[0].upper()}{quantity[1:]}, with {100 * level:g}% interval"
+    return f"{capitalised(quantity)}, with {100 * level:g}% interval"
 
 
 def coefficients(fit: Coefficients, level: float, intercept: bool) -> Sheet:

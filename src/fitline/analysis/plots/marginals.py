@@ -14,6 +14,7 @@ from fitline.analysis.plots.estimates import forest, with_interval
 from fitline.analysis.plots.marks import Band, Intervals, Labels, Level, Line, Mark, Panel, Sheet
 from fitline.arrays import Matrix, Vector
 from fitline.data.columns import DATED
+from fitline.errors import capitalised
 from fitline.fit.capabilities import (
     LinearPredictor,
 )
@@ -104,7 +105,7 @@ def _derivative(curve: Curve, quantity: str) -> Panel:
     ]
     title = ", ".join(f"{name} = {curve.grid.shown(name, value)}" for name, value in curve.context.items())
     dates = curve.fit.spec.kinds[curve.name] in DATED
-    axis = f"{quantity[0].upper()}{quantity[1:]}"
+    axis = capitalised(quantity)
     return Panel(curve.name, f"{axis}, per day" if dates else axis, marks, title=title, dates=dates)
 
 

@@ -18,15 +18,11 @@ from fitline.analysis.report.scales import Change, figures
 from fitline.analysis.report.steps import added_step, multiplied_step
 from fitline.arrays import Matrix
 from fitline.data.numerals import p_in_words
-from fitline.errors import listing
+from fitline.errors import capitalised, listing
 from fitline.inference import tukey
 from fitline.inference.estimates import Estimates
 
 MOST_COMPARED = 200  # levels; with more, the highest and the lowest say little
-
-
-def capitalised(text: str) -> str:
-    return text[0].upper() + text[1:]
 
 
 class Setting:

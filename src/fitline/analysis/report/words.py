@@ -9,7 +9,7 @@ from fitline.analysis.marginal.grid import Grid
 from fitline.analysis.marginal.spans import Spans
 from fitline.analysis.marginal.spline_terms import curved_names
 from fitline.analysis.report.curve_words import of_curve
-from fitline.analysis.report.effect_words import capitalised, of_factor, of_number
+from fitline.analysis.report.effect_words import of_factor, of_number
 from fitline.analysis.report.effects import Effects, effects_of
 from fitline.analysis.report.evidence import bracketed
 from fitline.analysis.report.interaction_words import interactions, of_interaction
@@ -17,7 +17,7 @@ from fitline.analysis.report.parameter_words import of_line, of_parameters
 from fitline.analysis.report.scales import quantity_of
 from fitline.analysis.report.surface_words import is_shared, of_surface, surfaces
 from fitline.design.formula.nodes import column_names
-from fitline.errors import FitlineError, listing
+from fitline.errors import FitlineError, capitalised, listing
 from fitline.fit.capabilities import Coefficients, LinearPredictor, Symmetric
 from fitline.fit.labelling import UNLABELLED, Labelling
 from fitline.fit.mixed.fit import Mixed
