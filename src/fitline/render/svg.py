@@ -8,7 +8,8 @@ from matplotlib.backends.backend_mixed import MixedModeRenderer
 from matplotlib.backends.backend_svg import RendererSVG
 from matplotlib.figure import Figure
 
-POINTS_AN_INCH = 72
+from fitline.render.arrangement import POINTS_AN_INCH
+
 IMAGE_DPI = 130
 
 
