@@ -12,7 +12,6 @@ from fitline.data.levels import level_name
 from fitline.design.grouping import Grouping, key_order
 from fitline.design.reader import Rows
 from fitline.fit.mixed.fit import GroupEffects, Mixed
-from fitline.fit.model import Model
 from fitline.fit.passes.keyed_sums import KeyedSums, Pool
 from fitline.fit.residuals import Linearised, Residuals
 from fitline.fit.view import View
@@ -160,9 +159,3 @@ def _uncertainty_alone(fit: Mixed, at: int) -> Matrix:
 
     blocks = level_sums(fit, at, products, width**2).T.reshape(-1, width, width)
     return np.asarray((root @ np.linalg.inv(np.eye(width) + blocks) @ root.T).transpose(1, 2, 0))
-
-
-def mixed_of(fit: Model) -> Mixed | None:
-    """The model with random effects that the fit is, or is a view of."""
-    found = fit.mixed if isinstance(fit, Conditional) else fit
-    return found if isinstance(found, Mixed) else None
